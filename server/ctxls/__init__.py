@@ -1,0 +1,1 @@
+"""Repair an AI agent's live context safely."""

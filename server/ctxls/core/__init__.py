@@ -1,0 +1,1 @@
+"""Pure building blocks that know neither format, nor any host, nor I/O."""

@@ -1,0 +1,36 @@
+"""What is known of a file beyond its text. Any fact may be unknown."""
+
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field
+
+from ctxls.core.document import AnyDocument
+from ctxls.core.tokens import Budget
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    media_type: str
+    byte_count: int
+    origin: str
+    """Where it came from, such as `message 4 (result of screenshot)`."""
+    load: Callable[[], bytes] = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    accepted: AnyDocument | None = None
+    """The latest accepted revision. For a structured document, the current publication."""
+    trusted: bool = True
+    """False if `accepted` was merely found on disk, and so may be somebody's draft."""
+    unit_counts: Mapping[int, int] = field(default_factory=dict)
+    """How many units each recorded `revision` of the current generation published."""
+    base: AnyDocument | None = None
+    """What the checked text descends from. Whatever came after it was never seen, not deleted."""
+    images: Mapping[str, Image] = field(default_factory=dict)
+    images_are_complete: bool = False
+    """An ID that is not in `images` is certainly not the session's."""
+    logged: Container[str] = frozenset()
+    """The marker-like lines, stripped, in logged messages; and "" if a message had no text."""
+    budget: Budget = field(default_factory=Budget)
+    gaps: tuple[str, ...] = ()
+    """One sentence for each store that could not be read."""

@@ -1,0 +1,88 @@
+"""What a format offers to the layers above it. An `index` is always that of a block."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+from ctxls.core.document import AnyDocument
+from ctxls.core.facts import Facts
+from ctxls.core.findings import Report, Rule
+from ctxls.core.outline import Part
+from ctxls.core.spans import Edit, Span
+
+DocumentT = TypeVar("DocumentT", bound=AnyDocument)
+FormatName = Literal["text", "structured"]
+
+
+class PlainMessage(NamedTuple):
+    """A message as the model reads it."""
+
+    role: str
+    texts: tuple[str, ...]
+    images: tuple[str, ...] = ()
+
+
+class Side(StrEnum):
+    """The two sides of a merge: the person's draft, and the file on disk."""
+
+    MINE = "mine"
+    THEIRS = "theirs"
+
+
+@dataclass(frozen=True, slots=True)
+class Merge(Generic[DocumentT]):
+    document: DocumentT
+    """Never holds conflict markers: each conflict went to the preferred side."""
+    conflicts: tuple[str, ...] = ()
+    """One inert phrase for each, such as `turn 3 was changed on both sides`."""
+
+
+class Completion(NamedTuple):
+    label: str
+    detail: str
+    edit: Edit
+    image: str | None = None
+
+
+class Highlight(NamedTuple):
+    """A span on one line. The kinds are among LSP's standard semantic token types."""
+
+    span: Span
+    kind: Literal["keyword", "number", "type", "property", "string", "macro", "operator"]
+
+
+@dataclass(frozen=True)
+class Format(Generic[DocumentT]):
+    name: FormatName
+    language_id: str
+    noun: str
+    """`turn` or `unit`."""
+    rules: tuple[Rule, ...]
+
+    parse: Callable[[str], DocumentT]
+    check: Callable[[DocumentT, Facts], Report]
+    """The format's own rules, in file order. Runs at every keystroke."""
+    read: Callable[[DocumentT, Facts], list[PlainMessage]]
+    """The messages that the model would get if the host took this document."""
+    complete: Callable[[DocumentT, int, Facts], list[Completion]]
+    highlight: Callable[[DocumentT, int], Iterable[Highlight]]
+    """The highlights of one block, in order and relative to it."""
+
+    merge: Callable[[DocumentT, DocumentT, DocumentT, Facts, Side], Merge[DocumentT]]
+    """Takes base, mine and theirs. Lines that mine left alone keep the bytes of theirs."""
+    restore: Callable[[DocumentT, DocumentT], DocumentT]
+    """Takes an old revision and the current file; says the old content in a form valid now."""
+
+    read_part: Callable[[DocumentT, int, Part], str]
+    replace_part: Callable[[DocumentT, int, Part, str], list[Edit]]
+    delete: Callable[[DocumentT, Collection[int]], list[Edit]]
+    move: Callable[[DocumentT, int, int | None], list[Edit]]
+    """Puts a block before another, or at the end."""
+    insert: Callable[[DocumentT, int | None, PlainMessage], list[Edit]]
+    """Adds a turn or a note before a block, or at the end."""
+    exchange: Callable[[DocumentT, int], Sequence[int]]
+    """The blocks of the tool exchange that a block belongs to, or else that block alone."""
+
+
+AnyFormat = Format[Any]

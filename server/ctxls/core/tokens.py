@@ -1,0 +1,87 @@
+"""Token estimates.
+
+Text is measured once, as a *size* in characters. A `Calibration` turns sizes into tokens with a
+straight line, so it holds for any subset of the text and therefore survives an edit.
+"""
+
+from dataclasses import dataclass, field, replace
+
+CHARACTERS_PER_TOKEN = 4
+_IMAGE_SIZE = 1200 * CHARACTERS_PER_TOKEN
+_MESSAGE_FRAMING_SIZE = 4 * CHARACTERS_PER_TOKEN
+_OUTPUT_HEADROOM = 16_384
+_NEAR_FILL = 0.8
+# Until the context has grown this much, the reported growth says too little about the slope.
+_LEAST_TELLING_GROWTH = 2000
+_PLAUSIBLE_TOKENS_PER_CHARACTER = (0.1, 2.0)
+
+
+def size_of(characters: int, images: int = 0) -> int:
+    """The size of one message."""
+    if not characters and not images:
+        return 0
+    return characters + images * _IMAGE_SIZE + _MESSAGE_FRAMING_SIZE
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    """What the provider's reported usage has shown so far."""
+
+    grown_size: int = 0
+    grown_tokens: int = 0
+    last_size: int = 0
+    last_tokens: int = 0
+
+    def observed(self, size: int, tokens: int) -> "Calibration":
+        """Learns that a request of this size took `tokens`."""
+        learned = replace(self, last_size=size, last_tokens=tokens)
+        if not self.last_tokens or size < self.last_size or tokens < self.last_tokens:
+            return learned
+        return replace(
+            learned,
+            grown_size=self.grown_size + size - self.last_size,
+            grown_tokens=self.grown_tokens + tokens - self.last_tokens,
+        )
+
+    @property
+    def slope(self) -> float:
+        """Tokens for each character."""
+        least, most = _PLAUSIBLE_TOKENS_PER_CHARACTER
+        slope = 1 / CHARACTERS_PER_TOKEN
+        if self.grown_size >= _LEAST_TELLING_GROWTH:
+            slope = min(max(self.grown_tokens / self.grown_size, least), most)
+        return min(slope, self.last_tokens / self.last_size) if self.last_size else slope
+
+    @property
+    def overhead(self) -> int:
+        """The tokens of a request that lie outside the context: instructions and tools."""
+        return round(self.last_tokens - self.slope * self.last_size)
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    window: int | None = None
+    calibration: Calibration = field(default_factory=Calibration)
+    fixed_size: int = 0
+    """The size of the instructions and tool schemas, where the host tells it."""
+    headroom: int | None = None
+
+    @property
+    def limit(self) -> int | None:
+        """The most that a request may hold, once the output has its room."""
+        if self.window is None:
+            return None
+        usual_headroom = min(_OUTPUT_HEADROOM, self.window // 4)
+        return self.window - (usual_headroom if self.headroom is None else self.headroom)
+
+    @property
+    def near_limit(self) -> int | None:
+        return None if self.limit is None else int(self.limit * _NEAR_FILL)
+
+    def tokens_of(self, size: int) -> int:
+        """The estimate for a piece of a context."""
+        return round(size * self.calibration.slope)
+
+    def request_tokens(self, size: int) -> int:
+        """The estimate for a whole request whose context has this size."""
+        return self.tokens_of(size + self.fixed_size) + self.calibration.overhead

@@ -1,0 +1,59 @@
+"""The rules that hold for both formats."""
+
+from ctxls.core.findings import Finding, Rule, Severity
+from ctxls.core.spans import Span
+
+INVALID_ENCODING = Rule(
+    "invalid-encoding",
+    Severity.ERROR,
+    "The file is not UTF-8, so the host cannot read it. Windows editors and PowerShell's `>` "
+    "often write UTF-16 or a legacy code page.",
+    remedy="Save the file as UTF-8.",
+)
+EMPTY_CONTEXT = Rule(
+    "empty-context",
+    Severity.ERROR,
+    "The edit leaves no message, and a host cannot make a request out of nothing.",
+    remedy="Add a note that says where the work stands.",
+)
+LOST_INSTRUCTION = Rule(
+    "lost-instruction",
+    Severity.WARNING,
+    "The latest user message of the accepted revision is gone, so the model may no longer know "
+    "what it was asked to do. Rewording that message raises no finding.",
+    remedy="Restore it (safe).",
+)
+OVER_BUDGET = Rule(
+    "over-budget",
+    Severity.WARNING,
+    "The estimated request exceeds the window less the output's headroom. This is never an "
+    "error, so that a repair can be saved in steps.",
+    remedy="Run Fit to Budget or `ctxls trim`, or delete large turns.",
+)
+NEAR_BUDGET = Rule(
+    "near-budget",
+    Severity.INFORMATION,
+    "The estimated request fills more than 80% of the budget.",
+    remedy="Run Fit to Budget or `ctxls trim`, or delete large turns.",
+)
+SECRET = Rule(
+    "secret",
+    Severity.WARNING,
+    "The context holds a provider's token or a PEM private key, which every request sends to "
+    "the model. Removing it here does not erase it from the audit log or the history.",
+    remedy="Redact it, and revoke the credential.",
+)
+
+RULES = (INVALID_ENCODING, EMPTY_CONTEXT, LOST_INSTRUCTION, OVER_BUDGET, NEAR_BUDGET, SECRET)
+
+NOTE_PLACEHOLDER = "Note: "
+
+
+def invalid_encoding(offset: int, file_start: str) -> Finding:
+    """`offset` is that of the first undecodable byte; `file_start` is the file's first text."""
+    is_utf16 = file_start.startswith(("\udcff\udcfe", "\udcfe\udcff")) or "\0" in file_start[:2]
+    cause = "It looks like UTF-16." if is_utf16 else "This is the first byte that is not."
+    return INVALID_ENCODING.at(
+        Span(offset, offset + 1),
+        f"The file is not UTF-8, so the host will refuse it. {cause} Save the file as UTF-8.",
+    )
