@@ -70,6 +70,8 @@ class Report:
     """The host's own first reason, where it has such identifiers."""
     skipped: tuple[str, ...] = ()
     """One sentence for each check that could not be made, saying why."""
+    read_only: bool = False
+    """The file is in another tool's format, and must never be rewritten."""
 
     @property
     def errors(self) -> list[Finding]:

@@ -1,0 +1,32 @@
+"""`context.txt`: turns under header lines."""
+
+from ctxls.core.facts import Facts
+from ctxls.core.format import Format, PlainMessage
+from ctxls.formats.text import checking, completion, editing, highlighting, merging
+from ctxls.formats.text.document import TextDocument
+from ctxls.formats.text.reading import read_turns
+
+
+def _read(document: TextDocument, facts: Facts) -> list[PlainMessage]:
+    return [message.plain() for message in read_turns(document.blocks)]
+
+
+TEXT = Format[TextDocument](
+    name="text",
+    language_id="clm-context",
+    noun="turn",
+    rules=checking.RULES,
+    parse=TextDocument.parse,
+    check=checking.check,
+    read=_read,
+    complete=completion.complete,
+    highlight=highlighting.highlight,
+    merge=merging.merge,
+    restore=lambda old, current: old,
+    read_part=editing.read_part,
+    replace_part=editing.replace_part,
+    delete=editing.delete,
+    move=editing.move,
+    insert=editing.insert,
+    exchange=editing.exchange,
+)

@@ -1,0 +1,1 @@
+"""The rules of `context.txt`, each beside its explanation and fixes."""

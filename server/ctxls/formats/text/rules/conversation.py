@@ -1,0 +1,135 @@
+"""Rules about what the conversation has lost."""
+
+from collections.abc import Iterator
+
+from ctxls.core.findings import Finding, Fix, Rule, Severity
+from ctxls.core.format import PlainMessage
+from ctxls.formats.shared_rules import EMPTY_CONTEXT, LOST_INSTRUCTION, NOTE_PLACEHOLDER
+from ctxls.formats.text import editing, syntax
+from ctxls.formats.text.comparison import Comparison, Passage
+from ctxls.formats.text.document import TextDocument
+from ctxls.formats.text.turn import Turn
+
+EMPTY_TURN = Rule(
+    "empty-turn",
+    Severity.HINT,
+    "A turn has no text and no image, so the host drops it.",
+    remedy="Remove it (safe).",
+)
+ORPHAN_TOOL_RESULT = Rule(
+    "orphan-tool-result",
+    Severity.INFORMATION,
+    "The call behind a tool turn is gone, so the model reads the result as a plain observation.",
+    remedy="Remove it.",
+)
+RULES = (EMPTY_TURN, ORPHAN_TOOL_RESULT)
+
+
+def empty_context(document: TextDocument) -> Iterator[Finding]:
+    def fixes() -> list[Fix]:
+        note = editing.insert(document, None, PlainMessage("user", (NOTE_PLACEHOLDER,)))
+        return [Fix("Add a note", tuple(note), automatic=False)]
+
+    if not any(turn.size for turn in document.blocks):
+        yield EMPTY_CONTEXT.at(
+            document.line_span(0),
+            "No message is left, so the host will refuse the file. Add at least a note.",
+            fixes,
+        )
+
+
+def empty_turn(comparison: Comparison, index: int) -> Finding:
+    document = comparison.document
+    return EMPTY_TURN.at(
+        comparison.absolute(index, document.blocks[index].head),
+        "This turn is empty, so the host will drop it. Remove it, or give it some text.",
+        lambda: [Fix("Remove the empty turn", tuple(editing.delete(document, [index])), True)],
+    )
+
+
+def orphan_tool_results(passage: Passage) -> Iterator[Finding]:
+    comparison, change = passage.comparison, passage.change
+    document, accepted = comparison.document, comparison.accepted
+    old_orphans = accepted.orphans if accepted else frozenset()
+    inherited = len(old_orphans.intersection(range(change.old_start, change.old_end)))
+    orphans = sorted(document.orphans.intersection(range(change.new_start, change.new_end)))
+    orphans = orphans[inherited:]
+    if accepted and change.old_end not in old_orphans and _lost_its_call(passage, accepted):
+        following = document.voices[change.new_end :]
+        orphans += range(change.new_end, len(document.voices) - len(following.lstrip("t")))
+    for index in orphans:
+        if not comparison.is_logged(document.blocks[index].header_text):
+            yield _orphan(comparison, index)
+
+
+def _lost_its_call(passage: Passage, accepted: TextDocument) -> bool:
+    """Whether the edit parted the results that follow the passage from their call."""
+    change = passage.change
+    old = accepted.voices[change.old_start : change.old_end].rstrip("t")
+    new = passage.comparison.document.voices[change.new_start : change.new_end].rstrip("t")
+    return new.endswith("u") or (not new and old.endswith("a"))
+
+
+def _orphan(comparison: Comparison, index: int) -> Finding:
+    document = comparison.document
+
+    def fixes() -> Iterator[Fix]:
+        if any(turn.size and not turn.is_tool for turn in document.blocks):
+            yield Fix("Remove the tool result", tuple(editing.delete(document, [index])))
+
+    return ORPHAN_TOOL_RESULT.at(
+        comparison.absolute(index, document.blocks[index].head),
+        "This result's call is gone, so the model will read it as a plain observation. Remove "
+        "it if it makes no sense alone.",
+        fixes,
+    )
+
+
+def lost_instruction(comparison: Comparison) -> Iterator[Finding]:
+    accepted, base = comparison.accepted, comparison.facts.base
+    if accepted is None or (index := accepted.latest_instruction) is None:
+        return
+    instruction = accepted.blocks[index]
+    for passage in comparison.passages:
+        if passage.change.old_start <= index < passage.change.old_end:
+            unseen = isinstance(base, TextDocument) and not _holds(base, instruction)
+            if not unseen and not _survives(instruction, passage):
+                yield _lost_instruction(passage, index, instruction)
+
+
+def _holds(document: TextDocument, wanted: Turn) -> bool:
+    return any(turn.content == wanted.content for turn in reversed(document.blocks))
+
+
+def _survives(instruction: Turn, passage: Passage) -> bool:
+    """Reworded in its place, moved, or joined to another turn."""
+    users = [turn for turn in passage.turns if turn.role == "user" and turn.size]
+    if any(turn.number == instruction.number for turn in users):
+        return True
+    if users and len(passage.turns) == len(passage.old_turns) and users[-1].header:
+        return True
+    lines = f"\n{instruction.body}\n"
+    changed = (turn for each in passage.comparison.passages for turn in each.turns)
+    return any(lines in f"\n{turn.body}\n" for turn in changed)
+
+
+def _lost_instruction(passage: Passage, old_index: int, instruction: Turn) -> Finding:
+    document, change = passage.comparison.document, passage.change
+    later = {turn.content for turn in passage.old_turns[old_index - change.old_start + 1 :]}
+    indexed = enumerate(passage.turns, change.new_start)
+    before = next((index for index, turn in indexed if turn.content in later), change.new_end)
+
+    def fixes() -> list[Fix]:
+        source = instruction.text[instruction.start :]
+        if not instruction.header:
+            source = syntax.header_line(document.next_number, "user") + document.line_end + source
+        return [Fix("Restore the instruction", (editing.place(document, before, source),), True)]
+
+    nearest = min(before, len(document.blocks) - 1)
+    summary = instruction.entry.summary if instruction.entry else ""
+    return LOST_INSTRUCTION.at(
+        passage.comparison.absolute(nearest, document.blocks[nearest].head),
+        f"The latest user message (“{summary}”) is gone, so the model may not know "
+        "what it was asked. Restore it, or say it again in a note.",
+        fixes,
+    )

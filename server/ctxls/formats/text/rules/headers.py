@@ -1,0 +1,156 @@
+"""Rules about turn headers."""
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from itertools import count
+
+from ctxls.core.findings import Finding, Fix, Rule, Severity
+from ctxls.core.inert import excerpt
+from ctxls.core.spans import Edit, Span
+from ctxls.formats.text import syntax
+from ctxls.formats.text.comparison import Comparison, Passage
+from ctxls.formats.text.marks import NEAR_HEADER, Mark
+from ctxls.formats.text.rules.escapes import escape_fix
+
+MALFORMED_HEADER = Rule(
+    "malformed-header",
+    Severity.WARNING,
+    "A line nearly is a header: it lost a bracket or its number, is indented or in lower case, "
+    "or quotes its role. The host reads it as text, so its turn silently joins the one before.",
+    example="[[CTX_TURN 4 role=user]",
+    remedy="Repair the header, or escape the line.",
+)
+UNKNOWN_ROLE = Rule(
+    "unknown-role",
+    Severity.WARNING,
+    "No known host writes this role. Every role but `assistant` reaches the model as user.",
+    example="[[CTX_TURN 3 role=asistant]]",
+    remedy="Use the nearest role.",
+)
+SYSTEM_ROLE = Rule(
+    "system-role",
+    Severity.WARNING,
+    "A header cannot make a system instruction: `system` and `developer` turns reach the model "
+    "as user text.",
+    example="[[CTX_TURN 5 role=system]]",
+    remedy="Make it `user` (safe).",
+)
+DUPLICATE_TURN_NUMBER = Rule(
+    "duplicate-turn-number",
+    Severity.WARNING,
+    "Two turns share a number. Numbers are only labels and the host keeps both turns, but this "
+    "often means that a turn was pasted twice.",
+    remedy="Use the next free number (safe).",
+)
+RULES = (MALFORMED_HEADER, UNKNOWN_ROLE, SYSTEM_ROLE, DUPLICATE_TURN_NUMBER)
+
+
+def malformed_header(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
+    line = passage.comparison.absolute(index, mark.span)
+
+    def fixes() -> Iterator[Fix]:
+        if found := NEAR_HEADER.match(mark.line):
+            yield _header_repair(passage, line, found)
+        bracket = max(mark.line.find("["), 0)
+        yield escape_fix(line.start + bracket, safe=bool(syntax.ESCAPABLE.match(mark.line)))
+
+    yield MALFORMED_HEADER.at(
+        line,
+        "This is not quite a header, so the host will read it as text and join its turn to the "
+        "one before. Write [[CTX_TURN <number> role=<role>]] on a line of its own.",
+        fixes,
+    )
+
+
+def _header_repair(passage: Passage, line: Span, found: re.Match[str]) -> Fix:
+    document = passage.comparison.document
+    names_a_role = found["role"] and (found["key"] or found["role"].lower() in syntax.KNOWN_ROLES)
+    role = found["role"] if names_a_role else "user"
+    header = syntax.header_line(found["number"] or document.next_number, role)
+    rest = found["rest"] if names_a_role or found["close"] else found.string[found.end("open") :]
+    repaired = document.line_end.join(filter(None, [header, syntax.escape(rest)]))
+    return Fix(
+        f"Repair the header: {excerpt(header)}",
+        (Edit(*line, repaired),),
+        safe=passage.lost(header),
+        automatic=bool(names_a_role),
+    )
+
+
+def joined_header(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
+    """A header that was live, and now hangs at the end of the line before it."""
+    found = syntax.HEADER.search(mark.line)
+    if found and passage.lost(found[0]):
+        header = Span(*found.span()).shifted(passage.comparison.absolute(index, mark.span).start)
+        line_break = Edit(header.start, header.start, passage.comparison.document.line_end)
+        yield MALFORMED_HEADER.at(
+            header,
+            "This header shares its line, so the host will read it as text and join its turn to "
+            "the one before. Put it on a line of its own.",
+            lambda: [Fix("Put the header on its own line", (line_break,), safe=True)],
+        )
+
+
+def odd_role(passage: Passage, index: int, header: re.Match[str]) -> Finding:
+    written = header["role"]
+    span = passage.comparison.absolute(index, Span(*header.span("role")))
+
+    def change_to(role: str) -> list[Fix]:
+        restores = passage.lost(syntax.header_line(header["number"], role))
+        safe = role != "assistant" or restores
+        return [Fix(f"Change the role to {role}", (Edit(*span, role),), safe)]
+
+    if written.lower() in syntax.SYSTEM_ROLES:
+        return SYSTEM_ROLE.at(
+            span,
+            f"A {written} turn has no authority: the host will send it as user text. Make it "
+            "role=user, so that the file says what the model gets.",
+            lambda: change_to("user"),
+        )
+    return UNKNOWN_ROLE.at(
+        span,
+        f"No known host writes the role “{excerpt(written, 24)}”, and this turn will reach the "
+        "model as user text. Use user, assistant or tool.",
+        lambda: change_to(_nearest_role(written)),
+    )
+
+
+def _nearest_role(written: str) -> str:
+    return next(iter(get_close_matches(written[:24].lower(), syntax.WRITTEN_ROLES, 1)), "user")
+
+
+def duplicate_numbers(comparison: Comparison) -> Iterator[Finding]:
+    """Of the turns that share a number, blames those that the edit brought."""
+    document, accepted = comparison.document, comparison.accepted
+    if len(document.number_counts) == len(document.blocks):
+        return
+    excess = {
+        number: uses - max(accepted.number_counts[number] if accepted else 0, 1)
+        for number, uses in document.number_counts.items()
+        if uses > 1
+    }
+    blamed = []
+    for passage in reversed(comparison.passages):
+        for index in reversed(range(passage.change.new_start, passage.change.new_end)):
+            turn = document.blocks[index]
+            if turn.header and excess.get(turn.number, 0) > 0:
+                excess[turn.number] -= 1
+                quoted = comparison.is_logged(turn.header_text)
+                if not quoted and not passage.lost("\\" + turn.header_text):
+                    blamed.append(comparison.absolute(index, Span(*turn.header.span("number"))))
+    for span, skip in zip(reversed(blamed), count()):
+        yield _duplicate_number(comparison, span, skip)
+
+
+def _duplicate_number(comparison: Comparison, span: Span, skip: int) -> Finding:
+    def fixes() -> list[Fix]:
+        number = str(comparison.document.next_number + skip)
+        return [Fix(f"Renumber it {number}", (Edit(*span, number),), safe=True)]
+
+    return DUPLICATE_TURN_NUMBER.at(
+        span,
+        "Another turn has this number. The host will keep both, so delete this one if it was "
+        "pasted twice, or give it a free number.",
+        fixes,
+    )

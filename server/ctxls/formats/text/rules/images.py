@@ -1,0 +1,159 @@
+"""Rules about image references."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from ctxls.core.findings import Finding, Fix, Rule, Severity
+from ctxls.core.outline import ImageReference
+from ctxls.core.spans import Edit, Span
+from ctxls.formats.text import syntax
+from ctxls.formats.text.comparison import Comparison, Passage
+from ctxls.formats.text.editing import without_line
+from ctxls.formats.text.marks import NEAR_IMAGE, Mark
+from ctxls.formats.text.rules.escapes import escape_fix
+
+UNKNOWN_IMAGE = Rule(
+    "unknown-image",
+    Severity.ERROR,
+    "An image line names an ID that this session does not have. IDs cannot be invented or "
+    "copied from another session, and the host refuses the whole file.",
+    example=syntax.image_line("0123456789abcdef" * 4),
+    remedy="Use the nearest real ID, escape the line, or remove it.",
+)
+MALFORMED_IMAGE = Rule(
+    "malformed-image",
+    Severity.ERROR,
+    "A line is nothing but a broken image reference: the wrong length, upper case, not "
+    "hexadecimal, or a lost bracket.",
+    example="[[CTX_IMAGE 3F9A]]",
+    remedy="Repair the reference, or escape the line.",
+)
+UNVERIFIED_IMAGE = Rule(
+    "unverified-image",
+    Severity.INFORMATION,
+    "The session's images cannot be established, so this ID was not checked.",
+)
+DETACHED_IMAGE = Rule(
+    "detached-image",
+    Severity.WARNING,
+    "A real image's reference is indented or shares its line. The host reads it as text, so "
+    "the model loses the image.",
+    example="See [[CTX_IMAGE <a real ID>]]",
+    remedy="Put it on its own line.",
+)
+RULES = (UNKNOWN_IMAGE, MALFORMED_IMAGE, UNVERIFIED_IMAGE, DETACHED_IMAGE)
+
+_CLEAR_LIKENESS = 0.7
+_TELLING_PREFIX = 8
+
+
+def unknown_images(comparison: Comparison) -> Iterator[Finding]:
+    if not comparison.facts.images_are_complete:
+        return
+    for index, turn in [item for item in enumerate(comparison.document.blocks) if item[1].images]:
+        for image in turn.images:
+            if image.id not in comparison.facts.images:
+                yield _unknown_image(comparison, index, image)
+
+
+def _unknown_image(comparison: Comparison, index: int, image: ImageReference) -> Finding:
+    line = comparison.absolute(index, image.span)
+    id_start = line.start + len("[[CTX_IMAGE ")
+
+    def fixes() -> Iterator[Fix]:
+        yield from _nearest_image_fix(comparison, image.id, line)
+        turn = comparison.document.blocks[index]
+        yield escape_fix(line.start, safe=False)
+        if comparison.document.size > turn.size or len(turn.pieces()) > 1:
+            removal = without_line(turn.text, image.span)
+            yield Fix("Remove the image", (removal.shifted(comparison.document.starts[index]),))
+
+    return UNKNOWN_IMAGE.at(
+        Span(id_start, id_start + len(image.id)),
+        f"This session has no image {image.id[:12]}…, so the host will refuse the file. "
+        "Use one of the session's image IDs, or remove the line.",
+        fixes,
+    )
+
+
+def unverified_image(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
+    facts = passage.comparison.facts
+    found = syntax.IMAGE.fullmatch(mark.line)
+    if found and not facts.images_are_complete and found["id"] not in facts.images:
+        yield UNVERIFIED_IMAGE.at(
+            passage.comparison.absolute(index, mark.span),
+            "The session's images cannot be established, so this ID was not checked. The host "
+            "will refuse the file unless it wrote this ID itself.",
+        )
+
+
+def malformed_image(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
+    comparison = passage.comparison
+    line = comparison.absolute(index, mark.span)
+    found = NEAR_IMAGE.fullmatch(mark.line)
+    written = found["id"].strip() if found else ""
+
+    def fixes() -> Iterator[Fix]:
+        repaired = syntax.image_line(written.lower())
+        if syntax.IMAGE.fullmatch(repaired) and not comparison.facts.images_are_complete:
+            yield Fix("Repair the reference", (Edit(*line, repaired),), passage.lost(repaired))
+        else:
+            yield from _nearest_image_fix(comparison, written.lower(), line)
+        yield escape_fix(line.start, safe=bool(syntax.ESCAPABLE.match(mark.line)))
+
+    yield MALFORMED_IMAGE.at(
+        line,
+        f"This image reference is broken ({_image_fault(written)}), so the host will refuse the "
+        "file. Write [[CTX_IMAGE <64 lower-case hex digits>]], or escape the line with \\.",
+        fixes,
+    )
+
+
+def _image_fault(written: str) -> str:
+    if set(written.lower()) - set("0123456789abcdef"):
+        return "the ID is not hexadecimal"
+    if len(written) != 64:
+        return f"the ID has {len(written)} digits"
+    return "the ID has capitals" if written != written.lower() else "check brackets and spelling"
+
+
+def _nearest_image_fix(comparison: Comparison, written: str, line: Span) -> Iterator[Fix]:
+    def likeness(real: str) -> float:
+        if len(written) >= _TELLING_PREFIX and real.startswith(written):
+            return 1
+        return SequenceMatcher(None, real, written[:128], autojunk=False).ratio()
+
+    if nearest := max(comparison.facts.images, key=likeness, default=None):
+        repaired = syntax.image_line(nearest)
+        is_clear = likeness(nearest) >= _CLEAR_LIKENESS
+        yield Fix(
+            f"Use image {nearest[:12]}… from {comparison.facts.images[nearest].origin}",
+            (Edit(*line, repaired),),
+            safe=is_clear and any(passage.lost(repaired) for passage in comparison.passages),
+            automatic=is_clear,
+        )
+
+
+def detached_images(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
+    for found in syntax.IMAGE_REFERENCE.finditer(mark.line):
+        if found["id"] in passage.comparison.facts.images or passage.lost(found[0]):
+            yield _detached_image(passage, index, mark, Span(*found.span()))
+
+
+def _detached_image(passage: Passage, index: int, mark: Mark, inside: Span) -> Finding:
+    line = passage.comparison.absolute(index, mark.span)
+
+    def fixes() -> Iterator[Fix]:
+        before, after = mark.line[: inside.start].rstrip(), mark.line[inside.end :].lstrip()
+        reference = mark.line[inside.start : inside.end]
+        # What is left on either side becomes a line of its own, and must stay text.
+        lines = filter(None, [syntax.escape(before), reference, syntax.escape(after)])
+        edit = Edit(*line, passage.comparison.document.line_end.join(lines))
+        yield Fix("Put the image on its own line", (edit,), safe=passage.lost(reference))
+
+    return DETACHED_IMAGE.at(
+        inside.shifted(line.start),
+        "An image reference counts only as a whole line. The host will read this one as text "
+        "and drop the image. Put it on its own line, from the first column.",
+        fixes,
+    )
