@@ -1,0 +1,34 @@
+"""Clearhead's `CONTEXT.json`. `proposal` is not imported here, since pydantic is slow to load."""
+
+from ctxls.core.format import Format
+from ctxls.formats.structured import edits
+from ctxls.formats.structured.checks.report import check
+from ctxls.formats.structured.completion import complete
+from ctxls.formats.structured.document import StructuredDocument
+from ctxls.formats.structured.highlighting import highlight
+from ctxls.formats.structured.merging import merge
+from ctxls.formats.structured.reading import read
+from ctxls.formats.structured.restoring import restore
+from ctxls.formats.structured.rules import RULES
+
+__all__ = ["STRUCTURED", "StructuredDocument"]
+
+STRUCTURED: Format[StructuredDocument] = Format(
+    name="structured",
+    language_id="clm-context-json",
+    noun="unit",
+    rules=RULES,
+    parse=StructuredDocument.parse,
+    check=check,
+    read=read,
+    complete=complete,
+    highlight=highlight,
+    merge=merge,
+    restore=restore,
+    read_part=edits.read_part,
+    replace_part=edits.replace_part,
+    delete=edits.delete,
+    move=edits.move,
+    insert=edits.insert,
+    exchange=edits.exchange,
+)

@@ -1,0 +1,1 @@
+"""The checks of a whole document. `report` runs them in the order of the host."""

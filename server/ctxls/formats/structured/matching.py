@@ -1,0 +1,108 @@
+"""Finds the same units in two generations, where no ID means what it did.
+
+The evidence, strongest first: equal content in the same order, equal content elsewhere, the same
+tool calls, and last the same shape between the same neighbours.
+"""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+
+from ctxls.core.alignment import changes, changes_around, longest_ordered, pairs_around
+from ctxls.formats.structured.blocks import UnitBlock
+from ctxls.formats.structured.units import NOTE_SHAPE
+
+_WORD = re.compile(r"\w+")
+_COMPARED_CHARACTERS = 4000
+_MOST_CANDIDATES = 20
+
+
+class Matching:
+    """A one-to-one pairing of positions in `old` with positions in `new`, built up in steps."""
+
+    def __init__(self, old: Sequence[UnitBlock], new: Sequence[UnitBlock]) -> None:
+        self._old, self._new = old, new
+        self.pairs: dict[int, int] = {}
+        self._taken: set[int] = set()
+
+    def add(self, pairs: Iterable[tuple[int, int]]) -> None:
+        for old, new in pairs:
+            if old not in self.pairs and new not in self._taken:
+                self.pairs[old] = new
+                self._taken.add(new)
+
+    def pair_equal_content(self) -> None:
+        old, new = ([unit.content for unit in units] for units in (self._old, self._new))
+        self.add(pairs_around(changes(old, new), len(old)))
+        self.pairs.update(self.claim(self._unpaired()))
+
+    def claim(self, wanted: Iterable[tuple[int, UnitBlock]]) -> dict[int, int]:
+        """Takes a free new unit with the content of each one, and gives its position by key."""
+        free = self._free_by(range(len(self._new)), lambda unit: unit.content)
+        found = {key: free[unit.content].popleft() for key, unit in wanted if free[unit.content]}
+        self._taken.update(found.values())
+        return found
+
+    def pair_tool_calls(self) -> None:
+        """The shape of an exchange holds its call IDs and arguments, so it is as good as a name."""
+        free = self._free_by(range(len(self._new)), lambda unit: unit.shape)
+        self.add(
+            (at, free[unit.shape].popleft())
+            for at, unit in self._unpaired()
+            if len(unit.message_ids) > 1 and free[unit.shape]
+        )
+
+    def pair_reworded(self, *, new_has_all: bool = False) -> None:
+        """`new_has_all`: every old unit but a note should be there, however unlike its text is."""
+        anchors = longest_ordered(sorted(self.pairs.items()))
+        for gap in changes_around(anchors, len(self._old), len(self._new)):
+            olds = [at for at in range(gap.old_start, gap.old_end) if at not in self.pairs]
+            news = [at for at in range(gap.new_start, gap.new_end) if at not in self._taken]
+            # After the last anchor, a unit of the same shape may just as well be new activity.
+            is_enclosed = gap.new_end < len(self._new)
+            shapes = [self._old[at].shape for at in olds]
+            if is_enclosed and shapes == [self._new[at].shape for at in news]:
+                self.add(zip(olds, news, strict=True))
+            else:
+                self._pair_in_gap(olds, news, new_has_all)
+
+    def _pair_in_gap(self, olds: list[int], news: list[int], new_has_all: bool) -> None:
+        free = self._free_by(news, lambda unit: unit.shape)
+        for at in olds:
+            unit = self._old[at]
+            queue = free[unit.shape]
+            nearest = islice(queue, _MOST_CANDIDATES)
+            found = next((new for new in nearest if resembles(unit, self._new[new])), None)
+            if found is None and queue and new_has_all and unit.shape != NOTE_SHAPE:
+                found = queue[0]
+            if found is not None:
+                queue.remove(found)
+                self.add([(at, found)])
+
+    def _unpaired(self) -> list[tuple[int, UnitBlock]]:
+        return [(at, unit) for at, unit in enumerate(self._old) if at not in self.pairs]
+
+    def _free_by(
+        self, positions: Iterable[int], key: Callable[[UnitBlock], int]
+    ) -> defaultdict[int, deque[int]]:
+        free: defaultdict[int, deque[int]] = defaultdict(deque)
+        for position in positions:
+            if position not in self._taken:
+                free[key(self._new[position])].append(position)
+        return free
+
+
+def resembles(old: UnitBlock, new: UnitBlock) -> bool:
+    """Whether one could be an edit of the other: the same shape, and mostly the same words."""
+    if old.shape != new.shape:
+        return False
+    if old.content == new.content or len(old.message_ids) > 1:
+        return True
+    old_words, new_words = _words(old), _words(new)
+    return 2 * len(old_words & new_words) > min(len(old_words), len(new_words))
+
+
+def _words(unit: UnitBlock) -> set[str]:
+    text = " ".join(slot.text[:_COMPARED_CHARACTERS] for slot in unit.slots())
+    return set(_WORD.findall(text))

@@ -1,0 +1,91 @@
+"""Which unit of base, and which of theirs, each unit of mine is."""
+
+from typing import NamedTuple
+
+from ctxls.formats.structured.document import StructuredDocument
+from ctxls.formats.structured.matching import Matching, resembles
+
+_Positions = list[int | None]
+
+
+class Pairing(NamedTuple):
+    in_base: _Positions
+    """For each unit of mine, its position in base."""
+    in_theirs: _Positions
+    deleted: list[tuple[int, int]]
+    """The positions, in base and in theirs, of the units that only mine has dropped."""
+
+
+def pair_units(
+    base: StructuredDocument, mine: StructuredDocument, theirs: StructuredDocument
+) -> Pairing:
+    in_base = _by_id(mine, base)
+    dropped = sorted(set(range(len(base.units))).difference(in_base))
+    if base.frame.generation == theirs.frame.generation:
+        in_theirs = _by_id(mine, theirs)
+        for position, (at_base, at) in enumerate(zip(in_base, in_theirs, strict=True)):
+            # Two new notes with one ID are one note only if they say the same.
+            if at_base is None and at is not None and (unit := mine.units[position]).is_note:
+                in_theirs[position] = at if unit.content == theirs.units[at].content else None
+        left = [(at, theirs.positions.get(base.ids[at])) for at in dropped]
+    elif _starts_with_mine(base, mine, theirs, dropped):
+        in_theirs, left = list(range(len(mine.units))), []
+    else:
+        in_theirs, pairs = _by_content(base, mine, theirs, in_base)
+        left = [(at, pairs.get(at)) for at in dropped]
+    taken = set(in_theirs) if left else set()
+    deleted = [(old, new) for old, new in left if new is not None and new not in taken]
+    return Pairing(in_base, in_theirs, deleted)
+
+
+def _by_id(mine: StructuredDocument, other: StructuredDocument) -> _Positions:
+    """A unit that repeats an ID has no partner, so that it is carried along as an addition."""
+    found = list(map(other.positions.get, mine.ids))
+    if len(mine.positions) == len(found):
+        return found
+    return [at if mine.positions[mine.ids[own]] == own else None for own, at in enumerate(found)]
+
+
+def _starts_with_mine(
+    base: StructuredDocument,
+    mine: StructuredDocument,
+    theirs: StructuredDocument,
+    dropped: list[int],
+) -> bool:
+    """Whether theirs is mine, accepted. No alignment could tell that among look-alike units."""
+    length = len(mine.units)
+    if [unit.content for unit in mine.units] != [unit.content for unit in theirs.units[:length]]:
+        return False
+    if len(mine.positions) < length or any(unit.form_faults for unit in mine.units if unit.is_note):
+        return False
+    last_kept = max(set(range(len(base.units))).difference(dropped), default=-1)
+    return not any(
+        resembles(old, following)
+        for following in theirs.units[length : length + 1]
+        for old in base.units[last_kept + 1 :]
+    )
+
+
+def _by_content(
+    base: StructuredDocument,
+    mine: StructuredDocument,
+    theirs: StructuredDocument,
+    in_base: _Positions,
+) -> tuple[_Positions, dict[int, int]]:
+    """The positions in theirs of mine's units, and of those of base."""
+    matching = Matching(base.units, theirs.units)
+    matching.pair_equal_content()
+    placed = list(enumerate(zip(mine.units, in_base, strict=True)))
+    unpaired = [
+        (at, unit) for _, (unit, at) in placed if at is not None and at not in matching.pairs
+    ]
+    matching.pairs.update(matching.claim(unpaired))
+    added = matching.claim(
+        (position, unit)
+        for position, (unit, at) in placed
+        if at is None and mine.positions[unit.id] == position and not unit.form_faults
+    )
+    matching.pair_tool_calls()
+    matching.pair_reworded()
+    pairs = matching.pairs
+    return [added.get(own) if at is None else pairs.get(at) for own, (_, at) in placed], pairs
