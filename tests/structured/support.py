@@ -86,3 +86,11 @@ def with_note(text, position, words, note_id="new:a"):
 
 def texts_of(document):
     return [text for message in STRUCTURED.read(document, Facts()) for text in message.texts]
+
+
+def check(text, facts):
+    return STRUCTURED.check(parse(text), facts)
+
+
+def rules_of(report):
+    return [finding.rule for finding in report.findings]

@@ -14,7 +14,7 @@ from ctxls.core.outline import Entry
 from ctxls.core.spans import Span, apply_edits
 from ctxls.core.tokens import size_of
 from ctxls.formats.structured import outline, units
-from ctxls.formats.structured.faults import Fault, explain_refusal
+from ctxls.formats.structured.faults import Fault, explain_refusal, first_few
 from ctxls.formats.structured.json_text.decoding import GAP, decode_rest, skip_gap, value_at
 from ctxls.formats.structured.json_text.scanner import scan_elements
 from ctxls.formats.structured.json_text.source import Source
@@ -129,7 +129,7 @@ class UnitBlock(Block):
     @cached_property
     def form_faults(self) -> tuple[Fault, ...]:
         """What no host can have published, or would take as a note."""
-        return tuple(check_form(self.source(), self.value())) if self.decodes else ()
+        return first_few(check_form(self.source(), self.value())) if self.decodes else ()
 
     @cached_property
     def in_host_layout(self) -> bool:
@@ -141,7 +141,7 @@ class UnitBlock(Block):
         comparison = self._comparison
         if comparison is None or comparison[0] != published.fingerprint:
             faults = compare_unit(self.source(), self.value(), published.value())
-            comparison = self._comparison = (published.fingerprint, tuple(faults))
+            comparison = self._comparison = (published.fingerprint, first_few(faults))
         return comparison[1]
 
 

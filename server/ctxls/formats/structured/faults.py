@@ -99,6 +99,10 @@ def explain_refusal(flaws: Iterable[Flaw], decodes: bool, start: int) -> tuple[F
     return tuple(map(from_flaw, found))
 
 
+def first_few(faults: Iterable[Fault]) -> tuple[Fault, ...]:
+    return tuple(islice(faults, MAX_SHOWN_FINDINGS))
+
+
 def one_edit(title: str, edit: Callable[[], Edit], *, safe: bool) -> Fixes:
     return lambda: [Fix(title, (edit(),), safe)]
 

@@ -22,11 +22,7 @@ def pair_units(
     in_base = _by_id(mine, base)
     dropped = sorted(set(range(len(base.units))).difference(in_base))
     if base.frame.generation == theirs.frame.generation:
-        in_theirs = _by_id(mine, theirs)
-        for position, (at_base, at) in enumerate(zip(in_base, in_theirs, strict=True)):
-            # Two new notes with one ID are one note only if they say the same.
-            if at_base is None and at is not None and (unit := mine.units[position]).is_note:
-                in_theirs[position] = at if unit.content == theirs.units[at].content else None
+        in_theirs = _within_generation(base, mine, theirs, in_base)
         left = [(at, theirs.positions.get(base.ids[at])) for at in dropped]
     elif _starts_with_mine(base, mine, theirs, dropped):
         in_theirs, left = list(range(len(mine.units))), []
@@ -44,6 +40,35 @@ def _by_id(mine: StructuredDocument, other: StructuredDocument) -> _Positions:
     if len(mine.positions) == len(found):
         return found
     return [at if mine.positions[mine.ids[own]] == own else None for own, at in enumerate(found)]
+
+
+def _within_generation(
+    base: StructuredDocument,
+    mine: StructuredDocument,
+    theirs: StructuredDocument,
+    in_base: _Positions,
+) -> _Positions:
+    """Each side names its new notes by itself, so those are the same only if they say the same."""
+    in_theirs = _by_id(mine, theirs)
+    new_notes = [own for own, at in enumerate(in_base) if at is None and mine.units[own].is_note]
+    if new_notes:
+        their_notes = [
+            at
+            for at, unit in enumerate(theirs.units)
+            if unit.is_note and unit.id not in base.positions
+        ]
+        matching = Matching((), [theirs.units[at] for at in their_notes])
+        found = matching.claim(
+            (own, mine.units[own]) for own in new_notes if _is_faultless(mine, own)
+        )
+        for own in new_notes:
+            in_theirs[own] = their_notes[found[own]] if own in found else None
+    return in_theirs
+
+
+def _is_faultless(mine: StructuredDocument, position: int) -> bool:
+    unit = mine.units[position]
+    return mine.positions[unit.id] == position and not unit.form_faults
 
 
 def _starts_with_mine(
@@ -83,7 +108,7 @@ def _by_content(
     added = matching.claim(
         (position, unit)
         for position, (unit, at) in placed
-        if at is None and mine.positions[unit.id] == position and not unit.form_faults
+        if at is None and _is_faultless(mine, position)
     )
     matching.pair_tool_calls()
     matching.pair_reworded()

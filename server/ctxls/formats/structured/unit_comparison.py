@@ -8,7 +8,7 @@ from ctxls.core.findings import Fixes
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.spans import Span
 from ctxls.formats.structured import units
-from ctxls.formats.structured.faults import Fault, one_edit, shown
+from ctxls.formats.structured.faults import Fault, first_few, one_edit, shown
 from ctxls.formats.structured.json_text.decoding import canonical
 from ctxls.formats.structured.json_text.source import Path, Source
 from ctxls.formats.structured.rules import Reason
@@ -38,8 +38,10 @@ def _compare_array(
     expected_names = [units.string_at(element, name_key) for element in expected]
     listing = f"{counted(len(expected), noun)} ({excerpt(', '.join(expected_names)) or 'none'})"
     if not isinstance(elements, list):
-        fault = _changed(source, at, expected, reason) if key in holder else None
-        yield fault or _missing(source, path, key, published, reason)
+        if key in holder:
+            yield _changed(source, at, expected, reason)
+        else:
+            yield _missing(source, path, key, published, reason)
         return
     names = [units.string_at(element, name_key) for element in elements]
     restore = partial(
@@ -51,14 +53,14 @@ def _compare_array(
         yield Fault(reason, source.mark(at), cause, restore())
         return
     compare = _compare_message if key == "messages" else _compare_slot
-    faults = [
+    faults = first_few(
         fault
         for index, (element, model) in enumerate(zip(elements, expected, strict=True))
         for fault in compare(source, (*at, index), element, model)
-    ]
+    )
     if faults and names != expected_names and sorted(names) == sorted(expected_names):
         cause = f"The {listing} must stay in this published order."
-        faults = [Fault(faults[0].reason, source.mark(at), cause, restore())]
+        faults = (Fault(faults[0].reason, source.mark(at), cause, restore()),)
     yield from faults
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ctxls.formats.structured import units
-from ctxls.formats.structured.faults import Fault, one_edit, shown
+from ctxls.formats.structured.faults import Fault, first_few, one_edit, shown
 from ctxls.formats.structured.json_text.source import Path, Source
 from ctxls.formats.structured.rules import Reason
 
@@ -95,11 +95,11 @@ def _check_source_unit(source: Source, unit: dict[str, Any]) -> Iterator[Fault]:
         span = source.mark(("messages",) if "messages" in unit else ())
         yield Fault(Reason.INCOMPLETE_UNIT, span, "A unit needs its messages. Delete it whole.")
         return
-    faults = [
+    faults = first_few(
         fault
         for index, message in enumerate(messages)
         for fault in _check_message(source, ("messages", index), message)
-    ]
+    )
     yield from faults or _check_exchange(source, messages)
     if unit.get("kind", "source") != "source":
         yield Fault(Reason.CHANGED_UNIT, source.mark(("kind",)), 'The kind must be "source".')

@@ -53,8 +53,9 @@ class UnitMerge:
                 followers[anchor] += self._without_partner(old, unit)
                 continue
             merged = self._theirs.units[at_theirs]
-            if old is None or old.fingerprint != unit.fingerprint:
-                merged = self._merge_unit(old, unit, merged)
+            is_new_to_both = old is None and (unit.is_note or not self._shares_ids)
+            if not is_new_to_both and (old or merged).fingerprint != unit.fingerprint:
+                merged = self._merge_unit(old or merged, unit, merged)
             if at_theirs in moved:
                 followers[anchor].append(merged)
                 kept[at_theirs] = None
@@ -88,26 +89,17 @@ class UnitMerge:
                 return set()
         return set(my_order) - {at for _, at in longest_ordered(list(enumerate(my_order)))}
 
-    def _merge_unit(self, old: UnitBlock | None, mine: UnitBlock, theirs: UnitBlock) -> UnitBlock:
-        if self._shares_ids and mine.structure != theirs.structure:
-            if old and old.structure == mine.structure:
-                reason = "has another structure on disk"
-            elif old is None or old.fingerprint == theirs.fingerprint:
-                return self._adopted(mine)
-            else:
-                reason = "was changed on both sides"
-            return self._adopted(mine) if self._mine_wins(mine, reason) else theirs
-        is_intact = old is None or old.structure == mine.structure or self._shares_ids
-        if mine.shape != theirs.shape or not (
-            is_intact or (mine.content == theirs.content and not mine.form_faults)
-        ):
-            wins = self._mine_wins(
-                mine, "has changes outside its texts, which cannot be carried over"
-            )
-            return self._adopted(mine) if wins else theirs
-        if mine.content == theirs.content:
-            return theirs
-        return self._merge_texts(old or theirs, mine, theirs)
+    def _merge_unit(self, old: UnitBlock, mine: UnitBlock, theirs: UnitBlock) -> UnitBlock:
+        if self._shares_ids:
+            fits = mine.structure == theirs.structure
+        else:
+            fits = mine.shape == theirs.shape and mine.message_ids == old.message_ids
+        if fits:
+            return self._merge_texts(old, mine, theirs)
+        if self._shares_ids and old.fingerprint == theirs.fingerprint:
+            return self._adopted(mine)
+        wins = self._mine_wins(mine, "differs from the one on disk in more than its texts")
+        return self._adopted(mine) if wins else theirs
 
     def _merge_texts(self, old: UnitBlock, mine: UnitBlock, theirs: UnitBlock) -> UnitBlock:
         olds, mines, theirs_now = (

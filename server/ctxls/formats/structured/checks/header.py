@@ -81,9 +81,7 @@ def _check_revision(document: StructuredDocument, facts: Facts) -> Iterator[Faul
     published = of_generation(facts.accepted, document)
     current = published.frame.revision if published else None
     if frame.revision is None:
-        cause = "The revision must be a whole number from 1" + (
-            f" to {current}." if current else "."
-        )
+        cause = "The revision must be a whole number from 1, as the host wrote it."
     elif current and frame.revision > current:
         cause = f"The host is at revision {current}, and it alone raises that number."
     else:

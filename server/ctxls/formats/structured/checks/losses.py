@@ -78,7 +78,7 @@ def _lost_instruction(
         return
     yield LOST_INSTRUCTION.at(
         span,
-        f'The latest user message is gone: "{instruction.entry.summary}". The host will take the '
+        f'The latest user message ("{instruction.entry.summary}") is gone. The host will take the '
         "file, but the model may no longer know its task. Restore it, or say it in a note.",
         lambda: [Fix("Restore the latest user message", (edit,), safe=True)],
     )

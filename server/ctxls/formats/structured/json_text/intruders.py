@@ -10,18 +10,19 @@ from ctxls.formats.structured.json_text.strings import escaped
 
 QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e"
 
+_LONGEST_MISQUOTED = 4000
 _BETWEEN_TOKENS = re.compile(
     r"(?P<comment>(?://|#)[^\r\n]*+|/\*(?s:.*?)(?:\*/|\Z))"
     r"|(?P<fence>(?:```|~~~)[\w`~]*+(?:\r\n?|\n)?)"
-    r"|(?P<conflict>(?:<{7}|={7}|>{7}|\|{7})[^\r\n]*+)"
     r"|(?P<mark>\ufeff++)"
     r"|(?P<space>(?:[^\S \t\r\n]|[\x00-\x08\x0e-\x1f\u200b-\u200f\u2060])++)"
 )
 _OTHER_QUOTED = re.compile(
-    rf"[{QUOTES[1:]}]([^\r\n]*?)[{QUOTES}]"
+    rf"[{QUOTES[1:]}]([^\r\n]{{0,{_LONGEST_MISQUOTED}}}?)[{QUOTES}]"
     rf"(?=[ \t]*+(?:,?[ \t]*+(?:[\r\n]|\Z)|[\]}}]|,[ ]?[{QUOTES}]))"
 )
 _WORDS = re.compile(r'[^\r\n"]*+"(?=,?[ \t]*+[\r\n])|.[^\r\n,\[\]{}"]*+')
+_CONFLICT_MARKER = re.compile(r"(?:<{7}|={7}|>{7})[^\r\n]*+")
 _FOREIGN_LITERALS = {"True": "true", "False": "false", "None": "null"}
 _PADDED_NUMBER = re.compile("0+([0-9]+)")
 
@@ -39,14 +40,18 @@ def between_tokens(text: str, position: int) -> Flaw | None:
         case "fence":
             cause = "A Markdown code fence is not JSON. Remove it."
             return Flaw(span, cause, certain("Remove the fence", *span))
-        case "conflict":
-            return Flaw(span, "A merge left this conflict marker. Keep one side and remove it.")
         case "mark":
             cause = "Only one byte order mark is allowed, at the very start. Remove this one."
             return Flaw(span, cause, certain("Remove the byte order mark", *span))
     name = f"U+{ord(found[0][0]):04X} {unicodedata.name(found[0][0], '')}".rstrip()
     cause = f"{name} is not whitespace in JSON. Use a plain space."
     return Flaw(span, cause, certain("Use a plain space", *span, " "))
+
+
+def conflict_marker(text: str, position: int) -> Flaw | None:
+    found = _CONFLICT_MARKER.match(text, position)
+    cause = "A merge left conflict markers here. Keep one side, and remove them."
+    return Flaw(Span(*found.span()), cause) if found else None
 
 
 def in_place_of_value(text: str, position: int) -> Flaw:

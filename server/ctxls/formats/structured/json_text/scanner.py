@@ -1,6 +1,6 @@
 """Says what is wrong with a text that the decoder refused, carrying on after each flaw.
 
-It gives up at a bracket that does not fit, since all that it could say after one is noise.
+It gives up at a conflict marker or a bracket that does not fit: what follows one is noise.
 """
 
 import re
@@ -25,6 +25,7 @@ _MISQUOTED_KEY = re.compile(r"([^\r\n:,\[\]{}]{1,80}):")
 _LITERAL = re.compile(
     r'(?:-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|true|false|null)(?![\w.+"-])'
 )
+_END_OF_DOCUMENT = re.compile(rf"\]{GAP}\}}{GAP}\{{")
 _NO_QUOTES = str.maketrans("", "", intruders.QUOTES + "\\")
 
 
@@ -66,6 +67,9 @@ class _Scanner:
         text = self._text
         while (start := skip_gap(text, self._position)) < len(text):
             self._position = start
+            if flaw := intruders.conflict_marker(text, start):
+                yield flaw
+                return
             if flaw := intruders.between_tokens(text, start):
                 self._position = flaw.span.end
                 yield flaw
@@ -115,7 +119,9 @@ class _Scanner:
             yield self._missing_value()
         elif self._comma is not None:
             yield stray_comma(self._comma)
-        if not self._open:
+        if not self._open and self._depth and _END_OF_DOCUMENT.match(self._text, here):
+            yield self._give_up("The document ends here, but more follows. Was it pasted twice?")
+        elif not self._open:
             yield self._give_up(
                 f"This {closer} closes nothing.", guess("Remove it", here, here + 1)
             )
