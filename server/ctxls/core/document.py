@@ -15,7 +15,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Generic, Self, TypeVar
 
-from ctxls.core.lines import LINE_END, with_lf
+from ctxls.core.lines import BOM, LINE_END, with_lf
 from ctxls.core.outline import Entry
 from ctxls.core.secrets import Secret, find_secrets
 from ctxls.core.spans import Edit, Span, apply_edits
@@ -90,6 +90,13 @@ class Document(ABC, Generic[BlockT_co]):
     @property
     def last_line(self) -> int:
         return self._first_lines[-1]
+
+    @property
+    def has_bom(self) -> bool:
+        return self.blocks[0].text.startswith(BOM)
+
+    def without_bom(self) -> Self:
+        return self.edited(Edit(0, 1, "")) if self.has_bom else self
 
     def entries(self) -> Iterator[tuple[int, Entry]]:
         """Each turn or unit, with the index of its block."""

@@ -34,3 +34,5 @@ class Facts:
     budget: Budget = field(default_factory=Budget)
     gaps: tuple[str, ...] = ()
     """One sentence for each store that could not be read."""
+    is_linked: bool = False
+    """The file is a symbolic link or has a hard link, and its host refuses such a file."""

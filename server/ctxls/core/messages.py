@@ -5,12 +5,22 @@ They stay plain dictionaries, so that fields we do not know pass through untouch
 
 import base64
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ctxls.core.format import PlainMessage
+from ctxls.core.inert import excerpt
 
 Message = dict[str, Any]
+ROLES = (
+    "user",
+    "assistant",
+    "toolResult",
+    "bashExecution",
+    "custom",
+    "branchSummary",
+    "compactionSummary",
+)
 
 
 def text_block(text: str) -> Message:
@@ -21,7 +31,7 @@ def blocks_of(message: Message) -> list[Message]:
     """The content of a message of any role, as blocks."""
     if message["role"] == "bashExecution":
         return [text_block(f"$ {message['command']}"), text_block(message["output"])]
-    content = message.get("summary", "") if "content" not in message else message["content"]
+    content = message["summary" if message["role"].endswith("Summary") else "content"]
     return [text_block(content)] if isinstance(content, str) else content
 
 
@@ -60,5 +70,22 @@ def reported_tokens(message: Message) -> int:
 
 
 def describe_origin(position: int, message: Message) -> str:
-    source = f"result of {message['toolName']}" if "toolName" in message else message["role"]
-    return f"message {position} ({source})"
+    source = (
+        f"result of {message['toolName']}" if message["role"] == "toolResult" else message["role"]
+    )
+    return f"message {position} ({excerpt(source)})"
+
+
+def awaits_reply(last_message: Message) -> bool:
+    """Whether a conversation that ends so is in the middle of a turn."""
+    if last_message["role"] != "assistant":
+        return last_message["role"] in ("user", "toolResult")
+    was_cut_short = last_message.get("stopReason") in ("error", "aborted")
+    return not was_cut_short and any(blocks_of_type(last_message, "toolCall"))
+
+
+def first_prompt(messages: Iterable[Message]) -> str:
+    texts = (
+        text for message in messages if message["role"] == "user" for text in texts_of(message)
+    )
+    return excerpt(next(texts, ""), 80)

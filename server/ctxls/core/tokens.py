@@ -11,6 +11,7 @@ _IMAGE_SIZE = 1200 * CHARACTERS_PER_TOKEN
 _MESSAGE_FRAMING_SIZE = 4 * CHARACTERS_PER_TOKEN
 _OUTPUT_HEADROOM = 16_384
 _NEAR_FILL = 0.8
+_UNSEEN_EDIT_FALL = 0.95
 # Until the context has grown this much, the reported growth says too little about the slope.
 _LEAST_TELLING_GROWTH = 2000
 _PLAUSIBLE_TOKENS_PER_CHARACTER = (0.1, 2.0)
@@ -31,11 +32,19 @@ class Calibration:
     grown_tokens: int = 0
     last_size: int = 0
     last_tokens: int = 0
+    hidden_size: int = 0
+    """How much of the sizes that we are told was removed by edits that we did not see."""
 
     def observed(self, size: int, tokens: int) -> "Calibration":
         """Learns that a request of this size took `tokens`."""
+        if size < self.last_size + self.hidden_size:
+            return replace(self, last_size=size, last_tokens=tokens, hidden_size=0)
+        if tokens < self.last_tokens * _UNSEEN_EDIT_FALL:
+            left = max(round((tokens - self.overhead) / self.slope), 0)
+            return replace(self, last_size=left, last_tokens=tokens, hidden_size=size - left)
+        size -= self.hidden_size
         learned = replace(self, last_size=size, last_tokens=tokens)
-        if not self.last_tokens or size < self.last_size or tokens < self.last_tokens:
+        if not self.last_tokens or tokens < self.last_tokens:
             return learned
         return replace(
             learned,

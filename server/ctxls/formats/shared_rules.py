@@ -43,8 +43,23 @@ SECRET = Rule(
     "the model. Removing it here does not erase it from the audit log or the history.",
     remedy="Redact it, and revoke the credential.",
 )
+LINKED_FILE = Rule(
+    "linked-file",
+    Severity.ERROR,
+    "Clearhead refuses a live file that is a symbolic link or has a hard link, as some editors' "
+    "backups are.",
+    remedy="Remove the other link, or put a plain copy in the file's place.",
+)
 
-RULES = (INVALID_ENCODING, EMPTY_CONTEXT, LOST_INSTRUCTION, OVER_BUDGET, NEAR_BUDGET, SECRET)
+RULES = (
+    INVALID_ENCODING,
+    EMPTY_CONTEXT,
+    LOST_INSTRUCTION,
+    OVER_BUDGET,
+    NEAR_BUDGET,
+    SECRET,
+    LINKED_FILE,
+)
 
 NOTE_PLACEHOLDER = "Note: "
 

@@ -40,10 +40,6 @@ class TextDocument(Document[Turn]):
         return bool(syntax.FOREIGN_START.match(self.blocks[0].text))
 
     @property
-    def has_bom(self) -> bool:
-        return self.blocks[0].start > 0
-
-    @property
     def line_end(self) -> str:
         return first_line_end(self.blocks[0].text)
 

@@ -28,7 +28,8 @@ class Mark(NamedTuple):
 NEAR_HEADER = re.compile(
     r"""[\s\u200b\ufeff]*+(?P<open>\[*+)[ \t]*+ctx[_ -]?turn(?![a-z_])
     [ \t#-]*+(?P<number>[0-9]++)?[ \t,]*+
-    (?:(?P<key>role[ \t]*+[=:]?[ \t]*+)?["'\u201c\u2018]?(?P<role>[a-z][a-z0-9_-]*+)["'\u201d\u2019]?)?
+    (?:(?P<key>role[ \t]*+[=:]?[ \t]*+)?
+       ["'\u201c\u2018]?(?P<role>[a-z][a-z0-9_-]*+)["'\u201d\u2019]?)?
     (?P<close>[^\]]{0,60}+\]++)?[\s\u200b]*+(?P<rest>.*)""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )

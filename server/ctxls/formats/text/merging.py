@@ -18,8 +18,8 @@ from ctxls.formats.text.turn import Turn
 def merge(
     base: TextDocument, mine: TextDocument, theirs: TextDocument, facts: Facts, prefer: Side
 ) -> Merge[TextDocument]:
-    keeps_bom = theirs.has_bom and (mine.has_bom or not base.has_bom)
-    base, mine, theirs = map(_without_bom, (base, mine, theirs))
+    keeps_bom = theirs.has_bom and mine.has_bom
+    base, mine, theirs = (each.without_bom() for each in (base, mine, theirs))
     conflicts: list[str] = []
     if mine.fingerprints in (base.fingerprints, theirs.fingerprints):
         merged = theirs
@@ -29,10 +29,6 @@ def merge(
         merger = _Merger(base, _with_original_line_ends(base, mine), theirs, prefer)
         merged, conflicts = _assemble(merger.turns(), theirs), merger.conflicts
     return Merge(merged.edited(Edit(0, 0, BOM)) if keeps_bom else merged, tuple(conflicts))
-
-
-def _without_bom(document: TextDocument) -> TextDocument:
-    return document.edited(Edit(0, 1, "")) if document.has_bom else document
 
 
 def _with_original_line_ends(original: TextDocument, edited: TextDocument) -> TextDocument:

@@ -33,5 +33,6 @@ def read_turns(turns: Iterable[Turn]) -> list[EditedMessage]:
 def _joined(pieces: Iterable[str | ImageReference]) -> list[str | ImageReference]:
     joined: list[str | ImageReference] = []
     for is_text, run in groupby(pieces, key=lambda piece: isinstance(piece, str)):
-        joined += ["\n\n".join(map(str, run))] if is_text else run
+        neighbours = list(run)
+        joined += ["\n\n".join(map(str, neighbours))] if is_text else neighbours
     return joined

@@ -1,0 +1,1 @@
+"""The only code that writes: ledgers, locks, atomic replacement and private files."""

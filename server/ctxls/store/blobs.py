@@ -1,0 +1,80 @@
+"""Stores each text once, however many revisions hold it.
+
+A *manifest* names a row of texts: the differences between successive blob IDs, as little-endian
+64-bit integers, compressed. A conversation grows in order, so that takes a few dozen bytes.
+"""
+
+import hashlib
+import sqlite3
+import struct
+import zlib
+from collections.abc import Sequence
+from itertools import accumulate
+from operator import sub
+from typing import NewType
+
+Manifest = NewType("Manifest", bytes)
+
+_FASTEST = 1
+_SPARE_CACHED_CHARACTERS = 1 << 20
+
+
+def pack(ids: Sequence[int]) -> Manifest:
+    return Manifest(zlib.compress(struct.pack(f"<{len(ids)}q", *map(sub, ids, [0, *ids]))))
+
+
+def unpack(manifest: Manifest) -> list[int]:
+    data = zlib.decompress(manifest)
+    return list(accumulate(struct.unpack(f"<{len(data) // 8}q", data)))
+
+
+def store_text(connection: sqlite3.Connection, text: str) -> int:
+    data = text.encode("utf-8", "surrogatepass")
+    digest = hashlib.sha256(data).digest()
+    row = connection.execute("SELECT id FROM blobs WHERE digest = ?", (digest,)).fetchone()
+    if row is None:
+        values = (digest, zlib.compress(data, _FASTEST))
+        return connection.execute("INSERT INTO blobs VALUES (NULL, ?, ?)", values).lastrowid or 0
+    return int(row[0])
+
+
+def load_text(connection: sqlite3.Connection, blob: int) -> str:
+    row = connection.execute("SELECT data FROM blobs WHERE id = ?", (blob,)).fetchone()
+    if row is None:
+        raise sqlite3.DatabaseError(f"blob {blob} is missing")
+    return zlib.decompress(row[0]).decode("utf-8", "surrogatepass")
+
+
+class BlobCache:
+    """Remembers the latest row of texts, so that the next one costs only what is new in it."""
+
+    def __init__(self) -> None:
+        self._ids: dict[str, int] = {}
+        self._texts: dict[int, str] = {}
+        self._characters = 0
+
+    def store(self, connection: sqlite3.Connection, texts: Sequence[str]) -> Manifest:
+        known = self._ids.get
+        ids = [known(text) or self._note(store_text(connection, text), text) for text in texts]
+        self._shed(ids, texts)
+        return pack(ids)
+
+    def load(self, connection: sqlite3.Connection, manifest: Manifest) -> list[str]:
+        ids = unpack(manifest)
+        for blob in sorted(set(ids) - self._texts.keys()):
+            self._note(blob, load_text(connection, blob))
+        texts = [self._texts[blob] for blob in ids]
+        self._shed(ids, texts)
+        return texts
+
+    def _note(self, blob: int, text: str) -> int:
+        self._ids[text], self._texts[blob] = blob, text
+        self._characters += len(text)
+        return blob
+
+    def _shed(self, ids: Sequence[int], texts: Sequence[str]) -> None:
+        characters = sum(map(len, texts))
+        if self._characters > 2 * characters + _SPARE_CACHED_CHARACTERS:
+            self._ids = dict(zip(texts, ids, strict=True))
+            self._texts = dict(zip(ids, texts, strict=True))
+            self._characters = characters

@@ -1,0 +1,117 @@
+"""The SQLite file that holds a context's revisions, drafts, images and audit log.
+
+Each transaction has its own connection, so a ledger may be deleted or replaced at any time.
+"""
+
+import json
+import secrets
+import sqlite3
+import threading
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+
+from ctxls.core.errors import CtxlsError
+from ctxls.store import disk, schema
+from ctxls.store.blobs import BlobCache
+from ctxls.store.transaction import Transaction
+
+_BUSY_SECONDS = 30
+_DAMAGE = (sqlite3.DatabaseError, zlib.error, json.JSONDecodeError, UnicodeDecodeError)
+
+
+class LedgerError(CtxlsError):
+    """The ledger is missing, corrupt, too new or cannot be written. It was left as it is."""
+
+
+def commit(connection: sqlite3.Connection) -> None:
+    """The one step that makes a change durable; tests fail it like those in `disk`."""
+    connection.execute("COMMIT")
+
+
+class Ledger:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._caches: defaultdict[str, BlobCache] = defaultdict(BlobCache)
+        self._epoch: str | None = None
+        self._mutex = threading.RLock()
+
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    @contextmanager
+    def creating(self) -> Iterator[Transaction]:
+        """Builds the ledger under another name, so that it appears whole or not at all."""
+        unfinished = Ledger(self.path.with_name(self.path.name + ".new"))
+        with self._explained():
+            disk.make_private_directory(self.path.parent)
+            for leftover in (unfinished.path, Path(f"{unfinished.path}-journal")):
+                disk.remove(leftover)
+            disk.write_new(unfinished.path, b"")
+            with closing(unfinished._connect()) as connection:
+                connection.executescript(schema.SCRIPT)
+            with unfinished.writing() as transaction:
+                renew_epoch(transaction)
+                yield transaction
+            disk.rename(unfinished.path, self.path)
+            disk.sync_directory(self.path.parent)
+
+    def reading(self) -> AbstractContextManager[Transaction]:
+        return self._transaction("BEGIN")
+
+    def writing(self) -> AbstractContextManager[Transaction]:
+        return self._transaction("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Transaction]:
+        if not self.path.is_file():
+            raise LedgerError(f"The ledger {self.path} is missing.")
+        with self._mutex, self._explained(), closing(self._connect()) as connection:
+            self._check_version(connection)
+            connection.execute("PRAGMA secure_delete = ON")
+            connection.execute(begin)
+            transaction = Transaction(connection, self._caches)
+            epoch = transaction.setting("epoch")
+            if epoch != self._epoch:
+                self._caches.clear()
+            # A transaction that does not commit may leave IDs in the caches that were never kept.
+            self._epoch = None
+            yield transaction
+            if connection.total_changes:
+                commit(connection)
+            self._epoch = epoch
+
+    def _connect(self) -> sqlite3.Connection:
+        uri = f"{self.path.absolute().as_uri()}?mode=rw"
+        return sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, uri=True)
+
+    def _check_version(self, connection: sqlite3.Connection) -> None:
+        if connection.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
+            raise sqlite3.DatabaseError("it is not a ctxls ledger")
+        version = connection.execute("PRAGMA user_version").fetchone()[0]
+        if version > schema.VERSION:
+            raise LedgerError(
+                f"The ledger {self.path} has format {version}, and this ctxls reads up to "
+                f"{schema.VERSION}. It is newer than this release: upgrade ctxls."
+            )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise LedgerError(f"Cannot use the ledger {self.path}: {error}.") from error
+        except _DAMAGE as error:
+            message = f"The ledger {self.path} is corrupt ({error}). It was left as it is."
+            raise LedgerError(message) from error
+        except OSError as error:
+            raise LedgerError(
+                f"Cannot write in {self.path.parent}: {disk.explain(error)}."
+            ) from error
+
+
+def renew_epoch(transaction: Transaction) -> None:
+    """Tells every process that the blob IDs which it remembers may be gone."""
+    transaction.set(epoch=secrets.token_hex(8))

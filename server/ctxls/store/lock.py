@@ -1,0 +1,36 @@
+"""The lock that the engine and the guarded save share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+
+from ctxls.core.errors import CtxlsError
+from ctxls.store import disk
+
+_PATIENCE_SECONDS = 30
+# Holders keep it for milliseconds, and a busy agent leaves only short gaps.
+_POLL_SECONDS = 0.001
+
+
+class LockError(CtxlsError):
+    pass
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    # filelock would create the folder again after its owner removed it.
+    if not path.parent.is_dir():
+        raise LockError(f"The folder {path.parent} does not exist.")
+    lock = filelock.FileLock(path, mode=disk.PRIVATE_FILE)
+    try:
+        lock.acquire(_PATIENCE_SECONDS, _POLL_SECONDS)
+    except filelock.Timeout as error:
+        raise LockError(f"Another process has held {path} for {_PATIENCE_SECONDS} s.") from error
+    except OSError as error:
+        raise LockError(f"Cannot lock {path}: {disk.explain(error)}.") from error
+    try:
+        yield
+    finally:
+        lock.release()

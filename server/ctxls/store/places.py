@@ -1,0 +1,45 @@
+"""Where things go in the user's state directory."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def state_directory() -> Path:
+    chosen = os.environ.get("CTXLS_STATE_DIR")
+    return Path(chosen).absolute() if chosen else platformdirs.user_state_path("ctxls", False)
+
+
+def _key(live_file: Path) -> str:
+    return hashlib.sha256(bytes(live_file)).hexdigest()[:16]
+
+
+def observed_ledgers() -> Path:
+    return state_directory() / "observed"
+
+
+def observed_ledger(live_file: Path) -> Path:
+    return observed_ledgers() / f"{_key(live_file)}.sqlite3"
+
+
+def session_notes() -> Path:
+    return state_directory() / "sessions"
+
+
+def session_note(live_file: Path) -> Path:
+    return session_notes() / _key(live_file)
+
+
+def moved_outputs(live_file: Path) -> Path:
+    """A context refers to these files by path, so no clean-up ever enters this folder."""
+    return state_directory() / "outputs" / _key(live_file)
+
+
+def drafts() -> Path:
+    return state_directory() / "drafts"
+
+
+def demos() -> Path:
+    return state_directory() / "demos"

@@ -1,0 +1,58 @@
+"""The rows of a ledger."""
+
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from ctxls.store.blobs import Manifest
+
+
+class Kind(StrEnum):
+    """How a revision came about."""
+
+    CREATED = "created"
+    APPEND = "append"
+    EDIT = "edit"
+    FALLBACK = "fallback"
+    """The host rejected a candidate, and went back to the unedited conversation."""
+    RESET = "reset"
+    OBSERVED = "observed"
+    """Seen in an outside host's file, written by we know not whom."""
+    SAVED = "saved"
+    """Written to an outside host's file by the guarded save."""
+
+
+class Outcome(StrEnum):
+    """What became of a draft."""
+
+    PENDING = "pending"
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    OVERWRITTEN = "overwritten"
+    SUPERSEDED = "superseded"
+
+
+class Revision(NamedTuple):
+    number: int
+    time: float
+    kind: Kind
+    accepted: bool
+    size: int
+    blocks: Manifest
+    messages: Manifest | None
+    """The engine's model context, one JSON text for each message."""
+    replaces: Manifest | None
+    """What the live file held when the engine set out to publish this revision."""
+    details: dict[str, Any]
+
+
+class Draft(NamedTuple):
+    """A text that stood in the live file, waiting for the host's verdict."""
+
+    id: int
+    time: float
+    revision: int
+    """The ledger's latest revision before it."""
+    blocks: Manifest
+    base: Manifest
+    outcome: Outcome
+    reason: str

@@ -1,0 +1,57 @@
+"""Replaces a file atomically, and tells what stood there if it was not what the caller read."""
+
+import glob
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+from ctxls.store import disk
+
+_MARK = ".ctxls-"
+
+
+class OvertakenError(Exception):
+    """Another writer got there first. Nothing was replaced."""
+
+
+def _temporary_beside(path: Path) -> Path:
+    return path.with_name(f".{path.name}{_MARK}{secrets.token_hex(6)}")
+
+
+def clear_leftovers(path: Path) -> None:
+    """Removes the temporary files of a killed save. Call it under the file's lock."""
+    for leftover in path.parent.glob(f".{glob.escape(path.name)}{_MARK}*"):
+        disk.remove(leftover)
+
+
+def replace(path: Path, data: bytes, expected: bytes, mode: int) -> bytes | None:
+    """Puts `data` in place of `expected`, and never creates `path`.
+
+    Where files can be exchanged, this always writes, and returns the displaced bytes if they
+    were not `expected`. Elsewhere it compares first, and raises `OvertakenError` instead.
+    """
+    temporary = _temporary_beside(path)
+    try:
+        disk.write_new(temporary, data, mode)
+        if disk.exchange(temporary, path):
+            displaced = disk.read(temporary)[0]
+        elif (displaced := disk.read(path)[0]) == expected:
+            disk.rename(temporary, path)
+        else:
+            raise OvertakenError
+    finally:
+        with suppress(OSError):
+            disk.remove(temporary)
+    return None if displaced == expected else displaced
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Creates or replaces one of our own files."""
+    disk.make_private_directory(path.parent)
+    temporary = _temporary_beside(path)
+    try:
+        disk.write_new(temporary, data)
+        disk.rename(temporary, path)
+    finally:
+        disk.remove(temporary)
+    disk.sync_directory(path.parent)
