@@ -1,0 +1,202 @@
+"""Follows the JSON Lines log that Prime Agent and Pi share, reading only what was added.
+
+Only a summary of each message is kept in memory; the message is read again when it is wanted.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from ctxls.core import messages
+from ctxls.core.errors import CtxlsError
+from ctxls.core.facts import Image
+from ctxls.core.message_schema import InvalidMessageError, validate_message
+from ctxls.core.messages import Message
+from ctxls.core.tokens import Calibration
+from ctxls.formats.text.marks import find_marks
+from ctxls.formats.text.rendering import message_size
+from ctxls.store import disk
+
+_WITNESS_BYTES = 256
+
+
+class LogError(CtxlsError):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Logged:
+    offset: int
+    size: int
+    reported_tokens: int
+    awaits_reply: bool
+    is_failed_reply: bool
+    marker_lines: frozenset[str]
+    """As `Facts.logged` wants them."""
+
+
+@dataclass
+class Contents:
+    header: dict[str, Any] = field(default_factory=dict)
+    conversation: list[Logged] = field(default_factory=list)
+    """The messages on the path to the last row."""
+    images_by_bytes: dict[str, Image] = field(default_factory=dict)
+    images_by_base64: dict[str, Image] = field(default_factory=dict)
+    broken_lines: list[int] = field(default_factory=list)
+    calibration: Calibration = field(default_factory=Calibration)
+    size: int = 0
+    line_count: int = 0
+    rows: dict[str, tuple[str | None, Logged | None]] = field(default_factory=dict)
+    last_row: str | None = None
+    has_branched: bool = False
+
+    def extend(self, logged: Logged) -> None:
+        if logged.reported_tokens:
+            self.calibration = self.calibration.observed(self.size, logged.reported_tokens)
+        self.size += logged.size
+        self.conversation.append(logged)
+
+    def retrace(self) -> None:
+        path, visited, row = [], set(), self.last_row
+        while row in self.rows and row not in visited:
+            visited.add(row)
+            row, logged = self.rows[row]
+            path.append(logged)
+        self.conversation, self.calibration, self.size = [], Calibration(), 0
+        self.has_branched = False
+        for logged in filter(None, reversed(path)):
+            self.extend(logged)
+
+
+class AgentLog:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.contents = Contents()
+        self._offset = 0
+        self._witness = b""
+        """The bytes at both ends of what was read, which show whether the log was rewritten."""
+
+    def refresh(self) -> Contents:
+        try:
+            with self._open() as file:
+                if self._read_witness(file) != self._witness:
+                    self.contents, self._offset = Contents(), 0
+                file.seek(self._offset)
+                for line in file:
+                    row = _parse_row(line)
+                    if row is None and not line.endswith(b"\n"):
+                        break
+                    self._take(row, line)
+                self._witness = self._read_witness(file)
+        except OSError as error:
+            raise LogError(f"Cannot read the log {self.path}: {disk.explain(error)}.") from error
+        if self.contents.has_branched:
+            self.contents.retrace()
+        return self.contents
+
+    def messages(self, start: int = 0) -> Iterator[Message]:
+        return (self._message_at(logged.offset) for logged in self.contents.conversation[start:])
+
+    def _open(self) -> BinaryIO:
+        if not self.path.is_file():
+            raise LogError(f"The log {self.path} is missing, or is not a regular file.")
+        return self.path.open("rb")
+
+    def _read_witness(self, file: BinaryIO) -> bytes:
+        length = min(_WITNESS_BYTES, self._offset)
+        file.seek(0)
+        head = file.read(length)
+        file.seek(self._offset - length)
+        return head + file.read(length)
+
+    def _message_at(self, offset: int) -> Message:
+        try:
+            with self._open() as file:
+                file.seek(offset)
+                message = _message_of(_parse_row(file.readline()) or {})
+        except (OSError, InvalidMessageError):
+            message = None
+        if message is None:
+            raise LogError(f"The log {self.path} was rewritten while it was being read.")
+        return message
+
+    def _take(self, row: dict[str, Any] | None, line: bytes) -> None:
+        contents, offset = self.contents, self._offset
+        self._offset += len(line)
+        number = contents.line_count + 1
+        contents.line_count += line.endswith(b"\n")
+        if row is None:
+            contents.broken_lines += [number] if line.strip() else []
+        elif row.get("type") == "session":
+            contents.header = contents.header or row
+        else:
+            try:
+                message = _message_of(row)
+                self._link(row, self._summarize(message, offset) if message else None)
+            except (InvalidMessageError, RecursionError):
+                contents.broken_lines.append(number)
+                self._link(row, None)
+
+    def _link(self, row: dict[str, Any], logged: Logged | None) -> None:
+        contents = self.contents
+        row_id, parent = row.get("id"), row.get("parentId", contents.last_row)
+        parent = parent if isinstance(parent, str) else None
+        contents.has_branched |= parent != contents.last_row
+        contents.last_row = row_id if isinstance(row_id, str) else f"@{self._offset}"
+        contents.rows[contents.last_row] = (parent, logged)
+        if logged:
+            contents.extend(logged)
+
+    def _summarize(self, message: Message, offset: int) -> Logged:
+        origin = messages.describe_origin(len(self.contents.conversation) + 1, message)
+        for index, block in enumerate(messages.blocks_of_type(message, "image")):
+            load = partial(self._load_image, offset, index)
+            image = Image(block["mimeType"], len(messages.image_bytes(block)), origin, load)
+            self.contents.images_by_bytes.setdefault(messages.image_id(block), image)
+            digest = hashlib.sha256(block["data"].encode()).hexdigest()
+            self.contents.images_by_base64.setdefault(digest, image)
+        return Logged(
+            offset,
+            message_size(message) if messages.is_for_model(message) else 0,
+            messages.reported_tokens(message),
+            messages.awaits_reply(message),
+            message.get("stopReason") == "error",
+            _marker_lines(message),
+        )
+
+    def _load_image(self, offset: int, index: int) -> bytes:
+        images = list(messages.blocks_of_type(self._message_at(offset), "image"))
+        return messages.image_bytes(images[index])
+
+
+def _parse_row(line: bytes) -> dict[str, Any] | None:
+    try:
+        row = json.loads(line.decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        return None
+    return row if isinstance(row, dict) else None
+
+
+def _message_of(row: dict[str, Any]) -> Message | None:
+    """None for a row that is not part of the conversation."""
+    message = row.get("message")
+    if row.get("type") != "message":
+        return None
+    if isinstance(message, dict) and message.get("role") not in messages.ROLES:
+        return None
+    validate_message(message)
+    return message
+
+
+def _marker_lines(message: Message) -> frozenset[str]:
+    thoughts = (block.get("thinking", "") for block in messages.blocks_of_type(message, "thinking"))
+    texts = [*messages.texts_of(message), *thoughts]
+    lines = {mark.line.strip() for text in texts for mark in find_marks(text)}
+    is_empty = not any(text.strip() for text in texts) and all(
+        block["type"] in ("text", "thinking") for block in messages.blocks_of(message)
+    )
+    return frozenset([*lines, *("\\" + line for line in lines), *([""] if is_empty else [])])

@@ -1,0 +1,103 @@
+"""An agent built on our engine, as seen from outside its process."""
+
+import json
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ctxls.core.document import AnyDocument
+from ctxls.core.facts import Facts
+from ctxls.core.findings import Verdict
+from ctxls.core.format import AnyFormat, PlainMessage
+from ctxls.core.messages import Message, awaits_reply, first_prompt, plain_message
+from ctxls.hosts.host import ACCEPTED, PENDING, Description, Host, OnDisk, Standing, State
+from ctxls.hosts.session_files import LIVE_FILE_NAMES, SessionFiles, session_facts
+from ctxls.store import places
+from ctxls.store.ledger import Ledger, LedgerError
+from ctxls.store.lock import locked
+from ctxls.store.records import Revision
+from ctxls.store.transaction import Transaction
+
+
+class EngineHost(Host):
+    name = "engine"
+
+    def __init__(self, path: Path, format: AnyFormat) -> None:
+        self._files = SessionFiles(path.parent)
+        super().__init__(path, format, Ledger(self._files.ledger))
+
+    @staticmethod
+    def owns(path: Path) -> bool:
+        return path.name in LIVE_FILE_NAMES.values() and SessionFiles(path.parent).ledger.exists()
+
+    @staticmethod
+    def find_all() -> Iterator[Path]:
+        for note in places.session_notes().glob("[!.]*"):
+            with suppress(OSError, ValueError):
+                yield Path(json.loads(note.read_bytes()))
+
+    def lock(self) -> AbstractContextManager[None]:
+        return locked(self._files.lock)
+
+    def look(self, on_disk: OnDisk | None, *, record: bool) -> Standing:
+        disk = on_disk.document if on_disk else None
+        self._recent = disk or self._recent
+        if record:
+            with suppress(LedgerError), self.ledger.writing() as ledger:
+                self._settle(ledger, disk)
+        try:
+            with self.ledger.reading() as ledger:
+                return self._with_drafts(ledger, disk, self._standing(ledger, disk))
+        except LedgerError as error:
+            return Standing(Facts(gaps=(str(error),)), detail=str(error))
+
+    def _standing(self, ledger: Transaction, disk: AnyDocument | None) -> Standing:
+        published = (
+            r for r in ledger.revisions() if not self._files.unpublished(r.number).exists()
+        )
+        revision = next(published, None)
+        accepted = self._load_accepted(ledger, revision) if revision else None
+        last_message = next(ledger.audit(ledger.audit_length() - 1), None)
+        standing = Standing(
+            session_facts(self.ledger, ledger, accepted),
+            revision.number if revision else None,
+            busy=last_message is not None and awaits_reply(json.loads(last_message)),
+        )
+        if disk is None or accepted is None:
+            return standing
+        if disk.equals(accepted) or self._is_unchanged(disk, standing.facts):
+            return replace(standing, state=State.ACCEPTED, detail=ACCEPTED)
+        return replace(standing, state=State.PENDING, detail=PENDING)
+
+    def _is_unchanged(self, disk: AnyDocument, facts: Facts) -> bool:
+        return self.format.check(disk, facts).verdict is Verdict.UNCHANGED
+
+    def audit(self) -> Iterator[Message]:
+        with self.ledger.reading() as ledger:
+            texts = list(ledger.audit())
+        return map(json.loads, texts)
+
+    def describe(self) -> Description:
+        try:
+            with self.ledger.reading() as ledger:
+                prompt = first_prompt(map(json.loads, ledger.audit()))
+                return Description(ledger.setting("project"), prompt)
+        except LedgerError:
+            return Description()
+
+    def native_messages(self, revision: Revision) -> list[PlainMessage] | None:
+        if self.format.name != "text":
+            return None
+        with self.ledger.reading() as ledger:
+            return [plain_message(json.loads(text)) for text in ledger.messages(revision)]
+
+    def holds_staged_proposal(self, disk: AnyDocument, base: AnyDocument, facts: Facts) -> bool:
+        with suppress(LedgerError), self.ledger.reading() as ledger:
+            staged = ledger.pinned(STAGED_PROPOSAL)
+            return staged is not None and ledger.text(staged) == disk.text
+        return False
+
+
+STAGED_PROPOSAL = "staged proposal"
+"""The name of the pin under which the engine keeps what `context_edit` wrote to the file."""

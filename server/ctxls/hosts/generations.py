@@ -1,0 +1,26 @@
+"""What the ledger keeps of a structured document's publications."""
+
+from collections.abc import Iterable
+from itertools import takewhile
+from typing import Any
+
+from ctxls.formats.structured.publication import Header
+from ctxls.store.records import Revision
+
+
+def publication_details(header: Header) -> dict[str, Any]:
+    return {
+        "generation": header.generation,
+        "revision": header.revision,
+        "units": header.unit_count,
+    }
+
+
+def unit_counts(newest_first: Iterable[Revision]) -> dict[int, int]:
+    """How many units each recorded publication of the latest generation had."""
+    publications = (each.details for each in newest_first if "generation" in each.details)
+    latest = next(publications, None)
+    if latest is None:
+        return {}
+    earlier = takewhile(lambda each: each["generation"] == latest["generation"], publications)
+    return {each["revision"]: each["units"] for each in reversed([latest, *earlier])}

@@ -1,0 +1,168 @@
+"""What every host tells of its live file, and how a saved edit's fate is judged from evidence."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from ctxls.core.document import AnyDocument
+from ctxls.core.facts import Facts
+from ctxls.core.format import AnyFormat, PlainMessage, Side
+from ctxls.core.messages import Message
+from ctxls.store.blobs import Manifest
+from ctxls.store.ledger import Ledger
+from ctxls.store.records import Draft, Kind, Outcome, Revision
+from ctxls.store.transaction import Transaction
+
+
+class State(StrEnum):
+    ACCEPTED = "accepted"
+    PENDING = "pending"
+    REJECTED = "rejected"
+    OVERWRITTEN = "overwritten"
+    UNKNOWN = "unknown"
+
+
+class OnDisk(NamedTuple):
+    document: AnyDocument
+    status: os.stat_result
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a live file stands with its host."""
+
+    facts: Facts = field(default_factory=Facts)
+    revision: int | None = None
+    state: State = State.UNKNOWN
+    detail: str = "Nothing shows whether a host has accepted this text."
+    busy: bool = False
+    lost_draft: Draft | None = None
+
+
+class Description(NamedTuple):
+    project: str | None = None
+    prompt: str = ""
+    is_subagent: bool = False
+
+
+class Host(ABC):
+    name: str
+
+    def __init__(self, path: Path, format: AnyFormat, ledger: Ledger) -> None:
+        self.path = path
+        self.format = format
+        self.ledger = ledger
+        self.is_watched = False
+        """Every change of the file is being looked at, so no publication goes unseen."""
+        self._recent: AnyDocument | None = None
+        self._accepted: tuple[float, AnyDocument] | None = None
+
+    @abstractmethod
+    def lock(self) -> AbstractContextManager[None]:
+        """Held around every look and every save."""
+
+    def keeps_history(self) -> bool:
+        return True
+
+    def watched_files(self) -> list[Path]:
+        return [self.path, self.ledger.path]
+
+    @abstractmethod
+    def look(self, on_disk: OnDisk | None, *, record: bool) -> Standing:
+        """Never fails: an unreadable store is a gap in the facts."""
+
+    @abstractmethod
+    def audit(self) -> Iterator[Message]:
+        """Raises `CtxlsError` where there is no audit log."""
+
+    @abstractmethod
+    def describe(self) -> Description: ...
+
+    def native_messages(self, revision: Revision) -> list[PlainMessage] | None:
+        """What the model gets from a revision, where the host says more than its file does."""
+        return None
+
+    def holds_staged_proposal(self, disk: AnyDocument, base: AnyDocument, facts: Facts) -> bool:
+        return False
+
+    def writing(self) -> AbstractContextManager[Transaction]:
+        return self.ledger.writing()
+
+    def load(self, ledger: Transaction, manifest: Manifest) -> AnyDocument:
+        """Shares its blocks with the file as last seen."""
+        text = ledger.text(manifest)
+        return self._recent.with_text(text) if self._recent else self.format.parse(text)
+
+    def _load_accepted(self, ledger: Transaction, revision: Revision) -> AnyDocument:
+        if self._accepted is None or self._accepted[0] != revision.time:
+            self._accepted = (revision.time, self.load(ledger, revision.blocks))
+        return self._accepted[1]
+
+    def carries(self, base: AnyDocument, draft: AnyDocument, later: AnyDocument) -> bool:
+        """Whether `later` holds the change from `base` to `draft`."""
+        if draft.equals(later):
+            return True
+        merge = self.format.merge(base, draft, later, Facts(), Side.MINE)
+        return not merge.conflicts and merge.document.equals(later)
+
+    def _settle(self, ledger: Transaction, disk: AnyDocument | None) -> None:
+        """Decides the fate of a pending save, if the evidence has come."""
+        draft = ledger.latest_draft()
+        if draft is None or draft.outcome is not Outcome.PENDING:
+            return
+        verdict = ledger.first_accepted_after(draft.revision)
+        later = self.load(ledger, verdict.blocks) if verdict else disk
+        if later is None:
+            return
+        saved = self.load(ledger, draft.blocks)
+        if not (saved.equals(later) or self.carries(self.load(ledger, draft.base), saved, later)):
+            ledger.settle(draft.id, Outcome.OVERWRITTEN)
+        elif verdict:
+            ledger.settle(draft.id, Outcome.ACCEPTED)
+
+    def _with_drafts(
+        self, ledger: Transaction, disk: AnyDocument | None, standing: Standing
+    ) -> Standing:
+        """Lets what became of the latest drafts overrule what the file alone says."""
+        unresolved = list(takewhile(lambda d: d.outcome is not Outcome.ACCEPTED, ledger.drafts()))
+        if not unresolved:
+            return standing
+        draft = unresolved[0]
+        lost = next((draft for draft in unresolved if _is_lost(ledger, draft)), None)
+        if lost and ledger.first_accepted_after(lost.revision, Kind.EDIT):
+            lost = None
+        standing = replace(standing, lost_draft=lost)
+        if draft.outcome is Outcome.PENDING and disk:
+            return replace(standing, state=State.PENDING, detail=PENDING)
+        if draft.outcome is Outcome.OVERWRITTEN and draft == lost:
+            return replace(standing, state=State.OVERWRITTEN, detail=_OVERWRITTEN)
+        if (
+            draft.outcome is Outcome.REJECTED
+            and standing.state is not State.PENDING
+            and draft == lost
+        ):
+            detail = f"The host rejected the file ({draft.reason}) and dropped every edit."
+            return replace(standing, state=State.REJECTED, detail=detail)
+        if draft.outcome is Outcome.REJECTED and disk and ledger.text(draft.blocks) == disk.text:
+            detail = f"The host refuses this file: {draft.reason}"
+            return replace(standing, state=State.REJECTED, detail=detail)
+        return standing
+
+
+def _is_lost(ledger: Transaction, draft: Draft) -> bool:
+    """A rejected draft is lost only if the host published over it."""
+    if draft.outcome is Outcome.REJECTED:
+        later = takewhile(lambda revision: revision.number > draft.revision, ledger.revisions())
+        return any(revision.kind is Kind.FALLBACK for revision in later)
+    return draft.outcome is Outcome.OVERWRITTEN
+
+
+ACCEPTED = "The host has accepted this text."
+PENDING = "The file is saved. The host will read it before its next request."
+_OVERWRITTEN = "The file was written again without your last save. That edit can be reapplied."

@@ -1,0 +1,125 @@
+"""A host that is not ours. It shares no lock, so we keep our own record of what we see."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ctxls.core.document import AnyDocument
+from ctxls.core.errors import CtxlsError
+from ctxls.core.facts import Facts
+from ctxls.core.format import AnyFormat
+from ctxls.core.messages import Message, first_prompt
+from ctxls.hosts.agent_log import AgentLog, LogError
+from ctxls.hosts.host import Description, Host, OnDisk, Standing
+from ctxls.store import disk, places, pruning
+from ctxls.store.ledger import Ledger, LedgerError
+from ctxls.store.lock import LockError, locked
+from ctxls.store.records import Kind, Revision
+from ctxls.store.transaction import Transaction
+
+
+class OutsideHost(Host):
+    """As it stands, the host of a file that no known agent owns."""
+
+    name = "no known host"
+    records_every_version = False
+    """Otherwise the record starts with the first guarded save."""
+
+    def __init__(self, path: Path, format: AnyFormat) -> None:
+        super().__init__(path, format, Ledger(places.observed_ledger(path)))
+        self.log: AgentLog | None = None
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Keeps our own processes apart. It lies in our directory, not in the host's."""
+        try:
+            disk.make_private_directory(self.ledger.path.parent)
+        except OSError as error:
+            folder = self.ledger.path.parent
+            raise LockError(f"Cannot make {folder}: {disk.explain(error)}.") from error
+        with locked(self.ledger.path.with_suffix(".lock")):
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[Transaction]:
+        if not self.ledger.exists():
+            pruning.forget_stale_ledgers()
+            with self.ledger.creating() as ledger:
+                ledger.set(observed=True, path=str(self.path))
+        with self.ledger.writing() as ledger:
+            yield ledger
+
+    def keeps_history(self) -> bool:
+        return self.records_every_version or self.ledger.exists()
+
+    def watched_files(self) -> list[Path]:
+        return super().watched_files() + ([self.log.path] if self.log else [])
+
+    def look(self, on_disk: OnDisk | None, *, record: bool) -> Standing:
+        document = on_disk.document if on_disk else None
+        self._recent = document or self._recent
+        standing = self._without_history(on_disk)
+        try:
+            if record and on_disk and self.keeps_history():
+                with self.writing() as ledger:
+                    self._observe(ledger, on_disk)
+                    self._settle(ledger, document)
+            if not self.ledger.exists():
+                return standing
+            with self.ledger.reading() as ledger:
+                standing = self._with_history(ledger, document, standing)
+                return self._with_drafts(ledger, document, standing)
+        except CtxlsError as error:
+            advice = " `ctxls forget` clears it." if isinstance(error, LedgerError) else ""
+            gaps = (*standing.facts.gaps, f"{error}{advice}")
+            return replace(standing, facts=replace(standing.facts, gaps=gaps), detail=gaps[-1])
+
+    def _without_history(self, on_disk: OnDisk | None) -> Standing:
+        return Standing(Facts())
+
+    def _with_history(
+        self, ledger: Transaction, document: AnyDocument | None, standing: Standing
+    ) -> Standing:
+        return standing
+
+    def _observe(self, ledger: Transaction, on_disk: OnDisk) -> None:
+        if self._is_new(ledger, on_disk.document):
+            self._record(ledger, on_disk.document)
+
+    def _is_new(self, ledger: Transaction, document: AnyDocument) -> bool:
+        latest = ledger.latest()
+        return latest is None or latest.blocks != ledger.store(document)
+
+    def _record(
+        self,
+        ledger: Transaction,
+        document: AnyDocument,
+        kind: Kind | None = None,
+        *,
+        accepted: bool = False,
+        details: dict[str, Any] | None = None,
+    ) -> Revision:
+        if kind is None:
+            draft = ledger.latest_draft()
+            kind = Kind.SAVED if draft and draft.blocks == ledger.store(document) else Kind.OBSERVED
+        latest = ledger.latest()
+        number = latest.number + 1 if latest else 1
+        revision = ledger.add_revision(number, kind, document, accepted=accepted, details=details)
+        pruning.prune_observed(ledger)
+        return revision
+
+    def audit(self) -> Iterator[Message]:
+        if self.log is None:
+            raise LogError(f"No audit log was found for {self.path}.")
+        self.log.refresh()
+        return self.log.messages()
+
+    def describe(self) -> Description:
+        try:
+            prompt = first_prompt(self.audit())
+        except LogError:
+            return Description()
+        project = self.log.contents.header.get("cwd") if self.log else None
+        return Description(project if isinstance(project, str) else None, prompt)

@@ -1,0 +1,72 @@
+"""The files of an engine session, and what its ledger says of the live file."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from ctxls.core.document import AnyDocument
+from ctxls.core.facts import Facts, Image
+from ctxls.core.format import FormatName
+from ctxls.core.tokens import Budget, Calibration
+from ctxls.hosts.generations import unit_counts
+from ctxls.store.ledger import Ledger
+from ctxls.store.transaction import Transaction
+
+LIVE_FILE_NAMES: dict[FormatName, str] = {"text": "context.txt", "structured": "CONTEXT.json"}
+
+
+@dataclass(frozen=True)
+class SessionFiles:
+    folder: Path
+
+    @classmethod
+    def of_session(cls, directory: Path) -> Self:
+        return cls(directory.resolve() / "clm")
+
+    @property
+    def ledger(self) -> Path:
+        return self.folder / "ctxls-ledger.sqlite3"
+
+    @property
+    def lock(self) -> Path:
+        return self.folder / ".ctxls.lock"
+
+    def live(self, document: FormatName) -> Path:
+        return self.folder / LIVE_FILE_NAMES[document]
+
+    def unpublished(self, revision: int) -> Path:
+        """Holds a revision's text until it is renamed to the live file.
+
+        It is written before the revision is committed. So while it exists, the live file does
+        not descend from that revision.
+        """
+        return self.folder / f".next-{revision}"
+
+
+def session_budget(transaction: Transaction) -> Budget:
+    return Budget(
+        window=transaction.setting("window"),
+        calibration=Calibration(**transaction.setting("calibration", {})),
+        fixed_size=transaction.setting("fixed_size", 0),
+        headroom=transaction.setting("headroom"),
+    )
+
+
+def session_facts(ledger: Ledger, transaction: Transaction, accepted: AnyDocument | None) -> Facts:
+    is_structured = transaction.setting("document") == "structured"
+    return Facts(
+        accepted=accepted,
+        unit_counts=unit_counts(transaction.revisions()) if is_structured else {},
+        images={
+            image_id: Image(media_type, byte_count, origin, partial(_load_image, ledger, image_id))
+            for image_id, media_type, byte_count, origin in transaction.images()
+        },
+        images_are_complete=True,
+        budget=session_budget(transaction),
+    )
+
+
+def _load_image(ledger: Ledger, image_id: str) -> bytes:
+    with ledger.reading() as transaction:
+        return transaction.image(image_id)[1]
