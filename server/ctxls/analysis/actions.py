@@ -1,0 +1,161 @@
+"""Repairs that a person asks for, on the turns or units of a selection."""
+
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from ctxls.analysis.outputs import Move, keep_ends, move_to_file
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.errors import CtxlsError
+from ctxls.core.format import PlainMessage
+from ctxls.core.inert import counted, excerpt
+from ctxls.core.outline import Entry, Part
+from ctxls.core.spans import Edit, Span
+from ctxls.formats.shared_rules import NOTE_PLACEHOLDER
+
+_SMALLEST_OUTPUT_WORTH_SHRINKING = 400
+
+
+class Action(StrEnum):
+    DELETE = "delete"
+    DELETE_EXCHANGE = "deleteExchange"
+    MOVE_UP = "moveUp"
+    MOVE_DOWN = "moveDown"
+    ADD_NOTE = "addNote"
+    KEEP_ENDS = "keepEnds"
+    MOVE_OUTPUT = "moveOutput"
+    DROP_IMAGE = "dropImage"
+
+
+class Repair(NamedTuple):
+    message: str
+    edits: list[Edit]
+    moves: Sequence[Move] = ()
+    """Their files must be written before the edits are made."""
+
+
+class Selection:
+    def __init__(self, snapshot: Snapshot, span: Span) -> None:
+        self.snapshot = snapshot
+        self._span = span
+        document = snapshot.document
+        first, last = (
+            document.index_at(span.start),
+            document.index_at(max(span.end - 1, span.start)),
+        )
+        self.entries: dict[int, Entry] = {
+            index: entry
+            for index in range(first, last + 1)
+            if (entry := document.blocks[index].entry)
+        }
+
+    @cached_property
+    def parts(self) -> list[tuple[int, Part]]:
+        """Those under the selection, or else all those of its turns."""
+        parts = [(index, part) for index, entry in self.entries.items() for part in entry.parts]
+        return [(index, part) for index, part in parts if self._touches(index, part.span)] or parts
+
+    @cached_property
+    def outputs(self) -> list[tuple[int, Part]]:
+        large = (each for each in self.parts if each[1].size >= _SMALLEST_OUTPUT_WORTH_SHRINKING)
+        return [(index, part) for index, part in large if part.is_output]
+
+    @cached_property
+    def images(self) -> list[Span]:
+        starts = self.snapshot.document.starts
+        spans = [
+            i.span.shifted(starts[index]) for index, e in self.entries.items() for i in e.images
+        ]
+        return [span for span in spans if span.touches(self._span)] or spans
+
+    @cached_property
+    def exchange(self) -> set[int]:
+        exchange: set[int] = set()
+        for index in self.entries:
+            if index not in exchange:
+                exchange.update(self.snapshot.format.exchange(self.snapshot.document, index))
+        return exchange
+
+    def neighbour(self, index: int, step: int) -> int | None:
+        blocks = self.snapshot.document.blocks
+        beyond = range(index + step, len(blocks) if step > 0 else -1, step)
+        return next((each for each in beyond if blocks[each].entry), None)
+
+    def _touches(self, index: int, span: Span) -> bool:
+        return span.shifted(self.snapshot.document.starts[index]).touches(self._span)
+
+
+def available(selection: Selection) -> Iterator[tuple[Action, str]]:
+    """Each action that applies, with its title."""
+    entries, noun = selection.entries, selection.snapshot.format.noun
+    if selection.outputs:
+        yield Action.MOVE_OUTPUT, "Move the output to a file"
+        yield Action.KEEP_ENDS, "Keep only the output's head and tail"
+    if selection.images:
+        count = len(selection.images)
+        yield Action.DROP_IMAGE, "Drop the image" if count == 1 else f"Drop {count} images"
+    if len(entries) == 1:
+        ((index, entry),) = entries.items()
+        yield Action.DELETE, f"Delete {excerpt(entry.label)}"
+        if selection.neighbour(index, -1) is not None:
+            yield Action.MOVE_UP, f"Move {excerpt(entry.label)} up"
+        if selection.neighbour(index, 1) is not None:
+            yield Action.MOVE_DOWN, f"Move {excerpt(entry.label)} down"
+    elif entries:
+        yield Action.DELETE, f"Delete {counted(len(entries), noun)}"
+    if len(selection.exchange) > len(entries):
+        whole = counted(len(selection.exchange), noun)
+        yield Action.DELETE_EXCHANGE, f"Delete the whole tool exchange ({whole})"
+    yield Action.ADD_NOTE, "Add a note below"
+
+
+def perform(selection: Selection, action: Action, folder: str) -> Repair:
+    snapshot = selection.snapshot
+    titles = dict(available(selection))
+    # A unit is a whole exchange already.
+    if action is Action.DELETE_EXCHANGE and action not in titles:
+        action = Action.DELETE
+    if action is Action.MOVE_OUTPUT and action in titles:
+        moves = [move_to_file(snapshot, index, part, folder) for index, part in selection.outputs]
+        return Repair(titles[action], [edit for move in moves for edit in move.edits], moves)
+    if action not in titles or not (edits := _edits(selection, action)):
+        needs = _NEEDS.get(action, f"a {snapshot.format.noun}")
+        raise CtxlsError(f"Put the cursor in {needs} first.")
+    return Repair(titles[action], edits)
+
+
+_NEEDS = {
+    Action.MOVE_OUTPUT: "a long tool output",
+    Action.KEEP_ENDS: "a long tool output",
+    Action.DROP_IMAGE: "a turn with an image line",
+    Action.MOVE_UP: "one turn or unit, below another,",
+    Action.MOVE_DOWN: "one turn or unit, above another,",
+}
+
+
+def _edits(selection: Selection, action: Action) -> list[Edit]:
+    snapshot = selection.snapshot
+    format, document = snapshot.format, snapshot.document
+    index = max(selection.entries, default=-1)
+    following = selection.neighbour(index, 1)
+    match action:
+        case Action.DELETE:
+            return format.delete(document, selection.entries)
+        case Action.DELETE_EXCHANGE:
+            return format.delete(document, selection.exchange)
+        case Action.MOVE_UP:
+            return format.move(document, index, selection.neighbour(index, -1))
+        case Action.MOVE_DOWN if following is not None:
+            return format.move(document, index, selection.neighbour(following, 1))
+        case Action.ADD_NOTE:
+            before = following if selection.entries else None
+            return format.insert(document, before, PlainMessage("user", (NOTE_PLACEHOLDER,)))
+        case Action.KEEP_ENDS:
+            return [edit for each in selection.outputs for edit in keep_ends(snapshot, *each)]
+        case _:
+            next_lines = (document.line_at(span.start) + 1 for span in selection.images)
+            ends = map(document.line_start, next_lines)
+            return [
+                Edit(span.start, end, "") for span, end in zip(selection.images, ends, strict=True)
+            ]

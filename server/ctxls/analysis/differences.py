@@ -1,0 +1,77 @@
+"""How two versions differ: as edits for an editor, as a diff for a person, and in tokens."""
+
+from collections.abc import Iterator, Sequence
+
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.alignment import Change, changes, common_prefix, differing_middle
+from ctxls.core.document import AnyDocument
+from ctxls.core.lines import split_lines, with_lf
+from ctxls.core.spans import Edit
+
+_CONTEXT_LINES = 3
+
+
+def edits_between(old: AnyDocument, new: AnyDocument) -> list[Edit]:
+    """Small edits, so that cursors stay put. A difference of line ends alone makes none."""
+    edits = []
+    for change in changes(list(map(with_lf, old.texts())), list(map(with_lf, new.texts()))):
+        start = old.starts[change.old_start]
+        before = split_lines(old.slice(start, old.starts[change.old_end]))
+        after = split_lines(new.slice(new.starts[change.new_start], new.starts[change.new_end]))
+        middle = differing_middle(*([with_lf(line) for line in each] for each in (before, after)))
+        start += sum(map(len, before[: middle.old_start]))
+        end = start + sum(map(len, before[middle.old_start : middle.old_end]))
+        edits.append(Edit(start, end, "".join(after[middle.new_start : middle.new_end])))
+    return edits
+
+
+def unified_diff(old: str, new: str) -> Iterator[str]:
+    """The hunks' lines. `difflib` would take quadratic time on a repetitive log."""
+    before, after = (
+        with_lf(text).removesuffix("\n").split("\n") if text else [] for text in (old, new)
+    )
+    for hunk in _hunks(changes(before, after)):
+        lead = min(hunk[0].old_start, _CONTEXT_LINES)
+        trail = min(len(before) - hunk[-1].old_end, _CONTEXT_LINES)
+        old_range = _range(hunk[0].old_start - lead, hunk[-1].old_end + trail)
+        yield f"@@ -{old_range} +{_range(hunk[0].new_start - lead, hunk[-1].new_end + trail)} @@"
+        position = hunk[0].old_start - lead
+        for change in hunk:
+            yield from (" " + line for line in before[position : change.old_start])
+            yield from ("-" + line for line in before[change.old_start : change.old_end])
+            yield from ("+" + line for line in after[change.new_start : change.new_end])
+            position = change.old_end
+        yield from (" " + line for line in before[position : position + trail])
+
+
+def _range(start: int, end: int) -> str:
+    return f"{start + 1 if end > start else start},{end - start}"
+
+
+def _hunks(differences: Sequence[Change]) -> list[list[Change]]:
+    hunks: list[list[Change]] = []
+    for change in differences:
+        if not hunks or change.old_start - hunks[-1][-1].old_end > 2 * _CONTEXT_LINES:
+            hunks.append([])
+        hunks[-1].append(change)
+    return hunks
+
+
+def first_change(snapshot: Snapshot) -> tuple[int, int] | None:
+    """The first block that differs from the accepted revision, and the tokens from there on.
+
+    A provider caches a request's prefix, so those tokens are paid for again.
+    """
+    document, accepted = snapshot.document, snapshot.facts.accepted
+    if accepted is None:
+        return None
+    old = [block for block in accepted.blocks if block.size]
+    new = [(index, block) for index, block in enumerate(document.blocks) if block.size]
+    for position, (index, block) in enumerate(new):
+        was = old[position].text if position < len(old) else ""
+        if was != block.text and with_lf(was).strip() != with_lf(block.text).strip():
+            kept = common_prefix(with_lf(was), with_lf(block.text))
+            rest = sum(later.size for _, later in new[position + 1 :])
+            changed = min(block.length_with_lf - kept, block.size)
+            return index, snapshot.facts.budget.tokens_of(changed + rest)
+    return None

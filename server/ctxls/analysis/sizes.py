@@ -1,0 +1,67 @@
+"""What fills a context: the rows of its outline and map, and the lenses above its turns."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ctxls.analysis.differences import first_change
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.inert import excerpt
+from ctxls.core.outline import Entry
+from ctxls.core.spans import Span
+
+
+class Row(NamedTuple):
+    label: str
+    role: str
+    summary: str
+    tokens: int
+    span: Span
+    """From its first character to its last, without the white space and comma around it."""
+    head: Span
+    entry: Entry
+    start: int
+    """What the spans of `entry` are relative to."""
+
+    @property
+    def title(self) -> str:
+        tools = ", ".join(dict.fromkeys(self.entry.tools))
+        return f"{self.label} · {self.role}" + (f" · {excerpt(tools, 40)}" if tools else "")
+
+
+def row_at(snapshot: Snapshot, index: int) -> Row | None:
+    block, start = snapshot.document.blocks[index], snapshot.document.starts[index]
+    if (entry := block.entry) is None:
+        return None
+    first = min(block.length - len(block.text.lstrip(" \t\r\n,")), entry.head.start)
+    extent = Span(first, max(len(block.text.rstrip()), entry.head.end))
+    return Row(
+        excerpt(entry.label, 40),
+        excerpt(entry.role, 24),
+        excerpt(entry.summary),
+        snapshot.tokens_of(index),
+        extent.shifted(start),
+        entry.head.shifted(start),
+        entry,
+        start,
+    )
+
+
+def rows(snapshot: Snapshot) -> Iterator[Row]:
+    return filter(None, (row_at(snapshot, i) for i in range(len(snapshot.document.blocks))))
+
+
+def about(tokens: int) -> str:
+    return f"≈ {tokens:,} tokens"
+
+
+def lenses(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
+    """The offset and title of each."""
+    changed, uncached = first_change(snapshot) or (None, 0)
+    total = max(snapshot.tokens, 1)
+    for index in range(len(snapshot.document.blocks)):
+        if row := row_at(snapshot, index):
+            share = row.tokens / total
+            title = about(row.tokens) + (f" · {share:.0%} of the request" if share >= 0.05 else "")
+            if index == changed:
+                title += f" · first change: the {about(uncached)} after it miss the prefix cache"
+            yield row.span.start, title

@@ -1,0 +1,32 @@
+"""A text together with all that is known about it."""
+
+from dataclasses import dataclass, replace
+
+from ctxls.core.document import AnyDocument
+from ctxls.core.facts import Facts
+from ctxls.core.format import AnyFormat, PlainMessage
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    format: AnyFormat
+    document: AnyDocument
+    facts: Facts
+
+    def of(self, document: AnyDocument) -> "Snapshot":
+        return replace(self, document=document)
+
+    @property
+    def tokens(self) -> int:
+        return self.facts.budget.request_tokens(self.document.size)
+
+    def tokens_of(self, index: int) -> int:
+        return self.facts.budget.tokens_of(self.document.blocks[index].size)
+
+    def message_at(self, index: int) -> PlainMessage:
+        """The editable content of one turn or unit."""
+        entry = self.document.blocks[index].entry
+        assert entry is not None
+        texts = (self.format.read_part(self.document, index, part) for part in entry.parts)
+        images = tuple(image.id for image in entry.images)
+        return PlainMessage(entry.role, tuple(text for text in texts if text.strip()), images)

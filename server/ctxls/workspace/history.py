@@ -1,0 +1,143 @@
+"""Earlier versions of a live file: listing, reading, restoring and reapplying them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, pairwise, takewhile
+from typing import NamedTuple
+
+from ctxls.analysis.recovery import Source, messages_of
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.document import AnyDocument
+from ctxls.core.errors import CtxlsError
+from ctxls.core.facts import Facts
+from ctxls.core.findings import Verdict
+from ctxls.core.format import PlainMessage, Side
+from ctxls.core.messages import is_for_model, texts_of
+from ctxls.formats.structured.document import StructuredDocument
+from ctxls.formats.structured.publication import bring_forward
+from ctxls.formats.text.document import TextDocument
+from ctxls.formats.text.rendering import with_messages
+from ctxls.store.ledger import LedgerError
+from ctxls.store.records import Draft, Kind, Outcome, Revision
+from ctxls.workspace.live_file import LiveFile, Look
+from ctxls.workspace.saving import SaveResult, save
+
+_MOST_EDITS_SEARCHED = 10
+
+
+class Listed(NamedTuple):
+    revision: int
+    time: float
+    kind: str
+    accepted: bool
+    tokens: int
+    change: int
+
+
+def _revisions(live: LiveFile) -> list[Revision]:
+    """Newest first."""
+    if not live.host.ledger.exists():
+        return []
+    with live.host.ledger.reading() as ledger:
+        return list(ledger.revisions())
+
+
+def list_revisions(live: LiveFile, look: Look) -> list[Listed]:
+    revisions = _revisions(live)
+    tokens = [look.standing.facts.budget.request_tokens(each.size) for each in revisions]
+    return [
+        Listed(each.number, each.time, each.kind, each.accepted, after, after - before)
+        for each, (after, before) in zip(revisions, pairwise([*tokens, *tokens[-1:]]), strict=True)
+    ]
+
+
+def load_revision(live: LiveFile, number: int | None) -> tuple[Revision, AnyDocument]:
+    """`None` stands for the latest accepted one."""
+    if live.host.ledger.exists():
+        with live.host.ledger.reading() as ledger:
+            found = ledger.latest(accepted_only=True) if number is None else ledger.revision(number)
+            if found:
+                return found, live.parse(ledger.text(found.blocks))
+    if number is None:
+        raise CtxlsError(f"No version of {live.path} is known to have been accepted yet.")
+    raise CtxlsError(f"{live.path} has no revision {number}. `ctxls log` lists its revisions.")
+
+
+def revision_messages(live: LiveFile, number: int | None) -> list[PlainMessage]:
+    revision, document = load_revision(live, number)
+    native = live.host.native_messages(revision)
+    return live.format.read(document, Facts(accepted=document)) if native is None else native
+
+
+def model_messages(live: LiveFile | None, snapshot: Snapshot) -> list[PlainMessage]:
+    """What the model would get. An untouched file keeps its native messages."""
+    document, facts = snapshot.document, snapshot.facts
+    if live and snapshot.format.check(document, facts).verdict is Verdict.UNCHANGED:
+        with suppress(CtxlsError):
+            native = live.host.native_messages(load_revision(live, None)[0])
+            if native is not None:
+                return native
+    return snapshot.format.read(document, facts)
+
+
+def restored(live: LiveFile, look: Look, number: int) -> AnyDocument:
+    """The draft that, saved with the file as its base, brings a revision back."""
+    current = look.document
+    if live.format.check(current, look.standing.facts).errors:
+        current = look.standing.facts.accepted or current
+    draft: AnyDocument = live.format.restore(load_revision(live, number)[1], current)
+    return draft
+
+
+def reapply(live: LiveFile, prefer: Side | None = None) -> SaveResult:
+    look = live.look()
+    lost = look.standing.lost_draft
+    if lost is None:
+        raise CtxlsError(f"No edit of {live.path} is known to have been lost.")
+    with live.host.ledger.reading() as ledger:
+        base, draft = (live.parse(ledger.text(each)) for each in (lost.base, lost.blocks))
+    if lost.outcome is Outcome.REJECTED:
+        base, draft = look.document, _edits_before_rejection(live, look, lost, base, draft)
+    result = save(live, base, draft, prefer=prefer)
+    if result.succeeded:
+        with suppress(LedgerError), live.host.ledger.writing() as ledger:
+            ledger.settle(lost.id, Outcome.SUPERSEDED)
+        return SaveResult(result.status, result.message, live.look())
+    return result
+
+
+def _edits_before_rejection(
+    live: LiveFile, look: Look, lost: Draft, base: AnyDocument, draft: AnyDocument
+) -> AnyDocument:
+    """A rejection drops every accepted edit too. The draft's own change returns if it is valid."""
+    document, facts = look.document, look.standing.facts
+    earlier = [each for each in _revisions(live) if each.number <= lost.revision]
+    since_edit = list(takewhile(lambda each: each.kind is not Kind.EDIT, earlier))
+    if len(since_edit) < len(earlier):
+        run = reversed(earlier[: len(since_edit) + 1])
+        in_force = takewhile(lambda each: each.kind is not Kind.FALLBACK, run)
+        last_good = [each for each in in_force if "generation" in each.details][-1]
+        old = load_revision(live, last_good.number)[1]
+        assert isinstance(old, StructuredDocument)
+        assert isinstance(document, StructuredDocument)
+        document = bring_forward(old, document)
+    merge = live.format.merge(base, draft, document, facts, Side.MINE)
+    is_usable = not merge.conflicts and not live.format.check(merge.document, facts).errors
+    return merge.document if is_usable else document
+
+
+def sources_of_deleted(live: LiveFile, snapshot: Snapshot) -> Iterator[Source]:
+    """The accepted revision, those that stood just before an edit, and the audit log."""
+    with suppress(LedgerError):
+        revisions = _revisions(live)
+        edited = (old for new, old in pairwise(revisions) if new.kind is not Kind.APPEND)
+        for revision in [*revisions[:1], *islice(edited, _MOST_EDITS_SEARCHED)]:
+            document = load_revision(live, revision.number)[1]
+            yield Source(f"revision {revision.number}", messages_of(snapshot.of(document)))
+    with suppress(CtxlsError):
+        audit = list(filter(is_for_model, live.host.audit()))
+        if live.format.name == "text":
+            messages = messages_of(snapshot.of(with_messages(TextDocument.parse(""), audit)))
+        else:
+            messages = [PlainMessage(message["role"], texts_of(message)) for message in audit]
+        yield Source("the audit log", messages)
