@@ -1,0 +1,88 @@
+"""The table of commands, and the one place where a failure becomes an exit status."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctxls import __version__
+from ctxls.cli import changing, check, console, edit, history, session, viewing
+from ctxls.core.errors import CtxlsError, describe_bug
+from ctxls.store import disk
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"ctxls {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Check, repair and safely save an AI agent's live context."""
+
+
+def serve(
+    stdio: Annotated[bool, typer.Option("--stdio", help="The only transport.")] = True,
+) -> None:
+    """Run the language server."""
+    from ctxls import lsp
+
+    raise typer.Exit(lsp.serve())
+
+
+def demo(directory: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Make a sample session that needs repair, and print its live file's path."""
+    from ctxls.workspace.demo import make_demo
+
+    print(make_demo(directory))
+
+
+app = typer.Typer(
+    name="ctxls",
+    callback=_options,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    check.check,
+    viewing.show,
+    edit.edit,
+    changing.save,
+    changing.apply,
+    changing.trim,
+    history.log,
+    history.diff,
+    history.restore,
+    history.reapply,
+    history.forget,
+    viewing.list_,
+    viewing.rule,
+    demo,
+    serve,
+):
+    app.command(command.__name__.rstrip("_"))(command)
+app.add_typer(session.app, name="session")
+
+
+def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="ctxls")
+    except CtxlsError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename or 'I/O'}: {disk.explain(error)}."
+    except MemoryError:
+        message = "There is not enough memory for this file."
+    except Exception as error:
+        message = f"ctxls has a bug: {describe_bug(error)}"
+    console.tell(f"error: {message}")
+    sys.exit(console.COULD_NOT_RUN)

@@ -1,0 +1,78 @@
+"""Commands that end in a guarded save: `save`, `apply` and `trim`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctxls.analysis.trimming import plan_trim
+from ctxls.cli import console
+from ctxls.cli.files import read_version, report_save
+from ctxls.cli.options import Force, LivePath, Prefer, Window
+from ctxls.core.encoding import decode
+from ctxls.core.errors import CtxlsError
+from ctxls.formats.structured.document import StructuredDocument
+from ctxls.store import disk
+from ctxls.workspace import saving
+from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.outputs import write_outputs
+
+
+def save(
+    path: LivePath,
+    draft: Annotated[Path, typer.Option("--from", metavar="DRAFT", help="The edited copy.")],
+    base: Annotated[Path, typer.Option(metavar="BASE", help="The text that DRAFT was made from.")],
+    force: Force = False,
+    prefer: Prefer = None,
+) -> None:
+    """Merge a draft with the file, validate it and save it atomically."""
+    live = LiveFile(path)
+    original = read_version(live, base)
+    edited = original.with_text(decode(disk.read(draft)[0]))
+    report_save(saving.save(live, original, edited, force=force, prefer=prefer))
+
+
+def apply(
+    path: LivePath,
+    proposal: Annotated[Path, typer.Argument(metavar="PROPOSAL", help="A JSON file.")],
+) -> None:
+    """Apply a `context_edit` proposal to a structured document, all or nothing."""
+    from ctxls.formats.structured.proposal import ProposalRejectedError, apply_proposal
+
+    live = LiveFile(path)
+    document = live.look().document
+    if not isinstance(document, StructuredDocument):
+        raise CtxlsError(f"{path} is not a structured document: its name does not end in .json.")
+    try:
+        operations = json.loads(disk.read(proposal)[0])
+    except (ValueError, RecursionError) as error:
+        raise CtxlsError(f"{proposal} is not JSON: {error}.") from error
+    try:
+        report_save(saving.save(live, document, apply_proposal(document, operations)))
+    except ProposalRejectedError as error:
+        console.refuse(str(error))
+
+
+def trim(
+    path: LivePath,
+    to: Annotated[
+        int | None, typer.Option(min=1, metavar="TOKENS", help="By default, the budget.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would move.")] = False,
+    window: Window = None,
+) -> None:
+    """Move the largest old tool outputs to files until the context fits."""
+    live = LiveFile(path, window)
+    snapshot = live.snapshot(live.look())
+    plan = plan_trim(snapshot, to, live.outputs_folder)
+    if not plan.fits:
+        console.refuse(f"{plan.message} Nothing was changed.")
+    for move in plan.moves:
+        entry = snapshot.document.blocks[move.block].entry
+        tokens = snapshot.facts.budget.tokens_of(move.saved_size)
+        console.show(f"{entry.label if entry else ''}: about {tokens:,} tokens to {move.path}")
+    console.show(plan.message)
+    if plan.moves and not dry_run:
+        write_outputs(plan.moves)
+        report_save(saving.save(live, snapshot.document, plan.after.document))

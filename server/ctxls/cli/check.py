@@ -1,0 +1,117 @@
+"""`ctxls check`: what the host would make of each file."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ctxls.analysis.checking import check as check_snapshot
+from ctxls.analysis.checking import shown
+from ctxls.analysis.fixing import automatic_fix, fix_all
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.cli.console import COULD_NOT_RUN, REFUSED, print_json, show, tell
+from ctxls.cli.excerpts import place_of, show_finding
+from ctxls.cli.files import snapshot_with_baselines
+from ctxls.cli.options import Baselines, Window
+from ctxls.core.errors import CtxlsError
+from ctxls.core.findings import Report
+from ctxls.core.inert import counted
+from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.saving import save
+
+
+class CheckOutput(StrEnum):
+    FULL = "full"
+    CONCISE = "concise"
+    JSON = "json"
+
+
+def check(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Live files.", readable=False)
+    ],
+    output: Annotated[
+        CheckOutput, typer.Option("--format", help="`full` shows source excerpts.")
+    ] = CheckOutput.FULL,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Apply safe fixes, by a guarded save.")
+    ] = False,
+    unsafe_fixes: Annotated[
+        bool, typer.Option("--unsafe-fixes", help="Also those that change what the model reads.")
+    ] = False,
+    baselines: Baselines = None,
+    window: Window = None,
+) -> None:
+    """Say what the host would make of each file."""
+    files, status = [], 0
+    for path in paths:
+        try:
+            live = LiveFile(path, window)
+            snapshot = snapshot_with_baselines(live, live.look(record=not baselines), baselines)
+            if fix and not _fix(live, snapshot, unsafe_fixes):
+                status = max(status, REFUSED)
+            if fix:
+                snapshot = snapshot_with_baselines(live, live.look(record=not baselines), baselines)
+        except CtxlsError as error:
+            tell(f"error: {error}")
+            status = COULD_NOT_RUN
+            continue
+        report = check_snapshot(snapshot)
+        status = max(status, REFUSED if report.errors else 0)
+        if output is CheckOutput.JSON:
+            files.append(_as_json(path, snapshot, report))
+        else:
+            _show(path, snapshot, report, with_source=output is CheckOutput.FULL)
+    if output is CheckOutput.JSON:
+        print_json({"files": files})
+    raise typer.Exit(status)
+
+
+def _fix(live: LiveFile, snapshot: Snapshot, unsafe: bool) -> bool:
+    fixed = fix_all(snapshot, unsafe=unsafe)
+    if not fixed.applied:
+        return True
+    # A file that the host already refuses is none the worse for being partly mended.
+    force = bool(check_snapshot(snapshot).errors)
+    result = save(live, snapshot.document, fixed.document, force=force)
+    tell(f"Fixed {counted(fixed.applied, 'finding')}." if result.succeeded else result.message)
+    return result.succeeded
+
+
+def _as_json(path: Path, snapshot: Snapshot, report: Report) -> dict[str, Any]:
+    findings, omitted = shown(report)
+    return {
+        "path": str(path),
+        "format": snapshot.format.name,
+        "verdict": report.verdict,
+        "reason": report.reason,
+        "findings": [
+            {
+                "rule": finding.rule,
+                "severity": finding.severity,
+                **place_of(snapshot.document, finding.span.start)._asdict(),
+                "message": finding.message,
+            }
+            for finding in findings
+        ],
+        "omitted": omitted,
+        "skipped": report.skipped,
+    }
+
+
+def _show(path: Path, snapshot: Snapshot, report: Report, *, with_source: bool) -> None:
+    findings, omitted = shown(report)
+    for finding in findings:
+        show_finding(path, snapshot.document, finding, with_source=with_source)
+    if omitted:
+        show(f"… and {omitted:,} more findings.")
+    for sentence in report.skipped:
+        show(f"note: {sentence}")
+    reason = f" ({report.reason})" if report.reason else ""
+    counts = f"{counted(len(report.findings), 'finding')}, about {snapshot.tokens:,} tokens"
+    show(f"{path}: {report.verdict}{reason}; {counts}", bold=True)
+    fixes = [fix for finding in findings if (fix := automatic_fix(finding, unsafe=True))]
+    if fixes and with_source:
+        flags = "--fix" if all(fix.safe for fix in fixes) else "--fix --unsafe-fixes"
+        show(f"`ctxls check {flags}` mends {len(fixes):,} of them.")

@@ -1,0 +1,37 @@
+"""Results go to standard output, and messages to standard error. Both stay inert."""
+
+import json
+import sys
+from typing import NoReturn
+
+import typer
+
+from ctxls.core.inert import visible
+
+REFUSED = 1
+COULD_NOT_RUN = 2
+
+
+def show(text: str, colour: str | None = None, *, bold: bool = False) -> None:
+    typer.secho(visible(text), fg=colour, bold=bold or None)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value))
+
+
+def tell(message: str) -> None:
+    print(visible(message), file=sys.stderr)
+
+
+def refuse(message: str) -> NoReturn:
+    tell(message)
+    raise typer.Exit(REFUSED)
+
+
+def confirm(question: str) -> bool:
+    """With nobody there to answer, the answer is no."""
+    try:
+        return typer.confirm(question, default=True, err=True)
+    except typer.Abort:
+        return False

@@ -1,0 +1,64 @@
+"""`ctxls edit`: any editor works on a private copy, and the guarded save does the rest."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from ctxls.cli import console
+from ctxls.cli.files import read_version, report_save
+from ctxls.cli.options import LivePath
+from ctxls.core.document import AnyDocument
+from ctxls.core.errors import CtxlsError
+from ctxls.core.format import Side
+from ctxls.store import disk, places
+from ctxls.store.replacing import write_private
+from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.saving import SaveResult, SaveStatus, save
+
+
+def edit(path: LivePath) -> None:
+    """Edit a private copy in $VISUAL or $EDITOR, then save it guarded."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not editor:
+        raise CtxlsError("Set $VISUAL or $EDITOR to the editor that you want.")
+    live = LiveFile(path)
+    look = live.look()
+    disk.make_private_directory(places.drafts())
+    folder = Path(tempfile.mkdtemp(dir=places.drafts()))
+    # Editors know a live file by its folder and name.
+    draft, base = folder / "clm" / live.path.name, folder / "base"
+    for copy in (draft, base):
+        write_private(copy, look.data)
+    finish = shlex.join(["ctxls", "save", str(path), "--from", str(draft), "--base", str(base)])
+    kept = f"The draft is kept at {draft}\nTo finish: {finish}"
+    try:
+        result = _edit_until_saved(editor, live, look.document, draft)
+    except (CtxlsError, OSError, ValueError) as error:
+        raise CtxlsError(f"{error}\n{kept}") from error
+    if result is None:
+        console.refuse(kept)
+    shutil.rmtree(folder)
+    report_save(result)
+
+
+def _edit_until_saved(
+    editor: str, live: LiveFile, base: AnyDocument, draft: Path
+) -> SaveResult | None:
+    while True:
+        command = [*shlex.split(editor, posix=os.name == "posix"), str(draft)]
+        if status := subprocess.run(command, check=False).returncode:
+            console.tell(f"The editor ended with status {status}, so nothing was saved.")
+            return None
+        result = save(live, base, read_version(live, draft))
+        if result.succeeded:
+            return result
+        console.tell(result.message)
+        if result.status is SaveStatus.CONFLICT:
+            console.tell(
+                f"Add --prefer {Side.MINE} or --prefer {Side.THEIRS} to `ctxls save` to settle it."
+            )
+        if not console.confirm("Open the draft again?"):
+            return None

@@ -1,0 +1,44 @@
+"""Reads the files that commands are given, and reports saves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.cli.console import refuse, show
+from ctxls.core.document import AnyDocument
+from ctxls.core.encoding import decode
+from ctxls.core.errors import CtxlsError
+from ctxls.formats.structured.document import StructuredDocument
+from ctxls.formats.structured.publication import header_of
+from ctxls.store import disk
+from ctxls.workspace.live_file import LiveFile, Look
+from ctxls.workspace.saving import SaveResult
+
+
+def read_version(live: LiveFile, path: Path) -> AnyDocument:
+    """Another text in the live file's format."""
+    return live.parse(decode(disk.read(path)[0]))
+
+
+def snapshot_with_baselines(live: LiveFile, look: Look, paths: Sequence[Path] | None) -> Snapshot:
+    snapshot = live.snapshot(look)
+    if not paths:
+        return snapshot
+    counts: dict[int, int] = {}
+    generation = None
+    for path in paths:
+        baseline = read_version(live, path)
+        if isinstance(baseline, StructuredDocument):
+            if (header := header_of(baseline)) is None:
+                raise CtxlsError(f"The baseline {path} is not a document that a host published.")
+            counts = counts if header.generation == generation else {}
+            counts[header.revision], generation = header.unit_count, header.generation
+    facts = replace(snapshot.facts, accepted=baseline, trusted=True, unit_counts=counts)
+    return replace(snapshot, facts=facts)
+
+
+def report_save(result: SaveResult) -> None:
+    if not result.succeeded:
+        refuse(f"{result.status}: {result.message}")
+    show(f"{result.status}: {result.message}")

@@ -1,0 +1,118 @@
+"""Commands on earlier versions: `log`, `diff`, `restore`, `reapply` and `forget`."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctxls.analysis.differences import unified_diff
+from ctxls.cli import console
+from ctxls.cli.files import report_save
+from ctxls.cli.options import Force, LivePath, Output, OutputOption, Prefer
+from ctxls.core.document import AnyDocument
+from ctxls.core.errors import CtxlsError
+from ctxls.core.inert import counted
+from ctxls.hosts.outside import OutsideHost
+from ctxls.store import places, pruning
+from ctxls.workspace import history
+from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.saving import save
+
+_DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
+Version = Annotated[str | None, typer.Argument(help="A revision's number, or `accepted`.")]
+
+
+def revision_number(text: str) -> int | None:
+    """None for `accepted`."""
+    if text.lower() == "accepted":
+        return None
+    try:
+        return int(text)
+    except ValueError:
+        raise CtxlsError(f"A revision is a number or `accepted`, not {text}.") from None
+
+
+def log(path: LivePath, output: OutputOption = Output.TEXT) -> None:
+    """List the file's revisions, newest first, and say how the file stands."""
+    live = LiveFile(path)
+    look = live.look()
+    revisions, standing = history.list_revisions(live, look), look.standing
+    if look.problem and not revisions:
+        raise look.problem
+    if output is Output.JSON:
+        rows = [revision._asdict() for revision in revisions]
+        console.print_json({"state": standing.state, "busy": standing.busy, "revisions": rows})
+        return
+    console.show(f"{standing.state}: {standing.detail}", bold=True)
+    if standing.busy:
+        console.show("The agent seems to be in mid-turn.")
+    if standing.lost_draft:
+        console.show("`ctxls reapply` saves the lost edit again.")
+    for each in revisions:
+        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(each.time))
+        size = f"≈ {each.tokens:>9,} tokens {each.change:>+10,}"
+        doubt = "" if each.accepted else "  (unconfirmed)"
+        console.show(f"{each.revision:>5}  {when}  {each.kind:<8}  {size}{doubt}")
+
+
+def diff(path: LivePath, old: Version = None, new: Version = None) -> None:
+    """Compare two revisions. By default, the accepted one and the file."""
+    live = LiveFile(path)
+    look = live.look()
+
+    def version(name: str | None) -> tuple[str, AnyDocument]:
+        if name is None:
+            return str(path), look.document
+        revision, document = history.load_revision(live, revision_number(name))
+        return f"revision {revision.number}", document
+
+    _show_diff(version(old or "accepted"), version(new))
+
+
+def _show_diff(old: tuple[str, AnyDocument], new: tuple[str, AnyDocument]) -> None:
+    if lines := list(unified_diff(old[1].text, new[1].text)):
+        console.show(f"--- {old[0]}\n+++ {new[0]}", bold=True)
+        for line in lines:
+            console.show(line, _DIFF_COLOURS.get(line[0]))
+
+
+def restore(
+    path: LivePath,
+    revision: Annotated[str, typer.Argument(metavar="N", help="A number from `ctxls log`.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    force: Force = False,
+) -> None:
+    """Save a revision over the file, after showing what goes."""
+    live = LiveFile(path)
+    look = live.look()
+    number = history.load_revision(live, revision_number(revision))[0].number
+    draft = history.restored(live, look, number)
+    _show_diff((str(path), look.document), (f"revision {number}", draft))
+    if not yes and sys.stdin.isatty() and not console.confirm("Restore it?"):
+        console.refuse("Nothing was changed.")
+    report_save(save(live, look.document, draft, force=force))
+
+
+def reapply(path: LivePath, prefer: Prefer = None) -> None:
+    """Save again the edits that the host overwrote, or dropped at a rejection."""
+    report_save(history.reapply(LiveFile(path), prefer))
+
+
+def forget(
+    path: Annotated[Path | None, typer.Argument(help="A live file; it need not exist.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Of every file.")] = False,
+) -> None:
+    """Delete the history that ctxls recorded of another host's file."""
+    if (path is None) != everything:
+        raise CtxlsError("Give either a live file or --all.")
+    ledgers = list(places.observed_ledgers().glob("*.sqlite3"))
+    if path is not None:
+        host = LiveFile(path).host
+        if not isinstance(host, OutsideHost):
+            raise CtxlsError("That ledger is the session's own. Delete the session to remove it.")
+        ledgers = [host.ledger.path] if host.ledger.exists() else []
+    for ledger in ledgers:
+        pruning.forget(ledger)
+    console.show(f"Forgot the history of {counted(len(ledgers), 'file')}.")

@@ -1,0 +1,108 @@
+"""Commands that only look: `show`, `list` and `rule`."""
+
+import sys
+import time
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from ctxls.analysis.checking import check
+from ctxls.analysis.transcript import transcript
+from ctxls.cli import console
+from ctxls.cli.files import snapshot_with_baselines
+from ctxls.cli.history import revision_number
+from ctxls.cli.options import Baselines, LivePath, Output, OutputOption, Window
+from ctxls.core.encoding import encode
+from ctxls.core.errors import CtxlsError
+from ctxls.core.findings import Verdict
+from ctxls.core.inert import excerpt
+from ctxls.formats.reference import describe_rule
+from ctxls.formats.table import RULES
+from ctxls.workspace import history
+from ctxls.workspace.listing import list_contexts
+from ctxls.workspace.live_file import LiveFile
+
+
+class ShowOutput(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    SOURCE = "source"
+
+
+def show(
+    path: LivePath,
+    revision: Annotated[
+        str | None, typer.Option(metavar="N|accepted", help="Not the file.")
+    ] = None,
+    output: Annotated[
+        ShowOutput, typer.Option("--format", help="`source` prints the file's own text.")
+    ] = ShowOutput.TEXT,
+    baselines: Baselines = None,
+) -> None:
+    """Print the messages that the model would get from the file, or from a revision."""
+    live = LiveFile(path)
+    look = live.look(record=not baselines)
+    if revision is None:
+        snapshot = snapshot_with_baselines(live, look, baselines)
+        report, document = check(snapshot), snapshot.document
+        if report.read_only:
+            raise CtxlsError(report.skipped[-1])
+        if errors := report.errors:
+            line = document.line_at(errors[0].span.start) + 1
+            console.refuse(f"{path}:{line}: {errors[0].rule}: {errors[0].message}")
+        messages = history.model_messages(None if baselines else live, snapshot)
+        number = look.standing.revision if report.verdict is Verdict.UNCHANGED else None
+    else:
+        found, document = history.load_revision(live, revision_number(revision))
+        messages, number = history.revision_messages(live, found.number), found.number
+    tokens = look.standing.facts.budget.request_tokens(document.size)
+    if output is ShowOutput.JSON:
+        plain = [message._asdict() for message in messages]
+        console.print_json({"revision": number, "tokens": tokens, "messages": plain})
+    elif output is ShowOutput.TEXT:
+        source = "The file as it stands" if number is None else f"Revision {number}"
+        console.show(f"{source}: about {tokens:,} tokens\n", bold=True)
+        console.show(transcript(messages))
+    elif sys.stdout.isatty():
+        console.show(document.text)
+    else:
+        sys.stdout.buffer.write(encode(document.text))
+
+
+def list_(output: OutputOption = Output.TEXT, window: Window = None) -> None:
+    """List the live contexts on this machine, newest first."""
+    contexts = list_contexts(window)
+    if output is Output.JSON:
+        console.print_json({"contexts": [context._asdict() for context in contexts]})
+        return
+    if not contexts:
+        console.tell("No live context was found. `ctxls demo DIR` makes one to try.")
+    for context in contexts:
+        fill = f" ({context.tokens / context.limit:.0%} full)" if context.limit else ""
+        host = f"{context.host} subagent" if context.subagent else context.host
+        project = excerpt(context.project or "unknown project", 100)
+        console.show(context.path.replace("\n", "\\n"), bold=True)
+        console.show(f"  {project}: {excerpt(context.prompt, 80)}")
+        age = _age(time.time() - context.modified)
+        console.show(f"  {host}, {context.state}, about {context.tokens:,} tokens{fill}, {age}")
+
+
+def _age(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= length:
+            return f"{int(seconds // length)} {unit} ago"
+    return "just now"
+
+
+def rule(
+    name: Annotated[str | None, typer.Argument(help="Without it, list them all.")] = None,
+) -> None:
+    """Explain a rule."""
+    if name is None:
+        for each in sorted(RULES):
+            console.show(f"{each:26}{RULES[each].severity}")
+    elif name.lower() in RULES:
+        console.show(describe_rule(RULES[name.lower()], heading="#"))
+    else:
+        raise CtxlsError(f"There is no rule named {name}. `ctxls rule` lists them.")
