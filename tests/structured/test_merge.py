@@ -81,6 +81,16 @@ def test_after_a_rejection_only_the_new_change_is_carried():
     assert merged_text(accepted, mine, history) == history.replace("done", "mine")
 
 
+def test_deleting_one_of_two_look_alikes_is_not_taken_as_done():
+    twins = [user("go"), user("go")]
+    base, history = publish(*twins), publish(*twins, assistant("ok"), generation=SECOND)
+    assert merged_text(base, without(base, 0), history) == without(history, 0)
+
+
+def test_an_invented_id_is_not_hidden_by_equal_content():
+    assert merge(BASE, BASE.replace('"u2"', '"u9"'), publish(*UNITS, generation=SECOND)).conflicts
+
+
 def test_two_new_notes_with_one_id_both_stay():
     result = merge(BASE, with_note(BASE, 0, "mine"), with_note(BASE, 3, "theirs"), BASE)
     assert texts_of(result.document) == ["mine", *texts_of(parse(BASE)), "theirs"]

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ctxls.core.alignment import common_prefix
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.matching import Matching, resembles
 
@@ -24,7 +25,7 @@ def pair_units(
     if base.frame.generation == theirs.frame.generation:
         in_theirs = _within_generation(base, mine, theirs, in_base)
         left = [(at, theirs.positions.get(base.ids[at])) for at in dropped]
-    elif _starts_with_mine(base, mine, theirs, dropped):
+    elif _starts_with_mine(base, mine, theirs, in_base):
         in_theirs, left = list(range(len(mine.units))), []
     else:
         in_theirs, pairs = _by_content(base, mine, theirs, in_base)
@@ -75,19 +76,21 @@ def _starts_with_mine(
     base: StructuredDocument,
     mine: StructuredDocument,
     theirs: StructuredDocument,
-    dropped: list[int],
+    in_base: _Positions,
 ) -> bool:
     """Whether theirs is mine, accepted. No alignment could tell that among look-alike units."""
-    length = len(mine.units)
-    if [unit.content for unit in mine.units] != [unit.content for unit in theirs.units[:length]]:
+    old, own, new = ([unit.content for unit in side.units] for side in (base, mine, theirs))
+    length = len(own)
+    if own != new[:length] or common_prefix(old, new) > length:
         return False
-    if len(mine.positions) < length or any(unit.form_faults for unit in mine.units if unit.is_note):
+    added = [position for position, at in enumerate(in_base) if at is None]
+    if not all(mine.units[at].is_note and _is_faultless(mine, at) for at in added):
         return False
-    last_kept = max(set(range(len(base.units))).difference(dropped), default=-1)
+    last_kept = max([at for at in in_base if at is not None], default=-1)
     return not any(
-        resembles(old, following)
+        resembles(dropped, following)
         for following in theirs.units[length : length + 1]
-        for old in base.units[last_kept + 1 :]
+        for dropped in base.units[last_kept + 1 :]
     )
 
 
