@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.encoding import well_formed
-from ctxls.core.inert import counted
+from ctxls.core.inert import counted, excerpt
 from ctxls.core.lines import count_line_ends, split_lines
 from ctxls.core.outline import Part
 from ctxls.core.spans import Edit
@@ -15,7 +15,7 @@ _KEPT_CHARACTERS = 1000
 
 
 class Move(NamedTuple):
-    block: int
+    label: str
     path: str
     text: str
     edits: list[Edit]
@@ -29,7 +29,14 @@ def move_to_file(snapshot: Snapshot, index: int, part: Part, folder: str) -> Mov
     lines = counted(count_line_ends(text.rstrip()) + 1, "line")
     pointer = f"[This output ({lines}) was moved to a file. Read it at:]\n{path}"
     edits = snapshot.format.replace_part(snapshot.document, index, part, pointer)
-    return Move(index, path, text, edits, len(text.strip()) - len(pointer))
+    entry = snapshot.document.blocks[index].entry
+    return Move(
+        excerpt(entry.label) if entry else part.name,
+        path,
+        text,
+        edits,
+        len(text.strip()) - len(pointer),
+    )
 
 
 def keep_ends(snapshot: Snapshot, index: int, part: Part) -> list[Edit]:

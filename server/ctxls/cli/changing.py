@@ -16,7 +16,7 @@ from ctxls.formats.structured.document import StructuredDocument
 from ctxls.store import disk
 from ctxls.workspace import saving
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.outputs import write_outputs
+from ctxls.workspace.outputs import outputs_folder, write_outputs
 
 
 def save(
@@ -65,13 +65,12 @@ def trim(
     """Move the largest old tool outputs to files until the context fits."""
     live = LiveFile(path, window)
     snapshot = live.snapshot(live.look())
-    plan = plan_trim(snapshot, to, live.outputs_folder)
+    plan = plan_trim(snapshot, to, outputs_folder(live.path))
     if not plan.fits:
         console.refuse(f"{plan.message} Nothing was changed.")
     for move in plan.moves:
-        entry = snapshot.document.blocks[move.block].entry
         tokens = snapshot.facts.budget.tokens_of(move.saved_size)
-        console.show(f"{entry.label if entry else ''}: about {tokens:,} tokens to {move.path}")
+        console.show(f"{move.label}: about {tokens:,} tokens to {move.path}")
     console.show(plan.message)
     if plan.moves and not dry_run:
         write_outputs(plan.moves)

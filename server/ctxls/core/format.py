@@ -13,6 +13,7 @@ from ctxls.core.spans import Edit, Span
 
 DocumentT = TypeVar("DocumentT", bound=AnyDocument)
 FormatName = Literal["text", "structured"]
+HighlightKind = Literal["keyword", "number", "type", "property", "string", "macro", "operator"]
 
 
 class PlainMessage(NamedTuple):
@@ -49,7 +50,7 @@ class Highlight(NamedTuple):
     """A span on one line. The kinds are among LSP's standard semantic token types."""
 
     span: Span
-    kind: Literal["keyword", "number", "type", "property", "string", "macro", "operator"]
+    kind: HighlightKind
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """One live file, and what a look at it and its host shows."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,7 +14,7 @@ from ctxls.core.errors import CtxlsError
 from ctxls.hosts.engine import EngineHost
 from ctxls.hosts.host import OnDisk, Standing
 from ctxls.hosts.table import canonical, host_of
-from ctxls.store import disk, places
+from ctxls.store import disk
 from ctxls.store.lock import LockError
 
 
@@ -48,10 +47,6 @@ class LiveFile:
         self._recent: AnyDocument | None = None
         self._serials = count()
         self._mutex = threading.RLock()
-
-    @property
-    def outputs_folder(self) -> str:
-        return f"{places.moved_outputs(self.path)}{os.sep}"
 
     def parse(self, text: str) -> AnyDocument:
         """Shares its blocks with the file as last seen."""

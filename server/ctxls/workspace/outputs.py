@@ -1,12 +1,17 @@
 """Writes the files that tool outputs are moved to."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from ctxls.analysis.outputs import Move
 from ctxls.core.errors import CtxlsError
-from ctxls.store import disk
+from ctxls.store import disk, places
 from ctxls.store.replacing import write_private
+
+
+def outputs_folder(live_file: Path | None) -> str:
+    return f"{places.moved_outputs(live_file or Path('untitled'))}{os.sep}"
 
 
 def write_outputs(moves: Iterable[Move]) -> None:

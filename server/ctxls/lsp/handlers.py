@@ -1,0 +1,146 @@
+"""The table of everything that the server answers."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from lsprotocol import types
+from pydantic import ValidationError
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+
+from ctxls.core.errors import CtxlsError
+from ctxls.core.message_schema import first_problem
+from ctxls.lsp import code_actions, editing, features, parameters, saving, views
+from ctxls.lsp.asked import Asked
+from ctxls.lsp.lifeline import exit_with
+from ctxls.lsp.protocol import Encoded, encode
+from ctxls.lsp.server import Server
+from ctxls.store import disk
+
+_Handler = Callable[[Server, Any], Awaitable[object]]
+_LEGEND = types.SemanticTokensLegend(features.TOKEN_TYPES, [])
+
+_FEATURES: dict[str, tuple[Callable[[Asked, Any], object], object]] = {
+    types.TEXT_DOCUMENT_COMPLETION: (
+        features.completion,
+        types.CompletionOptions(["[", "=", " ", '"']),
+    ),
+    types.TEXT_DOCUMENT_HOVER: (features.hover, None),
+    types.TEXT_DOCUMENT_DOCUMENT_SYMBOL: (features.document_symbols, None),
+    types.TEXT_DOCUMENT_FOLDING_RANGE: (features.folding_ranges, None),
+    types.TEXT_DOCUMENT_CODE_LENS: (features.code_lenses, None),
+    types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL: (features.semantic_tokens, _LEGEND),
+    types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE: (features.semantic_tokens, _LEGEND),
+    types.TEXT_DOCUMENT_CODE_ACTION: (
+        code_actions.code_actions,
+        types.CodeActionOptions(code_actions.KINDS),
+    ),
+}
+_COMMANDS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
+    "ctxls.save": (saving.save, parameters.Save),
+    "ctxls.restore": (saving.restore, parameters.Restore),
+    "ctxls.reapply": (saving.reapply, parameters.Save),
+    "ctxls.edit": (editing.edit, parameters.EditAction),
+    "ctxls.trim": (editing.trim, parameters.Trim),
+    "ctxls.bringBack": (editing.bring_back, parameters.BringBack),
+}
+_REQUESTS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
+    "ctxls/read": (saving.read, parameters.OfFile),
+    "ctxls/write": (saving.write, parameters.Write),
+    "ctxls/readText": (saving.read_text, parameters.ReadText),
+    "ctxls/writeText": (saving.write_text, parameters.WriteText),
+    "ctxls/view": (views.view, parameters.View),
+    "ctxls/history": (views.revisions, parameters.OfFile),
+    "ctxls/map": (views.context_map, parameters.OfFile),
+    "ctxls/deleted": (views.deleted, parameters.OfFile),
+    "ctxls/planTrim": (views.trim_plan, parameters.Trim),
+    "ctxls/list": (views.contexts, parameters.Parameters),
+    "ctxls/demo": (views.demo, parameters.Parameters),
+}
+
+
+def create_server() -> Server:
+    server = Server()
+    _register_lifecycle(server)
+    for method, (feature, options) in _FEATURES.items():
+        server.feature(method, options)(_on_snapshot(server, feature))
+    for method, (handler, model) in _REQUESTS.items():
+        server.feature(method)(_checked(server, handler, model))
+    for name, (handler, model) in _COMMANDS.items():
+        server.command(name)(_checked(server, handler, model))
+    return server
+
+
+def _register_lifecycle(server: Server) -> None:
+    def configure(given: object) -> None:
+        try:
+            if isinstance(given, dict):
+                known = server.settings.model_dump(by_alias=True)
+                server.configure(parameters.Settings.model_validate(known | given))
+        except ValidationError as error:
+            server.warn(f"A ctxls setting was ignored: {first_problem(error)}.")
+
+    def initialize(params: types.InitializeParams) -> None:
+        configure(params.initialization_options)
+        if params.process_id:
+            exit_with(params.process_id)
+
+    def pull(params: types.DocumentDiagnosticParams) -> Encoded:
+        document = server.documents.get(params.text_document.uri)
+        return encode({"kind": "full", "items": server.diagnose(document) if document else []})
+
+    server.feature(types.INITIALIZE)(initialize)
+    server.feature(types.TEXT_DOCUMENT_DIAGNOSTIC)(pull)
+    server.feature(types.TEXT_DOCUMENT_DID_OPEN)(lambda params: server.open(params.text_document))
+    server.feature(types.TEXT_DOCUMENT_DID_CHANGE)(lambda params: server.change(params))
+    server.feature(types.TEXT_DOCUMENT_DID_CLOSE)(
+        lambda params: server.close(params.text_document.uri)
+    )
+    server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(
+        lambda params: configure(isinstance(params.settings, dict) and params.settings.get("ctxls"))
+    )
+
+
+def _on_snapshot(
+    server: Server, feature: Callable[[Asked, Any], object]
+) -> Callable[[Any], Awaitable[Encoded]]:
+    async def answer(params: Any) -> Encoded:
+        document = server.documents.get(params.text_document.uri)
+        if document is None or document.refusal:
+            return encode(None)
+        snapshot = document.snapshot(server.window)
+        asked = Asked(
+            document.uri,
+            document.version,
+            snapshot,
+            server.positions(snapshot.document),
+            server.pictures,
+            server.client_capabilities,
+            server.settings,
+            can_reapply=bool(document.last_status and document.last_status["canReapply"]),
+        )
+        return await server.compute(lambda: encode(feature(asked, params)))
+
+    return answer
+
+
+def _checked(
+    server: Server, handler: _Handler, model: type[parameters.Parameters]
+) -> Callable[[Any], Awaitable[Encoded]]:
+    async def answer(given: Any) -> Encoded:
+        try:
+            params = model.model_validate(given or {})
+        except ValidationError as error:
+            raise JsonRpcInvalidParams(first_problem(error)) from None
+        try:
+            # A save that has begun must finish and move its base, even if it is cancelled.
+            return encode(await asyncio.shield(handler(server, params)))
+        except (CtxlsError, OSError) as error:
+            message = (
+                f"{error.filename}: {disk.explain(error)}."
+                if isinstance(error, OSError)
+                else str(error)
+            )
+            raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed.value) from error
+
+    return answer

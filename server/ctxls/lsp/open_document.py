@@ -1,0 +1,98 @@
+"""A document that the editor has open."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from lsprotocol import types
+from pygls.uris import to_fs_path
+
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.document import AnyDocument
+from ctxls.core.encoding import well_formed
+from ctxls.core.facts import Facts
+from ctxls.core.format import AnyFormat
+from ctxls.core.spans import Edit
+from ctxls.core.tokens import Budget
+from ctxls.hosts.host import Standing
+from ctxls.hosts.outside import OutsideHost
+from ctxls.lsp.mirror import Mirror
+from ctxls.lsp.positions import Json, Positions
+from ctxls.workspace.buffer import Buffer
+
+GUARDED_SCHEME = "ctxls"
+
+
+def path_of(uri: str) -> Path | None:
+    scheme = urlsplit(uri).scheme
+    path = to_fs_path("file" + uri[len(scheme) :]) if scheme in ("file", GUARDED_SCHEME) else None
+    return Path(path) if path and "\0" not in path else None
+
+
+@dataclass
+class OpenDocument:
+    uri: str
+    version: int
+    format: AnyFormat
+    buffer: Buffer
+    mirror: Mirror | None
+    """None for an untitled document, or any other that is no file."""
+    refusal: str | None = None
+    """Why this text is not checked at all."""
+    last_status: Json | None = None
+    stored_base: AnyDocument | None = None
+    saving: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def is_guarded(self) -> bool:
+        """Its editor keeps its base, and saves it through `ctxls/write`."""
+        return self.uri.startswith(f"{GUARDED_SCHEME}:")
+
+    def snapshot(self, window: int | None) -> Snapshot:
+        look = self.mirror.look if self.mirror else None
+        facts = look.standing.facts if look else Facts(budget=Budget(window))
+        return Snapshot(self.format, self.buffer.document, replace(facts, base=self.buffer.base))
+
+    def status(self, window: int | None) -> Json:
+        look = self.mirror.look if self.mirror else None
+        standing = look.standing if look else Standing(Facts(budget=Budget(window)))
+        on_disk = look.on_disk.document if look and look.on_disk else None
+        return {
+            "revision": standing.revision,
+            "state": standing.state,
+            "tokens": standing.facts.budget.request_tokens((on_disk or self.buffer.document).size),
+            "limit": standing.facts.budget.limit,
+            "host": self.mirror.live.host.name if self.mirror else OutsideHost.name,
+            "detail": standing.detail,
+            "busy": standing.busy,
+            "canReapply": standing.lost_draft is not None,
+            "version": f"{hash(tuple(on_disk.texts())):x}" if on_disk else None,
+        }
+
+    def apply(self, params: types.DidChangeTextDocumentParams, encoding: str) -> None:
+        before = self.buffer.document
+        for change in params.content_changes:
+            document = self.buffer.document
+            if isinstance(change, types.TextDocumentContentChangePartial):
+                span = Positions(document, encoding).span(change.range)
+                self.buffer.change(before, document.edited(Edit(*span, change.text)))
+            else:
+                self.buffer.change(before, document.with_text(change.text))
+        self.version = params.text_document.version
+
+
+def open_buffer(text: str, mirror: Mirror, uri: str) -> Buffer:
+    """Works out what a text that the editor has just shown us descends from."""
+    document = mirror.live.parse(text)
+    on_disk = mirror.look.on_disk if mirror.look else None
+    if on_disk is None:
+        return Buffer(document, mirror.bases.find(uri) or document)
+    current = on_disk.document if document.has_bom else on_disk.document.without_bom()
+    if document.equals_but_for_line_ends(current):
+        return Buffer(document, current)
+    if "\ufffd" in text and well_formed(current.text) == text:
+        # The editor has hidden the undecodable bytes, which are still there to be reported.
+        return Buffer(current, current)
+    base = mirror.bases.revision_equal_to(document) or mirror.bases.find(uri)
+    return Buffer(document, base or current)

@@ -1,0 +1,81 @@
+"""The settings, and the parameters of our own commands and requests."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, InstanceOf, NonNegativeInt, PositiveInt
+from pydantic.alias_generators import to_camel
+
+from ctxls.analysis.actions import Action
+from ctxls.core.format import Side
+
+
+class Parameters(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, defer_build=True, frozen=True)
+
+
+class Settings(Parameters):
+    window: NonNegativeInt | None = None
+    code_lens: bool = True
+    editor_commands: bool = False
+
+
+class OfFile(Parameters):
+    uri: str
+
+
+class Save(OfFile):
+    force: bool = False
+    prefer: Side | None = None
+
+
+class Write(Save):
+    text: InstanceOf[str]
+    """Not `str`, for which pydantic refuses a lone surrogate without saying where it is."""
+    base: str
+
+
+class ReadText(OfFile):
+    entry: NonNegativeInt
+    part: NonNegativeInt
+    base: str | None = None
+
+
+class WriteText(Write):
+    entry: NonNegativeInt
+    part: NonNegativeInt
+
+
+class Restore(Save):
+    revision: int
+
+
+class Versioned(OfFile):
+    version: int | None = None
+
+
+class Trim(Versioned):
+    tokens: PositiveInt | None = None
+
+
+class BringBack(Versioned):
+    id: str
+
+
+class Position(Parameters):
+    line: NonNegativeInt
+    character: NonNegativeInt
+
+
+class Range(Parameters):
+    start: Position
+    end: Position
+
+
+class EditAction(Versioned):
+    action: Action
+    range: Range
+
+
+class View(OfFile):
+    view: Literal["accepted", "revision", "disk", "messages", "acceptedMessages", "audit"]
+    revision: int | None = None

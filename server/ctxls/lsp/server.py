@@ -1,0 +1,240 @@
+"""The server's state: open documents and their mirrors.
+
+State changes only on the event loop. Anything slow takes a snapshot there and runs on a worker,
+so that it never holds up a keystroke.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+
+from ctxls import __version__
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.document import AnyDocument
+from ctxls.core.errors import CtxlsError, describe_bug
+from ctxls.core.inert import visible
+from ctxls.core.limits import MAX_FILE_BYTES
+from ctxls.formats.table import format_of
+from ctxls.hosts.table import canonical
+from ctxls.lsp import diagnostics
+from ctxls.lsp.capabilities import capability
+from ctxls.lsp.mirror import Mirror
+from ctxls.lsp.open_document import OpenDocument, open_buffer, path_of
+from ctxls.lsp.parameters import Settings
+from ctxls.lsp.pictures import Pictures
+from ctxls.lsp.positions import Json, Positions
+from ctxls.lsp.protocol import Protocol, make_converter
+from ctxls.workspace.buffer import Buffer
+from ctxls.workspace.live_file import Look
+
+T = TypeVar("T")
+_MOST_IDLE_MIRRORS = 2
+
+
+class Server(LanguageServer):
+    protocol: Protocol
+
+    def __init__(self) -> None:
+        super().__init__(
+            "ctxls", __version__, protocol_cls=Protocol, converter_factory=make_converter
+        )
+        self.settings = Settings.model_construct()
+        self.documents: dict[str, OpenDocument] = {}
+        self.pictures = Pictures()
+        self._mirrors: dict[Path, Mirror] = {}
+        self._readers = ThreadPoolExecutor(2)
+        # One at a time, so that saves and stored bases reach the disk in the order asked.
+        self._writer = ThreadPoolExecutor(1)
+
+    def run(self) -> int:
+        try:
+            self.start_io()
+        finally:
+            watchers = [mirror.stop_watching() for mirror in self._mirrors.values()]
+            self._readers.shutdown(cancel_futures=True)
+            self._writer.shutdown()
+            for watcher in filter(None, watchers):
+                watcher.join()
+            self.pictures.remove()
+        return 0 if self.protocol.was_shut_down else 1
+
+    def report_server_error(self, error: Exception, source: object) -> None:
+        cause = error.__context__ if isinstance(error, JsonRpcException) else error
+        if cause and not isinstance(cause, CtxlsError):
+            logging.getLogger(__name__).error("A message failed: %s", describe_bug(cause))
+
+    def supports(self, path: str) -> Any:
+        return capability(self.client_capabilities, path)
+
+    @property
+    def window(self) -> int | None:
+        return self.settings.window or None
+
+    @property
+    def encoding(self) -> str:
+        return types.PositionEncodingKind(self.workspace.position_encoding or "utf-16").value
+
+    def positions(self, document: AnyDocument) -> Positions:
+        return Positions(document, self.encoding)
+
+    async def compute(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._readers.submit(work))
+
+    async def write(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._writer.submit(work))
+
+    def document(self, uri: str) -> OpenDocument:
+        document = self.documents.get(uri)
+        if document is None or document.refusal:
+            raise CtxlsError(document.refusal if document else "That document is not open.")
+        return document
+
+    def mirror(self, uri: str) -> Mirror:
+        if (path := path_of(uri)) is None:
+            raise CtxlsError("This document is not a file, so it has no host and no history.")
+        path = canonical(path)
+        mirror = self._mirrors.pop(path, None) or Mirror(path, self.window)
+        idle = [key for key, each in self._mirrors.items() if not self.documents_of(each)]
+        for key in idle[:-_MOST_IDLE_MIRRORS]:
+            del self._mirrors[key]
+        self._mirrors[path] = mirror
+        return mirror
+
+    def documents_of(self, mirror: Mirror) -> list[OpenDocument]:
+        return [document for document in self.documents.values() if document.mirror is mirror]
+
+    async def snapshot(self, uri: str) -> Snapshot:
+        """Of the buffer, or of the file if it is not open."""
+        if uri in self.documents:
+            return self.document(uri).snapshot(self.window)
+        live = self.mirror(uri).live
+        return await self.compute(lambda: live.snapshot(live.look()))
+
+    def open(self, item: types.TextDocumentItem) -> None:
+        mirror = self.mirror(item.uri) if path_of(item.uri) else None
+        format = mirror.live.format if mirror else format_of(item.uri, item.language_id)
+        if len(item.text) > MAX_FILE_BYTES:
+            empty = format.parse("")
+            refusal = (
+                f"This file is over the limit of {MAX_FILE_BYTES >> 20} MiB, and is not checked."
+            )
+            document = OpenDocument(
+                item.uri, item.version, format, Buffer(empty, empty), None, refusal
+            )
+        elif mirror:
+            mirror.look = mirror.live.look()
+            buffer = open_buffer(item.text, mirror, item.uri)
+            document = OpenDocument(item.uri, item.version, format, buffer, mirror)
+        else:
+            parsed = format.parse(item.text)
+            document = OpenDocument(item.uri, item.version, format, Buffer(parsed, parsed), None)
+        self.documents[item.uri] = document
+        self._show_look(document)
+        self.push_diagnostics(document)
+        if document.mirror and mirror:
+            loop = asyncio.get_running_loop()
+
+            def on_look(look: Look) -> None:
+                with suppress(RuntimeError):  # The loop has closed.
+                    loop.call_soon_threadsafe(self.take_look, mirror, look)
+
+            mirror.watch(on_look)
+
+    def change(self, params: types.DidChangeTextDocumentParams) -> None:
+        document = self.documents.get(params.text_document.uri)
+        if document and not document.refusal:
+            document.apply(params, self.encoding)
+            self.push_diagnostics(document)
+            self.store_base(document)
+
+    def close(self, uri: str) -> None:
+        document = self.documents.pop(uri, None)
+        if document and (mirror := document.mirror):
+            if document.stored_base:
+                self._writer.submit(mirror.bases.drop, uri)
+            if not self.documents_of(mirror):
+                mirror.stop_watching()
+        if not self.supports("text_document.diagnostic"):
+            self._publish(uri, None, [])
+
+    def store_base(self, document: OpenDocument) -> None:
+        """Once a buffer has been typed in, a restart must not lose what it descends from."""
+        base = document.buffer.base
+        is_needed = document.stored_base or document.buffer.document is not base
+        if (
+            document.mirror
+            and not document.is_guarded
+            and is_needed
+            and document.stored_base is not base
+        ):
+            document.stored_base = base
+            self._writer.submit(document.mirror.bases.keep, base, document.uri)
+
+    def configure(self, settings: Settings) -> None:
+        self.settings = settings
+        for mirror in self._mirrors.values():
+            mirror.live.window = self.window
+            if self.documents_of(mirror):
+                self.take_look(mirror, mirror.live.look())
+        self._refresh(list(self.documents.values()))
+
+    def take_look(self, mirror: Mirror, look: Look | None) -> None:
+        previous = mirror.look
+        if look is None or (previous and previous.serial >= look.serial):
+            return
+        mirror.look = look
+        documents = self.documents_of(mirror)
+        for document in documents:
+            self._show_look(document)
+        if documents and (previous is None or previous.standing.facts != look.standing.facts):
+            self._refresh(documents)
+
+    def _show_look(self, document: OpenDocument) -> None:
+        mirror = document.mirror
+        if mirror and mirror.look and mirror.look.on_disk:
+            document.buffer.offer(mirror.look.on_disk.document)
+            self.store_base(document)
+        status = document.status(self.window)
+        if status != document.last_status:
+            newly_lost = status["canReapply"] and not (document.last_status or {}).get("canReapply")
+            document.last_status = status
+            self.protocol.send_notification("ctxls/status", {"uri": document.uri, **status})
+            if newly_lost:
+                self.warn(f"{status['detail']} Use the code action “Reapply the lost edit”.")
+
+    def warn(self, message: str) -> None:
+        if not self.settings.editor_commands:
+            params = {"type": types.MessageType.Warning.value, "message": visible(message)}
+            self.protocol.send_notification(types.WINDOW_SHOW_MESSAGE, params)
+
+    def _refresh(self, documents: list[OpenDocument]) -> None:
+        for document in documents:
+            self.push_diagnostics(document)
+        if self.supports("workspace.diagnostics.refresh_support"):
+            self.workspace_diagnostic_refresh(None)
+        if self.supports("workspace.code_lens.refresh_support"):
+            self.workspace_code_lens_refresh(None)
+
+    def diagnose(self, document: OpenDocument) -> list[Json]:
+        if document.refusal:
+            return [diagnostics.refusal(document.refusal)]
+        snapshot = document.snapshot(self.window)
+        return diagnostics.diagnostics(snapshot, self.positions(snapshot.document))
+
+    def push_diagnostics(self, document: OpenDocument) -> None:
+        if not self.supports("text_document.diagnostic"):
+            self._publish(document.uri, document.version, self.diagnose(document))
+
+    def _publish(self, uri: str, version: int | None, items: list[Json]) -> None:
+        params = {"uri": uri, "diagnostics": items} | (
+            {} if version is None else {"version": version}
+        )
+        self.protocol.send_notification(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)

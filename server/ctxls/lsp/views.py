@@ -1,0 +1,164 @@
+"""Requests behind the editor's views."""
+
+import tempfile
+from pathlib import Path
+
+from ctxls.analysis import recovery, sizes
+from ctxls.analysis.differences import first_change
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.transcript import transcript, with_tool_calls
+from ctxls.analysis.trimming import plan_trim
+from ctxls.core.encoding import well_formed
+from ctxls.core.errors import CtxlsError
+from ctxls.core.inert import excerpt
+from ctxls.core.tokens import size_of
+from ctxls.lsp import parameters
+from ctxls.lsp.editing import folder_for
+from ctxls.lsp.positions import Json
+from ctxls.lsp.server import Server
+from ctxls.store import disk, places
+from ctxls.workspace import history
+from ctxls.workspace.listing import list_contexts
+from ctxls.workspace.live_file import LiveFile
+
+
+def _live_if_any(server: Server, uri: str) -> LiveFile | None:
+    document = server.documents.get(uri)
+    return None if document and document.mirror is None else server.mirror(uri).live
+
+
+def _view(title: str, text: str, revision: int | None = None) -> Json:
+    return {"title": title, "text": well_formed(text), "revision": revision}
+
+
+async def view(server: Server, params: parameters.View) -> Json:
+    if params.view == "messages":
+        snapshot, live = await server.snapshot(params.uri), _live_if_any(server, params.uri)
+        return await server.compute(lambda: _preview(live, snapshot))
+    file = server.mirror(params.uri).live
+    return await server.compute(lambda: _stored_view(file, params))
+
+
+def _preview(live: LiveFile | None, snapshot: Snapshot) -> Json:
+    text = transcript(history.model_messages(live, snapshot))
+    if errors := snapshot.format.check(snapshot.document, snapshot.facts).errors:
+        line = snapshot.document.line_at(errors[0].span.start) + 1
+        text = f"The host would refuse this text: line {line}: {errors[0].message}\n\n{text}"
+    return _view("What the model would get", text)
+
+
+def _stored_view(live: LiveFile, params: parameters.View) -> Json:
+    look = live.look()
+    if params.view == "disk":
+        return _view("On disk", look.document.text)
+    if params.view == "audit":
+        warning = "Audit log: the original messages. This is not what the model gets.\n\n"
+        return _view("Audit log", warning + transcript(map(with_tool_calls, live.host.audit())))
+    if params.view == "revision" and params.revision is None:
+        raise CtxlsError("Name a revision.")
+    revision, document = history.load_revision(
+        live, params.revision if params.view == "revision" else None
+    )
+    if params.view == "acceptedMessages":
+        text = transcript(history.revision_messages(live, revision.number))
+        return _view(f"Messages of revision {revision.number}", text, revision.number)
+    title = "Accepted revision" if params.view == "accepted" else "Revision"
+    return _view(f"{title} {revision.number}", document.text, revision.number)
+
+
+def _history(live: LiveFile | None) -> list[Json]:
+    return [each._asdict() for each in history.list_revisions(live, live.look())] if live else []
+
+
+async def revisions(server: Server, params: parameters.OfFile) -> list[Json]:
+    live = server.mirror(params.uri).live
+    return await server.compute(lambda: _history(live))
+
+
+async def context_map(server: Server, params: parameters.OfFile) -> Json:
+    snapshot, live = await server.snapshot(params.uri), _live_if_any(server, params.uri)
+
+    def work() -> Json:
+        entries = [
+            {
+                "label": row.label,
+                "role": row.role,
+                "summary": row.summary,
+                "tokens": row.tokens,
+                "line": snapshot.document.line_at(row.head.start),
+            }
+            for row in sizes.rows(snapshot)
+        ]
+        changed = first_change(snapshot)
+        return {
+            "tokens": snapshot.tokens,
+            "limit": snapshot.facts.budget.limit,
+            "uncached": changed[1] if changed else None,
+            "history": [] if snapshot.facts.gaps else _history(live),
+            "entries": entries,
+        }
+
+    return await server.compute(work)
+
+
+async def deleted(server: Server, params: parameters.OfFile) -> list[Json]:
+    snapshot, live = await server.snapshot(params.uri), server.mirror(params.uri).live
+
+    def describe(each: recovery.Deleted) -> Json:
+        role, texts, images = each.message
+        tokens = snapshot.facts.budget.tokens_of(size_of(sum(map(len, texts)), len(images)))
+        summary = excerpt(texts[0]) if texts else "(image)"
+        return {
+            "id": each.id,
+            "role": excerpt(role),
+            "summary": summary,
+            "tokens": tokens,
+            "source": each.source,
+        }
+
+    sources = history.sources_of_deleted(live, snapshot)
+    return await server.compute(
+        lambda: list(map(describe, recovery.find_deleted(snapshot, sources)))
+    )
+
+
+async def trim_plan(server: Server, params: parameters.Trim) -> Json:
+    document = server.documents.get(params.uri)
+    version = document.version if document else None
+    snapshot, folder = await server.snapshot(params.uri), folder_for(server, params.uri)
+
+    def work() -> Json:
+        plan = plan_trim(snapshot, params.tokens, folder)
+        moves = [
+            {
+                "label": move.label,
+                "summary": excerpt(move.text),
+                "tokens": snapshot.facts.budget.tokens_of(move.saved_size),
+                "path": move.path,
+            }
+            for move in plan.moves
+        ]
+        text = well_formed(plan.after.document.text)
+        return {
+            "message": plan.message,
+            "fits": plan.fits,
+            "moves": moves,
+            "text": text,
+            "version": version,
+        }
+
+    return await server.compute(work)
+
+
+async def contexts(server: Server, params: parameters.Parameters) -> list[Json]:
+    return await server.compute(lambda: [each._asdict() for each in list_contexts(server.window)])
+
+
+async def demo(server: Server, params: parameters.Parameters) -> Json:
+    def work() -> Json:
+        from ctxls.workspace.demo import make_demo  # It brings the whole engine with it.
+
+        disk.make_private_directory(places.demos())
+        return {"path": str(make_demo(Path(tempfile.mkdtemp(prefix="demo-", dir=places.demos()))))}
+
+    return await server.write(work)
