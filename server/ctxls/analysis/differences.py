@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.alignment import Change, changes, common_prefix, differing_middle
 from ctxls.core.document import AnyDocument
+from ctxls.core.line_merge import join_lines
 from ctxls.core.lines import split_lines, with_lf
 from ctxls.core.spans import Edit
 
@@ -21,8 +22,17 @@ def edits_between(old: AnyDocument, new: AnyDocument) -> list[Edit]:
         middle = differing_middle(*([with_lf(line) for line in each] for each in (before, after)))
         start += sum(map(len, before[: middle.old_start]))
         end = start + sum(map(len, before[middle.old_start : middle.old_end]))
-        edits.append(Edit(start, end, "".join(after[middle.new_start : middle.new_end])))
+        text = "".join(after[middle.new_start : middle.new_end])
+        if text or start < end:
+            edits.append(_without_fusing(old, Edit(start, end, text)))
     return edits
+
+
+def _without_fusing(old: AnyDocument, edit: Edit) -> Edit:
+    """A lone CR and an LF that meet at either end of the edit would become one line end."""
+    before, after = old.slice(max(edit.start - 1, 0), edit.start), old.slice(edit.end, edit.end + 1)
+    joined = join_lines([before, edit.text, after])
+    return edit._replace(text=joined[len(before) : len(joined) - len(after)])
 
 
 def unified_diff(old: str, new: str) -> Iterator[str]:

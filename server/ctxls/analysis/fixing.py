@@ -27,20 +27,24 @@ def fix_all(snapshot: Snapshot, *, unsafe: bool = False) -> Fixed:
     report, applied = check(snapshot), 0
     for _ in range(_MOST_PASSES):
         offered = (automatic_fix(finding, unsafe=unsafe) for finding in report.findings)
-        fixes = _compatible(filter(None, offered))
+        fixes = [fix for fix in offered if fix and fix.edits]
         # A safe fix may restore what an unsafe one would work around, so the safe go first.
-        fixes = [fix for fix in fixes if fix.safe] or fixes
+        fixes = _compatible([fix for fix in fixes if fix.safe] or fixes)
         if not fixes:
             break
         edits = [edit for fix in fixes for edit in fix.edits]
-        snapshot = snapshot.of(snapshot.document.with_edits(edits))
-        report, applied = check(snapshot), applied + len(fixes)
+        fixed = snapshot.of(snapshot.document.with_edits(edits))
+        fixed_report = check(fixed)
+        # Repairing the only line of a file into a header, for one, would leave no message.
+        if fixed_report.errors and not report.errors:
+            break
+        snapshot, report, applied = fixed, fixed_report, applied + len(fixes)
     return Fixed(snapshot.document, applied)
 
 
 def _compatible(fixes: Iterable[Fix]) -> list[Fix]:
     chosen, end, last_start = [], -1, -1
-    for fix in sorted((fix for fix in fixes if fix.edits), key=lambda fix: min(fix.edits).start):
+    for fix in sorted(fixes, key=lambda fix: min(fix.edits).start):
         start = min(fix.edits).start
         if start >= end and start > last_start:
             chosen.append(fix)

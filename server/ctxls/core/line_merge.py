@@ -34,7 +34,7 @@ def merge_lines(base: str, mine: str, theirs: str, prefer: Side) -> tuple[str, b
     """
     line_end = first_line_end(theirs)
     base_lines, my_lines, their_lines = (
-        split_lines(text + line_end) for text in (base, keep_line_ends(base, mine), theirs)
+        _ended_lines(text, line_end) for text in (base, keep_line_ends(base, mine), theirs)
     )
     base_keys, my_keys, their_keys = _keys(base_lines), _keys(my_lines), _keys(their_lines)
     merged: list[str] = []
@@ -54,12 +54,19 @@ def merge_lines(base: str, mine: str, theirs: str, prefer: Side) -> tuple[str, b
         else:
             clean = False
             merged += my_lines[at_mine] if prefer is Side.MINE else their_lines[at_theirs]
-    text = join_lines(merged + their_lines[copied:])
-    return text[: -2 if text.endswith("\r\n") and line_end != "\n" else -1], clean
+    merged += their_lines[copied:]
+    merged[-1:] = [line.rstrip("\r\n") for line in merged[-1:]]
+    return join_lines(merged), clean
+
+
+def _ended_lines(text: str, line_end: str) -> list[str]:
+    """Gives the last line an end too, so that it compares equal once lines follow it."""
+    *lines, last = split_lines(text + ".")
+    return [*lines, last[:-1] + line_end]
 
 
 def _keys(lines: list[str]) -> list[str]:
-    return [with_lf(line) for line in lines]
+    return [line.rstrip("\r\n") + "\n" if "\r" in line else line for line in lines]
 
 
 def _regions(mine: list[Change], theirs: list[Change]) -> list[tuple[slice, slice, slice]]:

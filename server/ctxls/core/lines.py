@@ -1,15 +1,15 @@
 """Lines end at LF, CRLF or CR and at nothing else, so `str.splitlines` is never right here."""
 
+import io
 import re
 
 BOM = "\ufeff"
 LINE_END = re.compile(r"\r\n?|\n")
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 def split_lines(text: str) -> list[str]:
     """The lines of `text`, each with its line end."""
-    return _LINE.findall(text)
+    return io.StringIO(text, newline="").readlines()
 
 
 def with_lf(text: str) -> str:

@@ -121,8 +121,11 @@ class AgentLog:
         except (OSError, InvalidMessageError):
             message = None
         if message is None:
-            raise LogError(f"The log {self.path} was rewritten while it was being read.")
+            raise self._rewritten()
         return message
+
+    def _rewritten(self) -> LogError:
+        return LogError(f"The log {self.path} was rewritten while it was being read.")
 
     def _take(self, row: dict[str, Any] | None, line: bytes) -> None:
         contents, offset = self.contents, self._offset
@@ -170,6 +173,8 @@ class AgentLog:
 
     def _load_image(self, offset: int, index: int) -> bytes:
         images = list(messages.blocks_of_type(self._message_at(offset), "image"))
+        if index >= len(images):
+            raise self._rewritten()
         return messages.image_bytes(images[index])
 
 

@@ -15,7 +15,13 @@ from ctxls.core.spans import Span, apply_edits
 from ctxls.core.tokens import size_of
 from ctxls.formats.structured import outline, units
 from ctxls.formats.structured.faults import Fault, explain_refusal, first_few
-from ctxls.formats.structured.json_text.decoding import GAP, decode_rest, skip_gap, value_at
+from ctxls.formats.structured.json_text.decoding import (
+    GAP,
+    decode_at,
+    decode_rest,
+    skip_gap,
+    value_at,
+)
 from ctxls.formats.structured.json_text.scanner import scan_elements
 from ctxls.formats.structured.json_text.source import Source
 from ctxls.formats.structured.json_text.writing import HOST_LAYOUT
@@ -25,13 +31,14 @@ from ctxls.formats.structured.unit_form import check_form
 UNIT_DEPTH = 2
 """A unit lies inside the document's object and its `units` array."""
 
+_SEPARATOR = re.compile(f"{GAP},?{GAP}")
 _LIKELY_ID = re.compile(rf'"id"{GAP}:{GAP}("(u[0-9]+|new:[\w-]+)")')
 _LIKELY_ROLE = re.compile(rf'"(?:role|kind)"{GAP}:{GAP}"(?!source)(\w+)"')
 
 
 def skip_separator(text: str, position: int) -> int:
-    position = skip_gap(text, position)
-    return skip_gap(text, position + 1) if text.startswith(",", position) else position
+    found = _SEPARATOR.match(text, position)
+    return found.end() if found else position
 
 
 class FrameBlock(Block):
@@ -54,21 +61,26 @@ class UnitBlock(Block):
         self.start = skip_separator(text, 0)
         self.has_comma = "," in text[: self.start]
         self.undecodable = first_undecodable(text)
-        decoded = decode_rest(text, self.start, UNIT_DEPTH)
-        self.decodes = decoded is not None
-        self.is_sound = bool(decoded and not decoded.repeats_a_key and self.undecodable is None)
-
-        unit = decoded.value if decoded else None
-        messages = units.messages_of(unit)
-        self.id = _id_of(unit) if decoded else _likely(_LIKELY_ID, text)
-        self.is_note = units.is_note(unit)
-        self.role = messages[0].role if messages else ""
-        self.message_ids = tuple([message.id for message in messages])
-        self.has_text = any(slot.text for message in messages for slot in message.slots)
-        self._size = sum([each.size for each in messages]) if decoded else size_of(len(text))
-
-        words = tuple([slot.text for message in messages for slot in message.slots])
-        self.shape = units.take_shape(unit) if decoded else hash(text)
+        decoded = decode_at(text, self.start, UNIT_DEPTH)
+        self.starts_with_a_value = decoded is not None
+        self.decodes = decoded is not None and skip_gap(text, decoded.end) == len(text)
+        words: tuple[str, ...] = ()
+        if decoded and self.decodes:
+            messages = units.messages_of(decoded.value)
+            words = tuple([slot.text for message in messages for slot in message.slots])
+            self.is_sound = not decoded.repeats_a_key and self.undecodable is None
+            self.id = _id_of(decoded.value)
+            self.is_note = units.is_note(decoded.value)
+            self.role = messages[0].role if messages else ""
+            self.message_ids = tuple([message.id for message in messages])
+            self._size = sum([message.size for message in messages])
+            shape = units.take_shape(decoded.value)
+        else:
+            self.is_sound = self.is_note = False
+            self.id, self.role, self.message_ids = _likely(_LIKELY_ID, text), "", ()
+            self._size, shape = size_of(len(text)), hash(text)
+        self.has_text = any(words)
+        self.shape = shape
         """Equal for units that differ only in their IDs and texts."""
         self.content = hash((self.shape, words))
         """Equal for units that differ only in their IDs, as across generations."""

@@ -94,7 +94,7 @@ def _split_up_to_last_anchor(text: str, known: Known) -> tuple[list[UnitBlock], 
     for piece in pieces:
         if not running:
             found = _blocks_of(piece, known)
-            if all(block.decodes for block in found) or not _runs_on(piece):
+            if found[-1].decodes or not _runs_on(piece):
                 blocks += found
                 continue
         running.append(piece)
@@ -116,16 +116,17 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _runs_on(text: str) -> bool:
+    if text.count("{") + text.count("[") < _DEPTH_OF_CONTENT_BLOCKS:
+        return False
     first = next(_pieces(text))
-    return (
-        is_unfinished("[" + first[skip_separator(first, 0) :])
-        and open_brackets(first) >= _DEPTH_OF_CONTENT_BLOCKS
+    return open_brackets(first) >= _DEPTH_OF_CONTENT_BLOCKS and is_unfinished(
+        "[" + first[skip_separator(first, 0) :]
     )
 
 
 def _blocks_of(piece: str, known: Known) -> list[UnitBlock]:
     whole = _block(piece, known)
-    if whole.decodes:
+    if whole.decodes or not whole.starts_with_a_value:
         return [whole]
     values, end = _leading_values(piece)
     return [_block(value, known) for value in values] if end == len(piece) else [whole]

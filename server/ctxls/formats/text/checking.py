@@ -38,7 +38,7 @@ RULES = (
 
 _MARK_RULES: dict[Kind, list[Callable[[Passage, int, Mark], Iterator[Finding]]]] = {
     Kind.IMAGE: [images.unverified_image],
-    Kind.ESCAPED: [escapes.stray_escape],
+    Kind.ESCAPED: [],
     Kind.BROKEN_IMAGE: [images.malformed_image],
     Kind.BROKEN_HEADER: [headers.malformed_header],
     Kind.CONFLICT: [escapes.conflict_marker],
@@ -47,6 +47,7 @@ _MARK_RULES: dict[Kind, list[Callable[[Passage, int, Mark], Iterator[Finding]]]]
 
 
 def check(document: TextDocument, facts: Facts) -> Report:
+    # Once a host of ours has accepted the file, such a first line is only somebody's text.
     if document.is_foreign and facts.accepted is None:
         message = "This is another tool's format, so ctxls neither checks nor rewrites it."
         finding = UNSUPPORTED_FORMAT.at(document.line_span(0), message)
@@ -90,42 +91,33 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
         for passage in comparison.passages:
             yield from _passage_findings(passage)
         yield from headers.duplicate_numbers(comparison)
+        yield from conversation.orphan_tool_results(comparison)
         yield from conversation.lost_instruction(comparison)
     yield from images.unknown_images(comparison)
 
 
 def _passage_findings(passage: Passage) -> Iterator[Finding]:
-    forged = dict(_forged_headers(passage))
-    yield from forged.values()
+    yield from escapes.forged_headers(passage)
     for index, turn in passage.notable_turns():
-        if index not in forged:
-            yield from _header_findings(passage, index, turn)
+        yield from _header_findings(passage, index, turn)
         for mark in turn.marks:
             yield from _mark_findings(passage, index, mark)
-    yield from conversation.orphan_tool_results(passage)
-
-
-def _forged_headers(passage: Passage) -> Iterator[tuple[int, Finding]]:
-    if any(turn.marks for turn in passage.old_turns):
-        for index, turn in enumerate(passage.turns, passage.change.new_start):
-            head = passage.comparison.absolute(index, turn.head)
-            if turn.header and (finding := escapes.lost_escape(passage, head, turn.header_text)):
-                yield index, finding
 
 
 def _header_findings(passage: Passage, index: int, turn: Turn) -> Iterator[Finding]:
     comparison = passage.comparison
-    if not turn.header or comparison.is_logged(turn.header_text):
+    if not turn.header or passage.is_quoted(index):
         return
     if turn.role not in syntax.KNOWN_ROLES and not passage.inherits(("role", turn.role)):
         yield headers.odd_role(passage, index, turn.header)
-    if not turn.size and not passage.inherits("empty") and not comparison.is_logged(""):
+    if turn.size or passage.is_quoted(index + 1):
+        return
+    if not passage.inherits("empty") and not comparison.is_logged(""):
         yield conversation.empty_turn(comparison, index)
 
 
 def _mark_findings(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
-    line = passage.comparison.absolute(index, mark.span)
-    if mark.kind is Kind.IMAGE and (finding := escapes.lost_escape(passage, line, mark.line)):
+    if finding := escapes.changed_escape(passage, index, mark):
         yield finding
     elif not passage.inherits(mark.line.rstrip()) and not passage.comparison.is_logged(mark.line):
         for rule in _MARK_RULES[mark.kind]:

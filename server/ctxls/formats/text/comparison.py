@@ -1,6 +1,6 @@
 """Sets a document beside the accepted revision, so that only what the edit caused is reported."""
 
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 
@@ -8,6 +8,7 @@ from ctxls.core.alignment import Change, changes
 from ctxls.core.facts import Facts
 from ctxls.core.lines import BOM, with_lf
 from ctxls.core.spans import Span
+from ctxls.formats.text import syntax
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.turn import Turn
 
@@ -28,20 +29,51 @@ class Passage:
 
     @cached_property
     def _old_lines(self) -> Counter[str]:
-        return _marker_lines(self.old_turns)
+        return Counter(line for _, line in _marker_lines(self.old_turns))
 
     @cached_property
     def _lines(self) -> Counter[str]:
-        return _marker_lines(self.turns)
+        return Counter(line for _, line in _marker_lines(self.turns))
 
     def lost(self, line: str) -> bool:
         """This header or marker-like line stood here more often than it does now."""
-        return (
-            self._old_lines[line.rstrip()] > self._lines[line.rstrip()] if self.old_turns else False
-        )
+        line = line.rstrip()
+        return line in self._old_lines and self._old_lines[line] > self._lines[line]
 
-    def gained(self, line: str) -> bool:
-        return self._old_lines[line.rstrip()] < self._lines[line.rstrip()]
+    def changed_its_escape(self, offset: int, line: str) -> bool:
+        """The line that starts here has gained or lost a leading backslash."""
+        line = line.rstrip()
+        other = line[1:] if line.startswith("\\") else "\\" + line
+        gained = self.lost(other) and self._lines[line] > self._old_lines[line]
+        return gained and offset in self._respelt
+
+    @cached_property
+    def _respelt(self) -> set[int]:
+        """A line may stand both live and quoted, so its occurrences are paired in order."""
+        spellings: defaultdict[str, deque[str]] = defaultdict(deque)
+        for _, line in _marker_lines(self.old_turns):
+            spellings[line.removeprefix("\\")].append(line)
+        start = self.comparison.document.starts[self.change.new_start]
+        return {
+            start + offset
+            for offset, line in _marker_lines(self.turns)
+            if (old := spellings[line.removeprefix("\\")]) and old.popleft() != line
+        }
+
+    def is_forged(self, index: int) -> bool:
+        """The header of this block was quoted text in the accepted revision."""
+        document = self.comparison.document
+        if not (self.old_turns and self.change.new_start <= index < self.change.new_end):
+            return False
+        turn = document.blocks[index]
+        return self.changed_its_escape(document.starts[index] + turn.start, turn.header_text)
+
+    def is_quoted(self, index: int) -> bool:
+        """The header of this block, if there is one, is a line of some message's text."""
+        blocks = self.comparison.document.blocks
+        if not (0 <= index < len(blocks) and blocks[index].header):
+            return False
+        return self.comparison.is_logged(blocks[index].header_text) or self.is_forged(index)
 
     @cached_property
     def _unclaimed(self) -> Counter[Hashable]:
@@ -72,6 +104,17 @@ class Comparison:
         return {turn.content: turn for turn in old_turns if not turn.is_plain}
 
     @cached_property
+    def lost_images(self) -> frozenset[str]:
+        """The IDs of the accepted revision's images that left their place."""
+        return frozenset(
+            image.id
+            for passage in self.passages
+            for turn in passage.old_turns
+            for image in turn.images
+            if passage.lost(syntax.image_line(image.id))
+        )
+
+    @cached_property
     def is_unchanged(self) -> bool:
         return self.accepted is not None and all(map(self._is_only_padding, self.passages))
 
@@ -90,15 +133,21 @@ class Comparison:
     def is_logged(self, line: str) -> bool:
         return line.strip() in self.facts.logged
 
+    def is_unknown_image(self, image_id: str) -> bool:
+        return self.facts.images_are_complete and image_id not in self.facts.images
+
     def absolute(self, index: int, span: Span) -> Span:
         return span.shifted(self.document.starts[index])
 
 
-def _marker_lines(turns: Iterable[Turn]) -> Counter[str]:
-    lines: Counter[str] = Counter()
+def _marker_lines(turns: Iterable[Turn]) -> Iterator[tuple[int, str]]:
+    """Each header and marker-like line, with its offset from the first of these turns."""
+    start = 0
     for turn in turns:
-        lines.update([turn.header_text, *(mark.line.rstrip() for mark in turn.marks)])
-    return lines
+        if turn.header:
+            yield start + turn.start, turn.header_text
+        yield from ((start + mark.span.start, mark.line.rstrip()) for mark in turn.marks)
+        start += turn.length
 
 
 def _traits(turn: Turn) -> Iterator[Hashable]:

@@ -23,7 +23,7 @@ def complete(document: TextDocument, offset: int, facts: Facts) -> list[Completi
     start = max(span.start, int(document.has_bom))
     if span.end - start > _LONGEST_MARKER_LINE:
         return []
-    line, column = document.slice(start, span.end), offset - start
+    line, column = document.slice(start, span.end), max(offset - start, 0)
 
     def value_edit(found: re.Match[str], value: str) -> Edit:
         return Edit(found.start("value"), found.end(), value + "]]").shifted(start)
@@ -33,7 +33,8 @@ def complete(document: TextDocument, offset: int, facts: Facts) -> list[Completi
         return [Completion(r, detail, value_edit(found, r)) for r, detail in _ROLE_DETAILS.items()]
     if (found := _IN_IMAGE_ID.match(line)) and found.start("value") <= column <= found.end("value"):
         return [Completion(i, detail, value_edit(found, i), i) for i, detail in images.items()]
-    if line[column:].strip("] \t"):
+    # An editor may have closed the brackets that were just opened.
+    if line[column:].strip("] \t" if column else " \t"):
         return []
     number = document.next_number
     lines = [(syntax.header_line(number, r), detail, None) for r, detail in _ROLE_DETAILS.items()]

@@ -14,6 +14,7 @@ from ctxls.formats.text import syntax
 from ctxls.formats.text.turn import Turn
 
 _RESULTS_WITHOUT_A_CALL = re.compile("(?<![at])t+")
+_NO_RESULT = re.compile(r"[^t]|\Z")
 _LONGEST_COUNTED_NUMBER = 15
 
 
@@ -39,7 +40,7 @@ class TextDocument(Document[Turn]):
     def is_foreign(self) -> bool:
         return bool(syntax.FOREIGN_START.match(self.blocks[0].text))
 
-    @property
+    @cached_property
     def line_end(self) -> str:
         return first_line_end(self.blocks[0].text)
 
@@ -56,6 +57,10 @@ class TextDocument(Document[Turn]):
         """The tool turns that follow no assistant turn."""
         runs = _RESULTS_WITHOUT_A_CALL.finditer(self.voices)
         return frozenset(index for run in runs for index in range(*run.span()))
+
+    def results_from(self, index: int) -> range:
+        """The run of tool turns that starts at this block."""
+        return range(index, next(_NO_RESULT.finditer(self.voices, index)).start())
 
     @cached_property
     def number_counts(self) -> Counter[str | None]:

@@ -19,6 +19,8 @@ def delete(document: TextDocument, indexes: Collection[int]) -> list[Edit]:
 
 
 def move(document: TextDocument, index: int, before: int | None) -> list[Edit]:
+    if (len(document.blocks) if before is None else before) in (index, index + 1):
+        return []
     turn = document.blocks[index]
     header = "" if turn.header else _user_header(document, document.next_number)
     moved = place(document, before, header + turn.text[turn.start :])
@@ -26,9 +28,8 @@ def move(document: TextDocument, index: int, before: int | None) -> list[Edit]:
 
 
 def insert(document: TextDocument, before: int | None, message: PlainMessage) -> list[Edit]:
-    role = message.role if message.role in syntax.WRITTEN_ROLES else "user"
     lines = [*map(syntax.escape, message.texts), *map(syntax.image_line, message.images)]
-    turn = render_turn(document.next_number, role, lines)
+    turn = render_turn(document.next_number, syntax.written_role(message.role), lines)
     return [place(document, before, LINE_END.sub(document.line_end, turn))]
 
 
@@ -53,8 +54,7 @@ def exchange(document: TextDocument, index: int) -> Sequence[int]:
     voices = document.voices
     if voices[index] == "u" or index in document.orphans:
         return [index]
-    after = voices[index + 1 :]
-    return range(voices.rfind("a", 0, index + 1), len(voices) - len(after.lstrip("t")))
+    return range(voices.rfind("a", 0, index + 1), document.results_from(index + 1).stop)
 
 
 def read_part(document: TextDocument, index: int, part: Part) -> str:
@@ -62,7 +62,9 @@ def read_part(document: TextDocument, index: int, part: Part) -> str:
     turn = document.blocks[index]
     body = _body_span(document, index, part)
     removals = [without_line(turn.text, image.span).shifted(-body.start) for image in turn.images]
-    return syntax.unescape(apply_edits(turn.text[body.start : body.end], removals))
+    text = syntax.unescape(apply_edits(turn.text[body.start : body.end], removals))
+    ends_in_image = turn.images and turn.images[-1].span.end >= body.end
+    return text.removesuffix("\n").removesuffix("\r") if ends_in_image else text
 
 
 def replace_part(document: TextDocument, index: int, part: Part, text: str) -> list[Edit]:
@@ -72,7 +74,7 @@ def replace_part(document: TextDocument, index: int, part: Part, text: str) -> l
     body = _body_span(document, index, part)
     opening = document.line_end if turn.header and turn.head.end == body.start else ""
     closing = document.line_end if body.end == turn.length else ""
-    replacement = opening + document.line_end.join(lines) + closing
+    replacement = opening + document.line_end.join(filter(None, lines)) + closing
     return [Edit(*body.shifted(document.starts[index]), replacement)]
 
 

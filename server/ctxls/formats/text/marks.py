@@ -29,14 +29,15 @@ NEAR_HEADER = re.compile(
     r"""[\s\u200b\ufeff]*+(?P<open>\[*+)[ \t]*+ctx[_ -]?turn(?![a-z_])
     [ \t#-]*+(?P<number>[0-9]++)?[ \t,]*+
     (?:(?P<key>role[ \t]*+[=:]?[ \t]*+)?
-       ["'\u201c\u2018]?(?P<role>[a-z][a-z0-9_-]*+)["'\u201d\u2019]?)?
-    (?P<close>[^\]]{0,60}+\]++)?[\s\u200b]*+(?P<rest>.*)""",
+       ["'\u201c\u2018]?(?P<role>(?a:[a-z][a-z0-9_-]*+))["'\u201d\u2019]?)?
+    (?P<close>[^\[\]]{0,60}+\]++)?[\s\u200b]*+(?P<rest>.*)""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
+# A match is an error, so code such as `ctx_image = images[0]` or `[ctx_image]` must not be one.
 NEAR_IMAGE = re.compile(
-    r"(?:\[++[ \t]*+|(?=.*\]))ctx[_ -]?image(?![a-z_])[ \t:=]*+"
-    r"(?P<id>[^\]]*+(?=\])|[^\s\]]*+)\]*+[\s\u200b]*+",
-    re.IGNORECASE,
+    r"""(?:\[\[++[ \t]*+|(?:\[|(?=.*\]))(?=ctx_image[ \t]++\w))ctx[_ -]?image(?![a-z_])[ \t:=]*+
+    (?P<id>[^\[\]]*+(?=\])|[^\s\[\]]*+)\]*+[\s\u200b]*+""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _CONFLICT = re.compile(r"(?:<{7}|>{7})(?: |\Z)")
 # Each begins with a literal, so that plain text is skipped at the speed of C.
@@ -58,6 +59,12 @@ def find_marks(text: str, start: int = 0) -> tuple[Mark, ...]:
         line = text[span.start : span.end]
         marks.append(Mark(_kind_of(line), span, line))
     return tuple(marks)
+
+
+def as_text(line: str) -> str:
+    """Spells a piece of a line so that, on a line of its own, it is still only text."""
+    escaped = syntax.escape(line)
+    return " " + line if NEAR_IMAGE.fullmatch(escaped) else escaped
 
 
 def _lines_with(clue: re.Pattern[str], text: str, position: int) -> Iterator[Span]:

@@ -134,9 +134,12 @@ class _Merger:
         return index >= 0 and not (self._mine.successors[index] or self._theirs.successors[index])
 
     def _unless_contested(self, turns: Sequence[Turn], side: Side) -> list[Turn]:
+        is_renumbered = (self._mine if side is Side.MINE else self._theirs).is_renumbered
         kept = []
         for turn in turns:
             moved = self._dropped_by_both.get(turn.content)
+            if moved and moved.number != turn.number and not is_renumbered:
+                moved = None  # A new turn that happens to say the same.
             if moved and moved.size:
                 self.conflicts.append(
                     f"{moved.label} was moved on one side, and moved or deleted on the other"

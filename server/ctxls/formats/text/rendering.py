@@ -11,8 +11,6 @@ from ctxls.formats.text import syntax
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.turn import Turn
 
-_TURN_ROLES = {"assistant": "assistant", "toolResult": "tool"}
-
 
 def render_turn(number: int, role: str, lines: Iterable[str]) -> str:
     """`lines` are already escaped."""
@@ -20,7 +18,7 @@ def render_turn(number: int, role: str, lines: Iterable[str]) -> str:
 
 
 def render_message(number: int, message: Message) -> str:
-    role = _TURN_ROLES.get(message["role"], "user")
+    role = syntax.written_role(message["role"])
     return render_turn(number, role, filter(None, map(_render_block, blocks_of(message))))
 
 

@@ -27,6 +27,13 @@ TOOL_ROLES = frozenset(["tool", "toolresult"])
 SYSTEM_ROLES = frozenset(["system", "developer"])
 
 
+def written_role(role: str) -> str:
+    """The role in a header for a message of any role."""
+    if role.lower() in TOOL_ROLES:
+        return "tool"
+    return "assistant" if role.lower() == "assistant" else "user"
+
+
 def header_line(number: int | str, role: str) -> str:
     return f"[[CTX_TURN {number} role={role}]]"
 

@@ -25,7 +25,7 @@ from ctxls.formats.structured.rules import Reason
 
 _WHOLE_FILE_REASONS = (Reason.MALFORMED_JSON, Reason.UNSUPPORTED_INPUT, Reason.DUPLICATE_KEYS)
 # Finding a fault's range takes a scan in Python, so a ruined file is not searched to its end.
-_MOST_FAULTS = 5 * MAX_SHOWN_FINDINGS
+_MOST_FAULTS = 2 * MAX_SHOWN_FINDINGS
 
 
 def check(document: StructuredDocument, facts: Facts) -> Report:

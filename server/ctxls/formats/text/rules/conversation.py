@@ -8,6 +8,7 @@ from ctxls.formats.shared_rules import EMPTY_CONTEXT, LOST_INSTRUCTION, NOTE_PLA
 from ctxls.formats.text import editing, syntax
 from ctxls.formats.text.comparison import Comparison, Passage
 from ctxls.formats.text.document import TextDocument
+from ctxls.formats.text.marks import NEAR_HEADER, Kind
 from ctxls.formats.text.turn import Turn
 
 EMPTY_TURN = Rule(
@@ -20,7 +21,7 @@ ORPHAN_TOOL_RESULT = Rule(
     "orphan-tool-result",
     Severity.INFORMATION,
     "The call behind a tool turn is gone, so the model reads the result as a plain observation.",
-    remedy="Remove it.",
+    remedy="Remove it, if it makes no sense alone. No command does that unasked.",
 )
 RULES = (EMPTY_TURN, ORPHAN_TOOL_RESULT)
 
@@ -47,19 +48,36 @@ def empty_turn(comparison: Comparison, index: int) -> Finding:
     )
 
 
-def orphan_tool_results(passage: Passage) -> Iterator[Finding]:
-    comparison, change = passage.comparison, passage.change
-    document, accepted = comparison.document, comparison.accepted
-    old_orphans = accepted.orphans if accepted else frozenset()
-    inherited = len(old_orphans.intersection(range(change.old_start, change.old_end)))
-    orphans = sorted(document.orphans.intersection(range(change.new_start, change.new_end)))
-    orphans = orphans[inherited:]
-    if accepted and change.old_end not in old_orphans and _lost_its_call(passage, accepted):
-        following = document.voices[change.new_end :]
-        orphans += range(change.new_end, len(document.voices) - len(following.lstrip("t")))
-    for index in orphans:
-        if not comparison.is_logged(document.blocks[index].header_text):
+def orphan_tool_results(comparison: Comparison) -> Iterator[Finding]:
+    orphans: set[int] = set()
+    for passage in comparison.passages:
+        orphans.update(_orphans_in(passage))
+        if passage.change.new_end not in orphans:
+            orphans.update(_orphans_after(passage))
+    for index in sorted(orphans):
+        if not comparison.is_logged(comparison.document.blocks[index].header_text):
             yield _orphan(comparison, index)
+
+
+def _orphans_in(passage: Passage) -> Iterator[int]:
+    change, comparison = passage.change, passage.comparison
+    old_orphans = comparison.accepted.orphans if comparison.accepted else frozenset()
+    inherited = len(old_orphans.intersection(range(change.old_start, change.old_end)))
+    orphans = comparison.document.orphans.intersection(range(change.new_start, change.new_end))
+    is_excused = False
+    for index in sorted(orphans)[inherited:]:
+        # A quoted header only seems to stand between a call and its results.
+        is_excused = is_excused if index - 1 in orphans else passage.is_quoted(index - 1)
+        if not is_excused and not passage.is_forged(index):
+            yield index
+
+
+def _orphans_after(passage: Passage) -> range:
+    change, comparison = passage.change, passage.comparison
+    accepted = comparison.accepted
+    if not accepted or change.old_end in accepted.orphans or not _lost_its_call(passage, accepted):
+        return range(0)
+    return comparison.document.results_from(change.new_end)
 
 
 def _lost_its_call(passage: Passage, accepted: TextDocument) -> bool:
@@ -67,15 +85,19 @@ def _lost_its_call(passage: Passage, accepted: TextDocument) -> bool:
     change = passage.change
     old = accepted.voices[change.old_start : change.old_end].rstrip("t")
     new = passage.comparison.document.voices[change.new_start : change.new_end].rstrip("t")
-    return new.endswith("u") or (not new and old.endswith("a"))
+    if new.endswith("u"):
+        return not passage.is_quoted(change.new_start + len(new) - 1)
+    return not new and old.endswith("a")
 
 
 def _orphan(comparison: Comparison, index: int) -> Finding:
     document = comparison.document
 
     def fixes() -> Iterator[Fix]:
-        if any(turn.size and not turn.is_tool for turn in document.blocks):
-            yield Fix("Remove the tool result", tuple(editing.delete(document, [index])))
+        if document.size > document.blocks[index].size:
+            edits = tuple(editing.delete(document, [index]))
+            # The result may be the only evidence of what happened.
+            yield Fix("Remove the tool result", edits, automatic=False)
 
     return ORPHAN_TOOL_RESULT.at(
         comparison.absolute(index, document.blocks[index].head),
@@ -102,15 +124,34 @@ def _holds(document: TextDocument, wanted: Turn) -> bool:
 
 
 def _survives(instruction: Turn, passage: Passage) -> bool:
-    """Reworded in its place, moved, or joined to another turn."""
-    users = [turn for turn in passage.turns if turn.role == "user" and turn.size]
+    """Reworded in its place, moved, joined to another turn, or under a damaged header."""
+    users = [
+        turn
+        for index, turn in enumerate(passage.turns, passage.change.new_start)
+        if turn.role == "user" and (turn.size or passage.is_forged(index + 1))
+    ]
     if any(turn.number == instruction.number for turn in users):
+        return True
+    if _has_damaged_header(instruction, passage):
         return True
     if users and len(passage.turns) == len(passage.old_turns) and users[-1].header:
         return True
     lines = f"\n{instruction.body}\n"
     changed = (turn for each in passage.comparison.passages for turn in each.turns)
     return any(lines in f"\n{turn.body}\n" for turn in changed)
+
+
+def _has_damaged_header(instruction: Turn, passage: Passage) -> bool:
+    """Another rule then reports the header, and restoring the turn as well would repeat it."""
+    if not instruction.header or not passage.lost(instruction.header_text):
+        return False
+    old_lines = {mark.line for turn in passage.old_turns for mark in turn.marks}
+    for mark in (mark for turn in passage.turns for mark in turn.marks):
+        near = NEAR_HEADER.match(mark.line) if mark.kind is Kind.BROKEN_HEADER else None
+        resembles = near and near["number"] == instruction.header["number"]
+        if (resembles or instruction.header_text in mark.line) and mark.line not in old_lines:
+            return True
+    return False
 
 
 def _lost_instruction(passage: Passage, old_index: int, instruction: Turn) -> Finding:

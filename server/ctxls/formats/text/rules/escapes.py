@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.spans import Edit, Span
+from ctxls.formats.text import syntax
 from ctxls.formats.text.comparison import Passage
-from ctxls.formats.text.marks import Mark
+from ctxls.formats.text.marks import Kind, Mark
 
 STRAY_ESCAPE = Rule(
     "stray-escape",
@@ -34,20 +35,36 @@ def escape_fix(offset: int, *, safe: bool) -> Fix:
     return Fix("Escape the line, to keep it as text", (Edit(offset, offset, "\\"),), safe)
 
 
-def stray_escape(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
-    if not mark.line.startswith("\\\\") and passage.lost(mark.line[1:]):
-        line = passage.comparison.absolute(index, mark.span)
-        yield STRAY_ESCAPE.at(
-            line,
-            "This backslash hides a line that was live, so the host will read it as text. "
-            "Remove the backslash.",
-            lambda: [Fix("Remove the backslash", (Edit(line.start, line.start + 1, ""),), True)],
-        )
-
-
-def lost_escape(passage: Passage, line: Span, text: str) -> Finding | None:
-    if not (passage.lost("\\" + text) and passage.gained(text)):
+def changed_escape(passage: Passage, index: int, mark: Mark) -> Finding | None:
+    if mark.kind not in (Kind.IMAGE, Kind.ESCAPED):
         return None
+    line = passage.comparison.absolute(index, mark.span)
+    if not passage.changed_its_escape(line.start, mark.line):
+        return None
+    if mark.kind is Kind.IMAGE:
+        return _lost_escape(line)
+    image = syntax.IMAGE.fullmatch(mark.line, 1)
+    hides_image = image and not passage.comparison.is_unknown_image(image["id"])
+    return _stray_escape(line) if hides_image or syntax.HEADER.match(mark.line, 1) else None
+
+
+def forged_headers(passage: Passage) -> Iterator[Finding]:
+    if any(turn.marks for turn in passage.old_turns):
+        for index, turn in enumerate(passage.turns, passage.change.new_start):
+            if passage.is_forged(index):
+                yield _lost_escape(passage.comparison.absolute(index, turn.head))
+
+
+def _stray_escape(line: Span) -> Finding:
+    return STRAY_ESCAPE.at(
+        line,
+        "This backslash hides a line that was live, so the host will read it as text. "
+        "Remove the backslash.",
+        lambda: [Fix("Remove the backslash", (Edit(line.start, line.start + 1, ""),), safe=True)],
+    )
+
+
+def _lost_escape(line: Span) -> Finding:
     return LOST_ESCAPE.at(
         line,
         "This line was quoted text. Without its backslash the host will read it as a real "

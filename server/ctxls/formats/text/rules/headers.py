@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
-from itertools import count
 
 from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.inert import excerpt
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.text import syntax
 from ctxls.formats.text.comparison import Comparison, Passage
-from ctxls.formats.text.marks import NEAR_HEADER, Mark
+from ctxls.formats.text.marks import NEAR_HEADER, Mark, as_text
 from ctxls.formats.text.rules.escapes import escape_fix
 
 MALFORMED_HEADER = Rule(
@@ -69,7 +68,7 @@ def _header_repair(passage: Passage, line: Span, found: re.Match[str]) -> Fix:
     role = found["role"] if names_a_role else "user"
     header = syntax.header_line(found["number"] or document.next_number, role)
     rest = found["rest"] if names_a_role or found["close"] else found.string[found.end("open") :]
-    repaired = document.line_end.join(filter(None, [header, syntax.escape(rest)]))
+    repaired = document.line_end.join(filter(None, [header, as_text(rest)]))
     return Fix(
         f"Repair the header: {excerpt(header)}",
         (Edit(*line, repaired),),
@@ -83,7 +82,8 @@ def joined_header(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]
     found = syntax.HEADER.search(mark.line)
     if found and passage.lost(found[0]):
         header = Span(*found.span()).shifted(passage.comparison.absolute(index, mark.span).start)
-        line_break = Edit(header.start, header.start, passage.comparison.document.line_end)
+        before = as_text(mark.line[: found.start()]) + passage.comparison.document.line_end
+        line_break = Edit(header.start - found.start(), header.start, before)
         yield MALFORMED_HEADER.at(
             header,
             "This header shares its line, so the host will read it as text and join its turn to "
@@ -130,16 +130,19 @@ def duplicate_numbers(comparison: Comparison) -> Iterator[Finding]:
         for number, uses in document.number_counts.items()
         if uses > 1
     }
+    suspects = [
+        (passage.is_quoted(index), index, turn, turn.header)
+        for passage in comparison.passages
+        for index, turn in enumerate(passage.turns, passage.change.new_start)
+        if turn.header and turn.number in excess
+    ]
     blamed = []
-    for passage in reversed(comparison.passages):
-        for index in reversed(range(passage.change.new_start, passage.change.new_end)):
-            turn = document.blocks[index]
-            if turn.header and excess.get(turn.number, 0) > 0:
-                excess[turn.number] -= 1
-                quoted = comparison.is_logged(turn.header_text)
-                if not quoted and not passage.lost("\\" + turn.header_text):
-                    blamed.append(comparison.absolute(index, Span(*turn.header.span("number"))))
-    for span, skip in zip(reversed(blamed), count()):
+    # A quoted header is never blamed, and accounts for a repeat before any real one does.
+    for is_quoted, index, turn, header in sorted(suspects, reverse=True):
+        excess[turn.number] -= 1
+        if excess[turn.number] >= 0 and not is_quoted:
+            blamed.append(comparison.absolute(index, Span(*header.span("number"))))
+    for skip, span in enumerate(reversed(blamed)):
         yield _duplicate_number(comparison, span, skip)
 
 

@@ -1,5 +1,6 @@
 """Rules about image references."""
 
+import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
@@ -9,7 +10,7 @@ from ctxls.core.spans import Edit, Span
 from ctxls.formats.text import syntax
 from ctxls.formats.text.comparison import Comparison, Passage
 from ctxls.formats.text.editing import without_line
-from ctxls.formats.text.marks import NEAR_IMAGE, Mark
+from ctxls.formats.text.marks import NEAR_IMAGE, Mark, as_text
 from ctxls.formats.text.rules.escapes import escape_fix
 
 UNKNOWN_IMAGE = Rule(
@@ -52,7 +53,7 @@ def unknown_images(comparison: Comparison) -> Iterator[Finding]:
         return
     for index, turn in [item for item in enumerate(comparison.document.blocks) if item[1].images]:
         for image in turn.images:
-            if image.id not in comparison.facts.images:
+            if comparison.is_unknown_image(image.id):
                 yield _unknown_image(comparison, index, image)
 
 
@@ -123,37 +124,47 @@ def _nearest_image_fix(comparison: Comparison, written: str, line: Span) -> Iter
             return 1
         return SequenceMatcher(None, real, written[:128], autojunk=False).ratio()
 
-    if nearest := max(comparison.facts.images, key=likeness, default=None):
-        repaired = syntax.image_line(nearest)
+    images = comparison.facts.images
+    lost = (each for each in comparison.lost_images if not comparison.is_unknown_image(each))
+    if nearest := max(dict.fromkeys([*images, *sorted(lost)]), key=likeness, default=None):
+        origin = images[nearest].origin if nearest in images else "the accepted revision"
         is_clear = likeness(nearest) >= _CLEAR_LIKENESS
         yield Fix(
-            f"Use image {nearest[:12]}… from {comparison.facts.images[nearest].origin}",
-            (Edit(*line, repaired),),
-            safe=is_clear and any(passage.lost(repaired) for passage in comparison.passages),
+            f"Use image {nearest[:12]}… from {origin}",
+            (Edit(*line, syntax.image_line(nearest)),),
+            safe=is_clear and nearest in comparison.lost_images,
             automatic=is_clear,
         )
 
 
 def detached_images(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
-    for found in syntax.IMAGE_REFERENCE.finditer(mark.line):
-        if found["id"] in passage.comparison.facts.images or passage.lost(found[0]):
-            yield _detached_image(passage, index, mark, Span(*found.span()))
-
-
-def _detached_image(passage: Passage, index: int, mark: Mark, inside: Span) -> Finding:
-    line = passage.comparison.absolute(index, mark.span)
+    """One finding for the line, however many images it holds."""
+    comparison = passage.comparison
+    line = comparison.absolute(index, mark.span)
+    references = [
+        found
+        for found in syntax.IMAGE_REFERENCE.finditer(mark.line)
+        if found["id"] in comparison.facts.images
+        or (passage.lost(found[0]) and not comparison.is_unknown_image(found["id"]))
+    ]
 
     def fixes() -> Iterator[Fix]:
-        before, after = mark.line[: inside.start].rstrip(), mark.line[inside.end :].lstrip()
-        reference = mark.line[inside.start : inside.end]
-        # What is left on either side becomes a line of its own, and must stay text.
-        lines = filter(None, [syntax.escape(before), reference, syntax.escape(after)])
-        edit = Edit(*line, passage.comparison.document.line_end.join(lines))
-        yield Fix("Put the image on its own line", (edit,), safe=passage.lost(reference))
+        edit = Edit(*line, comparison.document.line_end.join(_parted(mark.line, references)))
+        safe = all(passage.lost(found[0]) for found in references)
+        yield Fix("Put the image on its own line", (edit,), safe)
 
-    return DETACHED_IMAGE.at(
-        inside.shifted(line.start),
-        "An image reference counts only as a whole line. The host will read this one as text "
-        "and drop the image. Put it on its own line, from the first column.",
-        fixes,
-    )
+    if references:
+        yield DETACHED_IMAGE.at(
+            Span(references[0].start(), references[-1].end()).shifted(line.start),
+            "An image reference counts only as a whole line. The host will read this one as text "
+            "and drop the image. Put it on its own line, from the first column.",
+            fixes,
+        )
+
+
+def _parted(line: str, references: list[re.Match[str]]) -> list[str]:
+    lines = [as_text(line[: references[0].start()].rstrip())]
+    ends = [*(found.start() for found in references[1:]), len(line)]
+    for found, end in zip(references, ends, strict=True):
+        lines += (found[0], as_text(line[found.end() : end].strip()))
+    return [line for line in lines if line]
