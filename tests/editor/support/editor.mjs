@@ -1,0 +1,116 @@
+/** One VS Code for a file's tests, since a start takes longer than most tests do. */
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, delimiter, join } from "node:path";
+import { after, before, test } from "node:test";
+import { addressOf, openPage, startCodeServer, stopGroup } from "./codeServer.mjs";
+import { EXTENSION, privateEnvironment, PYTHON } from "./places.mjs";
+import { eventually } from "./waiting.mjs";
+import { Workbench } from "./workbench.mjs";
+
+const QUIET = {
+  "chat.disableAIFeatures": true,
+  "files.autoSave": "off",
+  "git.enabled": false,
+  "editor.minimap.enabled": false,
+  "editor.stickyScroll.enabled": false,
+  "workbench.reduceMotion": "on",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.startupEditor": "none",
+};
+
+export class Editor {
+  root = realpathSync(mkdtempSync(join(tmpdir(), "ctxls-vscode-")));
+  workspace = join(this.root, "project");
+  environment = privateEnvironment(this.root);
+
+  constructor() {
+    for (const folder of ["project", "home", "tmp", "profile/User"]) {
+      mkdirSync(join(this.root, folder), { recursive: true });
+    }
+  }
+
+  /** The first Python on the editor's PATH has no package at all, not even pip. */
+  async start({ settings = {}, asksForTrust = false, path, viewport } = {}) {
+    this.barePython = join(this.root, "bare", "bin", "python3");
+    execFileSync(PYTHON, ["-m", "venv", "--without-pip", join(this.root, "bare")]);
+    const PATH = path ?? [join(this.root, "bare", "bin"), process.env.PATH].join(delimiter);
+    this.writeSettings(settings);
+    this.server = startCodeServer(this.root, { ...this.environment, PATH }, asksForTrust);
+    this.address = await addressOf(this.server);
+    const { browser, page } = await openPage(viewport);
+    this.browser = browser;
+    this.window = new Workbench(page);
+    await page.goto(`${this.address}?folder=${encodeURIComponent(this.workspace)}`);
+    await page.locator(".explorer-folders-view").waitFor();
+  }
+
+  /** The window's title names its settings, which tells when they have taken effect. */
+  writeSettings(settings) {
+    const title = createHash("sha256").update(JSON.stringify(settings)).digest("hex");
+    const all = { ...QUIET, "window.title": title, ...settings };
+    writeFileSync(join(this.root, "profile/User/settings.json"), JSON.stringify(all));
+    return title;
+  }
+
+  async configure(settings) {
+    const title = this.writeSettings(settings);
+    await eventually(async () => assert.equal(await this.window.page.title(), title));
+  }
+
+  /** What Show Log shows, over every window so far. */
+  log() {
+    const logs = join(this.root, "profile", "logs");
+    const files = readdirSync(logs, { recursive: true }).filter(
+      (file) => basename(file) === "ctxls.log",
+    );
+    return files
+      .sort()
+      .map((file) => readFileSync(join(logs, file), "utf8"))
+      .join("");
+  }
+
+  serverProcess() {
+    return Number([...this.log().matchAll(/Server: process (\d+)/g)].at(-1)[1]);
+  }
+
+  async stop() {
+    await this.browser?.close();
+    if (this.server) await stopGroup(this.server);
+    rmSync(this.root, { recursive: true, force: true, maxRetries: 10 });
+  }
+}
+
+/** Gives the editor, and a `test` that starts from an empty window and pictures a failure. */
+export function sharedEditor(options) {
+  const editor = new Editor();
+  before(() => editor.start(options));
+  after(() => editor.stop());
+  const scenario = (name, body) =>
+    test(name, async (context) => {
+      try {
+        await body(editor.window, context);
+      } catch (error) {
+        const path = join(EXTENSION, "dist", "failures", `${name.replace(/\W+/g, "-")}.png`);
+        await editor.window.page.screenshot({ path });
+        context.diagnostic(`Screenshot: ${path}\n${editor.log().slice(-2000)}`);
+        throw error;
+      } finally {
+        await editor.window.reset();
+        await editor.configure(options?.settings ?? {});
+      }
+    });
+  return { editor, scenario };
+}

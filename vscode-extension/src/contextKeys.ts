@@ -1,0 +1,15 @@
+import { commands } from "vscode";
+
+/** The keys that the `when` clauses in package.json read. */
+interface ContextKeys {
+  hasContext: boolean;
+  inLiveFile: boolean;
+  canReapply: boolean;
+  refusal: "refused" | "conflict" | undefined;
+  listed: boolean;
+  serverDown: boolean;
+}
+
+export function setContextKey<Key extends keyof ContextKeys>(key: Key, value: ContextKeys[Key]) {
+  void commands.executeCommand("setContext", `ctxls.${key}`, value);
+}

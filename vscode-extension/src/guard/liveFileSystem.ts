@@ -1,0 +1,81 @@
+import { Disposable, Uri, window, workspace } from "vscode";
+import { Server } from "../server";
+import { Statuses } from "../statuses";
+import { openDocumentAt, uriOfTab } from "../tabs";
+import { GUARDED_SCHEME } from "../uris";
+import { Bases } from "./bases";
+import { ForwardingFileSystem } from "./forwardingFileSystem";
+import { Era } from "./lineage";
+import { Saves } from "./saves";
+
+const NO_BASE =
+  "ctxls does not know which version this text came from, so it cannot merge it. " +
+  "Copy your changes, revert the file and make them again.";
+
+/** Live files under the guarded scheme. The server validates, merges and writes. */
+export class LiveFileSystem extends ForwardingFileSystem {
+  private readonly eraAtSave = new Map<string, Era | undefined>();
+
+  constructor(
+    private readonly server: Server,
+    private readonly bases: Bases,
+    private readonly saves: Saves,
+  ) {
+    super();
+  }
+
+  register(statuses: Statuses): Disposable {
+    return Disposable.from(
+      workspace.registerFileSystemProvider(GUARDED_SCHEME, this, { isCaseSensitive: true }),
+      workspace.onWillSaveTextDocument(({ document: { uri } }) => {
+        if (uri.scheme === GUARDED_SCHEME)
+          this.eraAtSave.set(uri.toString(), this.bases.eraOf(uri));
+      }),
+      // VS Code has just marked the buffer clean, though the file may hold more after a merge.
+      workspace.onDidSaveTextDocument(({ uri }) => {
+        if (uri.scheme === GUARDED_SCHEME) this.touch(uri);
+      }),
+      statuses.onDidChange(({ uri, status, previous }) => {
+        const isNew = status.version !== null && status.version !== previous?.version;
+        if (isNew) this.touch(uri.with({ scheme: GUARDED_SCHEME }));
+      }),
+      window.tabGroups.onDidChangeTabs(({ changed }) => {
+        for (const uri of changed.filter((tab) => !tab.isDirty).map(uriOfTab)) {
+          if (uri?.scheme === GUARDED_SCHEME) this.remind(uri);
+        }
+      }),
+    );
+  }
+
+  protected async read(uri: Uri): Promise<string> {
+    const { text, base } = await this.server.request("ctxls/read", { uri: uri.toString() });
+    this.bases.served(uri, text, base);
+    return text;
+  }
+
+  protected async write(uri: Uri, text: string): Promise<void> {
+    const era = this.bases.eraOf(uri);
+    if (!era) throw new Error(NO_BASE);
+    if (this.wasOvertaken(uri, text, era)) return;
+    const base = await this.saves.submit(uri, (overrides) =>
+      this.server.request("ctxls/write", {
+        uri: uri.toString(),
+        text,
+        base: era.base,
+        ...overrides,
+      }),
+    );
+    await this.bases.rebase(uri, era, base);
+  }
+
+  /**
+   * A reload, or the undoing of one, can fall between VS Code's snapshot and this write. The text
+   * then belongs to another base. Skipping it is safe: a buffer that changed while it was being
+   * saved stays dirty.
+   */
+  private wasOvertaken(uri: Uri, text: string, era: Era): boolean {
+    const eraAtSave = this.eraAtSave.get(uri.toString()) ?? era;
+    this.eraAtSave.delete(uri.toString());
+    return eraAtSave !== era && text !== openDocumentAt(uri)?.getText();
+  }
+}

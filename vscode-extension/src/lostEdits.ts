@@ -1,0 +1,39 @@
+import { Disposable, Uri } from "vscode";
+import { ActiveContext } from "./activeContext";
+import { alarm, mention, registerCommand, reportFailure, warn } from "./notifications";
+import { Overrides } from "./protocol";
+import { Server } from "./server";
+import { StatusChange, Statuses } from "./statuses";
+
+/** Says when a host rejected or overwrote an edit, and offers to save it again. */
+export function registerLostEdits(server: Server, statuses: Statuses, active: ActiveContext) {
+  async function reapply(uri: Uri, prefer?: Overrides["prefer"]): Promise<void> {
+    const { status, message } = await server.execute("ctxls.reapply", {
+      uri: uri.toString(),
+      prefer,
+    });
+    if (status === "conflict") {
+      const choice = await alarm(message, "Keep Mine", "Keep Theirs");
+      if (choice) await reapply(uri, choice === "Keep Mine" ? "mine" : "theirs");
+    } else if (status === "refused") {
+      throw new Error(message);
+    } else {
+      mention(message);
+    }
+  }
+
+  async function announce({ uri, status, previous }: StatusChange): Promise<void> {
+    if (status.state !== "rejected" && status.state !== "overwritten") return;
+    if (status.canReapply && !previous?.canReapply) {
+      const choice = await warn(`Your edit was ${status.state}. ${status.detail}`, "Reapply");
+      if (choice) await reapply(uri);
+    } else if (previous && previous.state !== status.state) {
+      await warn(status.detail);
+    }
+  }
+
+  return Disposable.from(
+    registerCommand("ctxls.reapplyEdit", () => reapply(active.require())),
+    statuses.onDidChange((change) => announce(change).catch(reportFailure)),
+  );
+}

@@ -1,0 +1,116 @@
+import { commands, EventEmitter, LogOutputChannel } from "vscode";
+import {
+  DidChangeConfigurationNotification,
+  ErrorCodes,
+  ExecuteCommandRequest,
+  LanguageClient,
+  ResponseError,
+  State,
+} from "vscode-languageclient/node";
+import { createClient } from "./client";
+import { setContextKey } from "./contextKeys";
+import { findInterpreter, NoInterpreterError } from "./interpreter";
+import { alarm, messageOf } from "./notifications";
+import { Commands, Requests, Status } from "./protocol";
+import { serverSettings } from "./settings";
+
+const CONNECTION_LOST: number[] = [
+  ErrorCodes.ConnectionInactive,
+  ErrorCodes.PendingResponseRejected,
+  ErrorCodes.MessageWriteError,
+];
+
+export class ServerDownError extends Error {
+  constructor() {
+    super("The ctxls server is not running.");
+  }
+}
+
+/** The server's process across restarts. A request waits for a start that is under way. */
+export class Server {
+  private readonly statusEmitter = new EventEmitter<Status>();
+  private readonly runningEmitter = new EventEmitter<boolean>();
+  private client: Promise<LanguageClient | undefined> = Promise.resolve(undefined);
+
+  readonly onDidSendStatus = this.statusEmitter.event;
+  readonly onDidChangeRunning = this.runningEmitter.event;
+  isRunning = false;
+
+  constructor(
+    private readonly bundle: string,
+    private readonly log: LogOutputChannel,
+  ) {}
+
+  async restart(): Promise<void> {
+    this.client = this.stop().then(() => this.start());
+    await this.client;
+  }
+
+  async stop(): Promise<void> {
+    const client = await this.client;
+    await client?.dispose().catch((error: unknown) => this.log.warn(messageOf(error)));
+  }
+
+  request<Method extends keyof Requests>(method: Method, parameters: Requests[Method][0]) {
+    return this.send<Requests[Method][1]>(method, parameters);
+  }
+
+  execute<Command extends keyof Commands>(command: Command, argument: Commands[Command][0]) {
+    const parameters = { command, arguments: [argument] };
+    return this.send<Commands[Command][1]>(ExecuteCommandRequest.method, parameters);
+  }
+
+  async sendSettings(): Promise<void> {
+    const client = await this.client;
+    if (!client?.isRunning()) return;
+    const settings = { ctxls: serverSettings() };
+    await client.sendNotification(DidChangeConfigurationNotification.type, { settings });
+  }
+
+  private async send<Result>(method: string, parameters: object): Promise<Result> {
+    const client = await this.client;
+    if (!client) throw new ServerDownError();
+    try {
+      return await client.sendRequest<Result>(method, parameters);
+    } catch (error) {
+      const isLost = error instanceof ResponseError && CONNECTION_LOST.includes(error.code);
+      throw isLost ? new ServerDownError() : error;
+    }
+  }
+
+  private async start(): Promise<LanguageClient | undefined> {
+    try {
+      const python = await findInterpreter(this.bundle, this.log);
+      const client = createClient(python, this.bundle, this.log);
+      client.onNotification("ctxls/status", (status: Status) => this.statusEmitter.fire(status));
+      client.onDidChangeState(({ newState }) => {
+        if (newState === State.Running)
+          this.log.info(`Server: process ${client.serverProcess?.pid ?? 0}`);
+        if (newState !== State.Starting) this.setRunning(newState === State.Running);
+      });
+      await client.start();
+      return client;
+    } catch (error) {
+      this.log.error(messageOf(error));
+      this.setRunning(false);
+      // The language client reports its own failures.
+      if (error instanceof NoInterpreterError) void this.askForInterpreter(error.message);
+      return undefined;
+    }
+  }
+
+  private setRunning(isRunning: boolean): void {
+    this.isRunning = isRunning;
+    setContextKey("serverDown", !isRunning);
+    this.runningEmitter.fire(isRunning);
+  }
+
+  private async askForInterpreter(message: string): Promise<void> {
+    const choice = await alarm(message, "Open Setting", "Show Log", "Try Again");
+    if (choice === "Show Log") this.log.show();
+    if (choice === "Try Again") await this.restart();
+    if (choice === "Open Setting") {
+      await commands.executeCommand("workbench.action.openSettings", "ctxls.python");
+    }
+  }
+}

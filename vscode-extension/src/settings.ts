@@ -1,0 +1,15 @@
+import { workspace } from "vscode";
+
+const section = () => workspace.getConfiguration("ctxls");
+
+export const isGuardOn = () => section().get("guard", true);
+
+export const configuredPython = () => section().get("python", "");
+
+export function serverSettings() {
+  return {
+    window: section().get<number | null>("window", null),
+    codeLens: section().get("codeLens", true),
+    editorCommands: true,
+  };
+}

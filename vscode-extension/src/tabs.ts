@@ -1,0 +1,49 @@
+import { Tab, TabInputText, TabInputTextDiff, TextDocument, Uri, window, workspace } from "vscode";
+
+export function isSameUri(one: Uri, other: Uri): boolean {
+  return one.toString() === other.toString();
+}
+
+export function allTabs(): Tab[] {
+  return window.tabGroups.all.flatMap((group) => group.tabs);
+}
+
+/** A text tab's document, or the right-hand side of a diff. */
+export function uriOfTab({ input }: Tab): Uri | undefined {
+  if (input instanceof TabInputTextDiff) return input.modified;
+  return input instanceof TabInputText ? input.uri : undefined;
+}
+
+export function textTabsOf(uri: Uri): Tab[] {
+  return allTabs().filter(
+    ({ input }) => input instanceof TabInputText && isSameUri(input.uri, uri),
+  );
+}
+
+export async function closeDiffs(original: Uri, modified: Uri): Promise<void> {
+  const diffs = allTabs().filter(
+    ({ input }) =>
+      input instanceof TabInputTextDiff &&
+      isSameUri(input.original, original) &&
+      isSameUri(input.modified, modified),
+  );
+  await window.tabGroups.close(diffs);
+}
+
+/** `TextDocument.isDirty` is sometimes wrongly false; the tab is right. */
+export function isDirty(uri: Uri): boolean {
+  return allTabs().some((tab) => {
+    const shown = uriOfTab(tab);
+    return tab.isDirty && shown !== undefined && isSameUri(shown, uri);
+  });
+}
+
+export function openDocumentAt(uri: Uri): TextDocument | undefined {
+  return workspace.textDocuments.find((document) => isSameUri(document.uri, uri));
+}
+
+/** Shows a document in the group that already has it, not in whichever group is active. */
+export function reveal(uri: Uri, preserveFocus = false) {
+  const viewColumn = textTabsOf(uri)[0]?.group.viewColumn;
+  return window.showTextDocument(uri, { viewColumn, preserveFocus, preview: false });
+}

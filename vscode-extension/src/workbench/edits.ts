@@ -1,0 +1,53 @@
+import { Disposable, Position, TextEditor, window } from "vscode";
+import { inert } from "../inert";
+import { inform, mention, registerCommand } from "../notifications";
+import { EDIT_ACTIONS } from "../protocol";
+import { Server } from "../server";
+import { isLiveDocument } from "../uris";
+import { count } from "../wording";
+
+function liveEditor(): TextEditor {
+  const editor = window.activeTextEditor;
+  if (!editor || !isLiveDocument(editor.document))
+    throw new Error("Put the cursor in a context first.");
+  return editor;
+}
+
+const plain = ({ line, character }: Position) => ({ line, character });
+
+/** The commands that have the server change the buffer, each by one undoable edit. */
+export function registerEdits(server: Server): Disposable {
+  async function edit(action: (typeof EDIT_ACTIONS)[number]): Promise<void> {
+    const { document, selection } = liveEditor();
+    const { message } = await server.execute("ctxls.edit", {
+      uri: document.uri.toString(),
+      action,
+      range: { start: plain(selection.start), end: plain(selection.end) },
+      version: document.version,
+    });
+    mention(message);
+  }
+
+  async function bringBack(): Promise<void> {
+    const uri = liveEditor().document.uri.toString();
+    const deleted = await server.request("ctxls/deleted", { uri });
+    if (deleted.length === 0) {
+      void inform("No turn of the history or the audit log is missing from this context.");
+      return;
+    }
+    const choice = await window.showQuickPick(
+      deleted.map(({ id, role, summary, tokens, source }) => ({
+        id,
+        label: inert(summary),
+        detail: inert(`${role} · ~${count(tokens)} tokens · ${source}`),
+      })),
+      { title: "Bring Back a Deleted Turn", matchOnDetail: true },
+    );
+    if (choice) mention((await server.execute("ctxls.bringBack", { uri, id: choice.id })).message);
+  }
+
+  return Disposable.from(
+    ...EDIT_ACTIONS.map((action) => registerCommand(`ctxls.edit.${action}`, () => edit(action))),
+    registerCommand("ctxls.bringBackTurn", bringBack),
+  );
+}

@@ -1,0 +1,69 @@
+import { Disposable, EventEmitter, ThemeIcon, TreeItem, Uri, window } from "vscode";
+import { ActiveContext } from "../activeContext";
+import { inert } from "../inert";
+import { Revision } from "../protocol";
+import { Server, ServerDownError } from "../server";
+import { Statuses } from "../statuses";
+import { Throttle } from "../throttle";
+import { isSameFile } from "../uris";
+import { age, signed, size } from "../wording";
+import { treeItem } from "./treeItem";
+
+const REFRESH_MILLISECONDS = 300;
+
+export interface RevisionNode extends Revision {
+  live: Uri;
+}
+
+export async function listRevisions(server: Server, live: Uri): Promise<RevisionNode[]> {
+  const history = await server.request("ctxls/history", { uri: live.toString() });
+  return history.map((revision) => ({ ...revision, live }));
+}
+
+export function describeRevision({ revision, kind, change, time }: Revision) {
+  return {
+    label: `Revision ${revision}`,
+    description: `${inert(kind)} · ${signed(change)} · ${age(time)}`,
+  };
+}
+
+function revisionItem(node: RevisionNode): TreeItem {
+  const when = new Date(node.time * 1000).toLocaleString();
+  const standing = node.accepted ? "Accepted" : "Not known to be accepted";
+  return treeItem({
+    ...describeRevision(node),
+    id: `${node.live.toString()} ${node.revision}`,
+    tooltip: `${standing}. ${size(node.tokens, null)}.\n${when}`,
+    iconPath: new ThemeIcon(node.accepted ? "git-commit" : "circle-large-outline"),
+    command: { title: "Show", command: "ctxls.showRevision", arguments: [node] },
+  });
+}
+
+export function registerRevisionsTree(server: Server, statuses: Statuses, active: ActiveContext) {
+  const emitter = new EventEmitter<undefined>();
+  const refresh = new Throttle(REFRESH_MILLISECONDS, () => emitter.fire(undefined));
+
+  async function getChildren(parent?: RevisionNode): Promise<RevisionNode[]> {
+    if (parent || !active.uri) return [];
+    return listRevisions(server, active.uri).catch((error: unknown) => {
+      if (error instanceof ServerDownError) return [];
+      throw error;
+    });
+  }
+
+  return Disposable.from(
+    refresh,
+    window.createTreeView("ctxls.revisions", {
+      canSelectMany: true,
+      treeDataProvider: {
+        onDidChangeTreeData: emitter.event,
+        getChildren,
+        getTreeItem: revisionItem,
+      },
+    }),
+    active.onDidChange(() => refresh.request()),
+    statuses.onDidChange(({ uri }) => {
+      if (isSameFile(uri, active.uri)) refresh.request();
+    }),
+  );
+}

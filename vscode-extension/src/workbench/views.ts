@@ -1,0 +1,157 @@
+import {
+  CodeLens,
+  CodeLensProvider,
+  commands,
+  Disposable,
+  EventEmitter,
+  languages,
+  Range,
+  TextDocument,
+  TextDocumentContentProvider,
+  Uri,
+  ViewColumn,
+  window,
+  workspace,
+} from "vscode";
+import { ActiveContext } from "../activeContext";
+import { inert } from "../inert";
+import { messageOf, registerCommand } from "../notifications";
+import { ViewName } from "../protocol";
+import { Server } from "../server";
+import { Statuses } from "../statuses";
+import { textTabsOf } from "../tabs";
+import { Throttle } from "../throttle";
+import {
+  derivedUri,
+  isSameFile,
+  JSON_LANGUAGE,
+  PLAIN_LANGUAGE,
+  queryOf,
+  TEXT_LANGUAGE,
+  VIEW_SCHEME,
+} from "../uris";
+
+const REFRESH_MILLISECONDS = 250;
+
+/** `planned` is the text of a plan that the extension holds; the server renders the others. */
+type Kind = ViewName | "planned";
+
+interface Query {
+  uri: string;
+  view: Kind;
+  revision?: number;
+}
+
+const KINDS: Record<Kind, { title: string; isFileText: boolean; follows?: "file" | "buffer" }> = {
+  accepted: { title: "Accepted Revision", isFileText: true, follows: "file" },
+  revision: { title: "Revision", isFileText: true },
+  disk: { title: "On Disk", isFileText: true, follows: "file" },
+  planned: { title: "Planned", isFileText: true },
+  messages: { title: "Messages", isFileText: false, follows: "buffer" },
+  acceptedMessages: { title: "Accepted Messages", isFileText: false, follows: "file" },
+  audit: { title: "Audit Log (not the model's view)", isFileText: false, follows: "file" },
+};
+
+export function viewUri(live: Uri, view: Kind, revision?: number): Uri {
+  const query: Query = { uri: live.toString(), view, revision };
+  return derivedUri(VIEW_SCHEME, [KINDS[view].title, revision].join(" ").trim(), query);
+}
+
+function languageOf({ uri, view }: Query): string {
+  if (!KINDS[view].isFileText) return PLAIN_LANGUAGE;
+  return uri.endsWith(".json") ? JSON_LANGUAGE : TEXT_LANGUAGE;
+}
+
+/** The read-only documents. A tab's title is fixed, so a lens on the first line labels each. */
+export class Views implements TextDocumentContentProvider, CodeLensProvider {
+  private readonly contentEmitter = new EventEmitter<Uri>();
+  private readonly labelEmitter = new EventEmitter<void>();
+  private readonly labels = new Map<string, string>();
+  private readonly stale = new WeakSet<TextDocument>();
+  private readonly refresh = new Throttle(REFRESH_MILLISECONDS, () => this.refreshVisible());
+  private plannedText = "";
+
+  readonly onDidChange = this.contentEmitter.event;
+  readonly onDidChangeCodeLenses = this.labelEmitter.event;
+
+  constructor(private readonly server: Server) {}
+
+  register(statuses: Statuses, active: ActiveContext): Disposable {
+    const show = (view: Kind) => () => {
+      const uri = viewUri(active.require(), view);
+      const viewColumn = textTabsOf(uri)[0]?.group.viewColumn ?? ViewColumn.Beside;
+      return window.showTextDocument(uri, { viewColumn, preserveFocus: true, preview: false });
+    };
+    return Disposable.from(
+      this.refresh,
+      workspace.registerTextDocumentContentProvider(VIEW_SCHEME, this),
+      languages.registerCodeLensProvider({ scheme: VIEW_SCHEME }, this),
+      registerCommand("ctxls.showAccepted", show("accepted")),
+      registerCommand("ctxls.showMessages", show("messages")),
+      registerCommand("ctxls.showAuditLog", show("audit")),
+      registerCommand("ctxls.compareMessages", () => {
+        const sides = [
+          viewUri(active.require(), "acceptedMessages"),
+          viewUri(active.require(), "messages"),
+        ];
+        return commands.executeCommand("vscode.diff", ...sides, "Messages: Accepted ↔ Edited");
+      }),
+      workspace.onDidOpenTextDocument((document) => this.assignLanguage(document)),
+      statuses.onDidChange(({ uri }) => this.invalidate(uri, ["file", "buffer"])),
+      workspace.onDidChangeTextDocument(({ document }) =>
+        this.invalidate(document.uri, ["buffer"]),
+      ),
+      window.onDidChangeVisibleTextEditors(() => this.refreshVisible()),
+    );
+  }
+
+  plan(live: Uri, text: string): Uri {
+    const uri = viewUri(live, "planned");
+    this.plannedText = text;
+    this.contentEmitter.fire(uri);
+    return uri;
+  }
+
+  async provideTextDocumentContent(uri: Uri): Promise<string> {
+    const { view, ...query } = queryOf(uri) as Query;
+    if (view === "planned") return this.plannedText;
+    const { title, text } = await this.server
+      .request("ctxls/view", { ...query, view })
+      .catch((error: unknown) => ({ title: "Unavailable", text: messageOf(error) }));
+    this.labels.set(uri.toString(), title);
+    this.labelEmitter.fire();
+    return text;
+  }
+
+  provideCodeLenses({ uri }: TextDocument): CodeLens[] {
+    const label = this.labels.get(uri.toString());
+    if (label === undefined) return [];
+    return [new CodeLens(new Range(0, 0, 0, 0), { title: `$(lock) ${inert(label)}`, command: "" })];
+  }
+
+  private assignLanguage(document: TextDocument): void {
+    if (document.uri.scheme !== VIEW_SCHEME) return;
+    const language = languageOf(queryOf(document.uri) as Query);
+    if (document.languageId !== language)
+      void languages.setTextDocumentLanguage(document, language);
+  }
+
+  private invalidate(live: Uri, followers: ("file" | "buffer")[]): void {
+    for (const document of workspace.textDocuments) {
+      if (document.uri.scheme !== VIEW_SCHEME) continue;
+      const { uri, view } = queryOf(document.uri) as Query;
+      const { follows } = KINDS[view];
+      if (follows && followers.includes(follows) && isSameFile(Uri.parse(uri), live)) {
+        this.stale.add(document);
+        this.refresh.request();
+      }
+    }
+  }
+
+  /** A view can run to megabytes, so a hidden one waits until it is shown. */
+  private refreshVisible(): void {
+    for (const { document } of window.visibleTextEditors) {
+      if (this.stale.delete(document)) this.contentEmitter.fire(document.uri);
+    }
+  }
+}
