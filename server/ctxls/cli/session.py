@@ -1,71 +1,203 @@
-"""`ctxls session`: the engine, for agents in any language."""
+"""`ctxls session`: the engine, for agents in any language. It is loaded only when it is used."""
 
 import json
 import sys
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ctxls.cli.console import print_json, refuse, tell
+from ctxls.cli.console import print_json, refuse, show, tell
 from ctxls.core.errors import CtxlsError
-from ctxls.engine import Session, SessionError
-from ctxls.hosts.agent_log import AgentLog
+from ctxls.core.inert import counted
+from ctxls.store import disk
+
+if TYPE_CHECKING:
+    from ctxls.engine import Message, Session
 
 app = typer.Typer(help="Run a session: the host's side of a live file.", no_args_is_help=True)
 Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The session's directory.")]
+_MOST_NAMED_LINES = 5
+
+
+class Document(StrEnum):
+    TEXT = "text"
+    STRUCTURED = "structured"
+
+
+class OnInvalid(StrEnum):
+    FALLBACK = "fallback"
+    STOP = "stop"
 
 
 @app.command()
 def new(
     directory: Directory,
+    document: Annotated[Document, typer.Option(help="The live file's format.")] = Document.TEXT,
     window: Annotated[int | None, typer.Option(min=1, help="The model's window in tokens.")] = None,
+    headroom: Annotated[int | None, typer.Option(min=0, help="Tokens kept for output.")] = None,
+    on_invalid: Annotated[
+        OnInvalid | None, typer.Option(help="What a structured session does with an invalid file.")
+    ] = None,
     from_log: Annotated[Path | None, typer.Option(help="A Prime Agent or Pi log.")] = None,
+    settings: Annotated[
+        list[Path] | None,
+        typer.Option(help="Enable editing only if this file does. Repeat it, global first."),
+    ] = None,
 ) -> None:
     """Make a session, and print its live file's path."""
-    messages = []
-    if from_log:
-        log = AgentLog(from_log)
-        log.refresh()
-        messages = list(log.messages())
-    session = Session.create(directory, window=window)
-    session.append(*messages)
-    print(session.path)
+    from ctxls.engine import Session, is_enabled
+
+    session = Session.create(
+        directory,
+        document=document.value,
+        enabled=is_enabled(*settings) if settings else True,
+        window=window,
+        headroom=headroom,
+        on_invalid=on_invalid.value if on_invalid else None,
+        messages=_read_log(from_log) if from_log else (),
+    )
+    if session.enabled:
+        show(str(session.path))
+    else:
+        tell("The settings do not enable editing, so this session has no live file.")
 
 
 @app.command()
 def append(directory: Directory) -> None:
     """Append the messages on standard input, one JSON object a line."""
-    session = Session.open(directory)
-    messages = []
-    for number, line in enumerate(sys.stdin.buffer, 1):
-        try:
-            messages += [json.loads(line.decode("utf-8-sig"))] if line.strip() else []
-        except (ValueError, RecursionError) as error:
-            raise CtxlsError(f"Line {number} of the input is not JSON: {error}.") from error
+    from ctxls.core.message_schema import InvalidMessageError, validate_message
+
+    session, messages = _open(directory), []
+    for number, line in enumerate(_read_input().splitlines(), 1):
+        place = f"Line {number} of the input"
+        if text := _decode(line, place).strip():
+            messages.append(_parse(text, place))
+            try:
+                validate_message(messages[-1])
+            except InvalidMessageError as error:
+                raise CtxlsError(f"{place}: {error} Nothing was appended.") from error
     if problem := session.append(*messages).problem:
-        tell(f"warning: the messages are stored, and will appear after this is repaired: {problem}")
+        tell(f"warning: the messages are stored, but the live file needs repair: {problem}")
 
 
 @app.command("next")
-def next_request(directory: Directory) -> None:
+def next_request(
+    directory: Directory,
+    instructions: Annotated[
+        Path | None, typer.Option(help="The fixed instructions, to count in the budget.")
+    ] = None,
+    tools: Annotated[
+        Path | None, typer.Option(help="A JSON array of tool schemas, to count in the budget.")
+    ] = None,
+) -> None:
     """A request boundary: print the revision, tokens and messages of the next request."""
-    session = Session.open(directory)
+    from ctxls.engine import InvalidContextError, OverBudgetError
+
+    text = _read_text(instructions) if instructions else None
+    schemas = _parse(_read_text(tools), str(tools)) if tools else None
+    if tools and not (isinstance(schemas, list) and all(type(s) is dict for s in schemas)):
+        raise CtxlsError(f"{tools} must hold a JSON array of objects.")
     try:
-        print_json(asdict(session.next_request()))
-    except SessionError as error:
+        request = _open(directory).next_request(instructions=text, tools=schemas)
+    except (InvalidContextError, OverBudgetError) as error:
         refuse(str(error))
+    if request.notice:
+        tell(f"warning: {request.notice}")
+    print_json(
+        {"revision": request.revision, "tokens": request.tokens, "messages": request.messages}
+    )
+
+
+@app.command()
+def propose(directory: Directory) -> None:
+    """Run the `context_edit` call whose arguments are on standard input, and print its result."""
+    session = _open(directory)
+    proposed = session.context_edit(_parse(_decode(_read_input(), "The input"), "The input"))
+    print_json(asdict(proposed))
+    if not proposed.staged:
+        refuse(proposed.text)
+
+
+@app.command()
+def prompt(directory: Directory) -> None:
+    """Print, as JSON, the prompt text and the tools to give the model."""
+    session = _open(directory)
+    print_json({"prompt": session.prompt, "tools": session.tools})
+
+
+@app.command()
+def reset(directory: Directory) -> None:
+    """Drop every edit of a structured session."""
+    from ctxls.engine import UnsupportedOperationError
+
+    try:
+        _open(directory).reset()
+    except UnsupportedOperationError as error:
+        refuse(str(error))
+
+
+@app.command()
+def view(directory: Directory) -> None:
+    """Print the accepted context."""
+    show(_open(directory).view().removesuffix("\n"))
 
 
 @app.command()
 def audit(directory: Directory) -> None:
     """Print the original messages as JSON Lines."""
-    for message in Session.open(directory).audit():
+    for message in _open(directory).audit():
         print_json(message)
 
 
 @app.command()
 def status(directory: Directory) -> None:
     """Print the session's state as JSON."""
-    print_json(asdict(Session.open(directory).status()))
+    print_json(asdict(_open(directory).status()))
+
+
+def _open(directory: Path) -> "Session":
+    from ctxls.engine import Session
+
+    return Session.open(directory)
+
+
+def _read_log(path: Path) -> "list[Message]":
+    from ctxls.engine.importing import read_log
+
+    messages, skipped = read_log(path)
+    if skipped:
+        named = ", ".join(map(str, skipped[:_MOST_NAMED_LINES]))
+        more = " and more" if len(skipped) > _MOST_NAMED_LINES else ""
+        tell(
+            f"warning: skipped {counted(len(skipped), 'unreadable line')} of {path}: {named}{more}"
+        )
+    return messages
+
+
+def _read_input() -> bytes:
+    return sys.stdin.buffer.read()
+
+
+def _read_text(path: Path) -> str:
+    return _decode(disk.read(path)[0], str(path))
+
+
+def _decode(data: bytes, place: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise CtxlsError(f"{place} is not UTF-8, from byte {error.start + 1}.") from error
+
+
+def _parse(text: str, place: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise CtxlsError(
+            f"{place} is not JSON: {error.msg}, at character {error.pos + 1}."
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise CtxlsError(f"{place} is not JSON that can be read: {error}.") from error

@@ -1,13 +1,17 @@
-"""Puts messages in the audit log, with their images."""
+"""Puts messages in the audit log, with their images. Inside the engine a message is JSON text."""
 
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ctxls.core import messages
-from ctxls.core.message_schema import InvalidMessageError, validate_message
+from ctxls.core import message_schema, messages
+from ctxls.core.limits import MAX_FILE_BYTES
 from ctxls.core.messages import Message
+from ctxls.engine.errors import InvalidMessageError
 from ctxls.store.transaction import Transaction
+
+# One message must leave room in the live file, or no edit could ever let it in.
+_MOST_MESSAGE_BYTES = MAX_FILE_BYTES // 2
 
 
 def to_json(message: Mapping[str, Any]) -> str:
@@ -16,13 +20,30 @@ def to_json(message: Mapping[str, Any]) -> str:
 
 def checked(given: Iterable[Mapping[str, Any]]) -> list[Message]:
     """Private copies, as they will come back from the ledger."""
-    try:
-        copies: list[Message] = [json.loads(to_json(message)) for message in given]
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidMessageError(f"A message must be plain JSON data: {error}.") from error
-    for message in copies:
-        validate_message(message)
+    listed = list(given)
+    copies = []
+    for number, message in enumerate(listed, 1):
+        try:
+            copies.append(_checked(message))
+        except message_schema.InvalidMessageError as error:
+            place = f"Message {number} of {len(listed)}: " if len(listed) > 1 else ""
+            raise InvalidMessageError(f"{place}{error}") from None
     return copies
+
+
+def _checked(message: Mapping[str, Any]) -> Message:
+    try:
+        text = to_json(dict(message) if isinstance(message, Mapping) else message)
+        copy: Message = json.loads(text)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise message_schema.InvalidMessageError(f"Not plain JSON data: {error}.") from error
+    message_schema.validate_message(copy)
+    images = sum(len(block["data"]) for block in messages.blocks_of_type(copy, "image"))
+    if len(text.encode("utf-8", "surrogatepass")) - images > _MOST_MESSAGE_BYTES:
+        raise message_schema.InvalidMessageError(
+            f"Its text is over the limit of {_MOST_MESSAGE_BYTES >> 20} MiB."
+        )
+    return copy
 
 
 def record(ledger: Transaction, new: Iterable[Message]) -> None:

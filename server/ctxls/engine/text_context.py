@@ -2,93 +2,120 @@
 
 import base64
 import json
-from dataclasses import asdict
 
 from ctxls.core import messages
 from ctxls.core.findings import Verdict
 from ctxls.core.messages import Message
 from ctxls.core.outline import ImageReference
-from ctxls.engine.publishing import Publisher
+from ctxls.core.spans import Edit
+from ctxls.engine import activity, budgeting, exchanges, judging, prompts
+from ctxls.engine.context import Context
+from ctxls.engine.errors import InvalidContextError, UnsupportedOperationError
 from ctxls.engine.recording import record, to_json
-from ctxls.formats.text import TEXT
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.reading import read_turns
 from ctxls.formats.text.rendering import message_size, with_messages
-from ctxls.hosts.session_files import session_budget, session_facts
-from ctxls.store import disk
-from ctxls.store.ledger import Ledger, LedgerError
+from ctxls.store.ledger import LedgerError
 from ctxls.store.records import Kind, Revision
 from ctxls.store.transaction import Transaction
 
 
-class TextContext:
-    def __init__(self, ledger: Ledger, publisher: Publisher) -> None:
-        self._ledger = ledger
-        self._publisher = publisher
+class TextContext(Context[TextDocument]):
+    def prompt(self) -> str:
+        return prompts.text_prompt(self.publisher.path)
+
+    def size_of(self, message: Message) -> int:
+        return message_size(message)
 
     def start(self, ledger: Transaction) -> None:
         empty = TextDocument.parse("")
-        self._publisher.stage(0, empty)
+        self.publisher.stage(0, empty)
         ledger.add_revision(0, Kind.CREATED, empty, messages=[], details={"audited": 0})
 
-    def advance(self, new: list[Message]) -> str | None:
-        """Imports a completed edit and appends. Returns what to repair if the file is invalid."""
-        self._publisher.finish()
-        with self._ledger.writing() as ledger:
-            live, problem = self._import_edit(ledger)
-        with self._ledger.writing() as ledger:
+    def append(self, new: list[Message]) -> str | None:
+        live, problem = self._import_edit()
+        with self.ledger.writing() as ledger:
             record(ledger, new)
             if live is not None:
-                self._append_waiting(ledger, live)
-        self._publisher.finish()
+                problem = self._append_waiting(ledger, live)
+        self.publisher.finish()
         return problem
 
-    def _accepted(self, ledger: Transaction) -> tuple[Revision, TextDocument]:
+    def cross_boundary(self) -> None:
+        if problem := self.append([]):
+            raise InvalidContextError(problem)
+
+    def messages(self, ledger: Transaction) -> list[Message]:
+        return [json.loads(text) for text in ledger.messages(self._latest(ledger))]
+
+    def discard_failed_turn(self) -> bool:
+        live, _ = self._import_edit()
+        with self.ledger.writing() as ledger:
+            revision, failed = self._latest(ledger), activity.failed_reply(ledger)
+            if failed is None:
+                return False
+            if failed.position < activity.audited_by(revision):
+                # Once an edit has flattened it, it is the editor's text and no longer ours.
+                if live is None or ledger.messages(revision)[-1:] != [failed.text]:
+                    return False
+                self._drop_last_turn(ledger, revision, live)
+            activity.discard(ledger, failed)
+        self.publisher.finish()
+        return True
+
+    def allow(self, operation: str) -> None:
+        raise UnsupportedOperationError(
+            f"{operation} is not supported in a text session, since it would bring back what "
+            f"edits have deleted. Edit {self.publisher.path} instead."
+        )
+
+    def restart(self, baseline: list[Message] | None) -> None:
+        self.allow("A fresh baseline")
+
+    def _latest(self, ledger: Transaction) -> Revision:
         revision = ledger.latest()
         if revision is None:
-            raise LedgerError(f"The ledger {self._ledger.path} is corrupt: it has no revision.")
-        document = self._publisher.parse(ledger.text(revision.blocks))
-        assert isinstance(document, TextDocument)
-        return revision, document
+            raise LedgerError(f"The ledger {self.ledger.path} is corrupt: it has no revision.")
+        return revision
 
-    def _import_edit(self, ledger: Transaction) -> tuple[TextDocument | None, str | None]:
-        revision, accepted = self._accepted(ledger)
-        path = self._publisher.path
-        try:
-            live = self._publisher.read()
-        except disk.UnreadableFileError as error:
-            command = f"ctxls show {path} --revision accepted --format source"
-            return None, f"{error} `{command}` prints the last good text."
-        assert isinstance(live, TextDocument)
-        if live.equals(accepted):
-            return live, None
-        report = TEXT.check(live, session_facts(self._ledger, ledger, accepted))
-        if errors := report.errors:
-            reason = f"line {live.line_at(errors[0].span.start) + 1}: {errors[0].message}"
-            ledger.reject(ledger.store(live), revision.blocks, reason)
-            return None, f"{path}, {reason} [{errors[0].rule}]"
-        if report.verdict is not Verdict.UNCHANGED:
-            flattened = [
-                to_json({"role": role, "content": [_block(ledger, piece) for piece in pieces]})
-                for role, pieces in read_turns(live.blocks)
-            ]
-            ledger.add_revision(
-                revision.number + 1, Kind.EDIT, live, messages=flattened, details=revision.details
-            )
+    def _import_edit(self) -> tuple[TextDocument | None, str | None]:
+        """The live file if it is valid, or else what to repair."""
+        self.publisher.finish()
+        with self.ledger.writing() as ledger:
+            revision = self._latest(ledger)
+            candidate = self.candidate(ledger, revision)
+            judging.record_verdict(ledger, revision, candidate)
+            live = candidate.document
+            if live is not None and candidate.verdict is Verdict.ACCEPTED:
+                ledger.add_revision(
+                    revision.number + 1,
+                    Kind.EDIT,
+                    live,
+                    messages=_flattened(ledger, live),
+                    details=revision.details,
+                )
+        if candidate.problem:
+            judging.prune_rejected(self.ledger)
+            return None, candidate.problem
         return live, None
 
-    def _append_waiting(self, ledger: Transaction, live: TextDocument) -> None:
-        revision, accepted = self._accepted(ledger)
-        waiting = [json.loads(text) for text in ledger.audit(revision.details["audited"])]
+    def _append_waiting(self, ledger: Transaction, live: TextDocument) -> str | None:
+        revision = self._latest(ledger)
+        waiting = activity.activity_since(ledger, revision)
         if not waiting:
-            return
-        shown = list(filter(messages.is_for_model, waiting))
+            return None
+        shown = [logged for logged in waiting if messages.is_for_model(logged.message)]
         context = ledger.messages(revision)
-        for message in shown:
-            context.append(to_json(_unless_orphaned(message, context)))
-        _calibrate(ledger, accepted.size, revision.details["audited"], waiting)
-        document = with_messages(accepted, shown)
-        self._publisher.stage(revision.number + 1, document)
+        for _, text, message in shown:
+            context.append(
+                exchanges.as_observation(message) if _is_orphan(message, context) else text
+            )
+        document = with_messages(self.document(ledger, revision), (each.message for each in shown))
+        try:
+            self.publisher.stage(revision.number + 1, document)
+        except InvalidContextError as too_large:
+            return str(too_large)
+        budgeting.calibrate(ledger, revision.size, waiting, message_size)
         ledger.add_revision(
             revision.number + 1,
             Kind.APPEND,
@@ -97,6 +124,32 @@ class TextContext:
             replaces=live,
             details={"audited": ledger.audit_length()},
         )
+        return None
+
+    def _drop_last_turn(self, ledger: Transaction, revision: Revision, live: TextDocument) -> None:
+        accepted = self.document(ledger, revision)
+        document = accepted.edited(Edit(accepted.starts[-2], accepted.length, ""))
+        self.publisher.stage(revision.number + 1, document)
+        ledger.add_revision(
+            revision.number + 1,
+            Kind.EDIT,
+            document,
+            messages=ledger.messages(revision)[:-1],
+            replaces=live,
+            details=revision.details,
+        )
+
+
+def _is_orphan(message: Message, context: list[str]) -> bool:
+    is_result = message["role"] == "toolResult"
+    return is_result and exchanges.find_open_call(message, enumerate(reversed(context))) is None
+
+
+def _flattened(ledger: Transaction, document: TextDocument) -> list[str]:
+    return [
+        to_json({"role": role, "content": [_block(ledger, piece) for piece in pieces]})
+        for role, pieces in read_turns(document.blocks)
+    ]
 
 
 def _block(ledger: Transaction, piece: str | ImageReference) -> Message:
@@ -104,33 +157,3 @@ def _block(ledger: Transaction, piece: str | ImageReference) -> Message:
         return messages.text_block(piece)
     media_type, data = ledger.image(piece.id)
     return {"type": "image", "data": base64.b64encode(data).decode(), "mimeType": media_type}
-
-
-def _unless_orphaned(message: Message, context: list[str]) -> Message:
-    """A result whose call was removed or flattened becomes a plain observation."""
-    if message["role"] != "toolResult":
-        return message
-    call_id = message["toolCallId"]
-    spelled = json.dumps(call_id, ensure_ascii=False)
-    for earlier in (json.loads(text) for text in reversed(context) if spelled in text):
-        if any(call["id"] == call_id for call in messages.blocks_of_type(earlier, "toolCall")):
-            return message
-    content = messages.blocks_of(message)
-    has_content = any(block["type"] != "text" or block["text"].strip() for block in content)
-    return {
-        "role": "user",
-        "content": content if has_content else [messages.text_block("(no output)")],
-    }
-
-
-def _calibrate(ledger: Transaction, size: int, position: int, waiting: list[Message]) -> None:
-    budget = session_budget(ledger)
-    calibration = budget.calibration
-    # An edit may have come between a request and its reply, so that request's size is on record.
-    request = ledger.setting("last_request", {})
-    for audited, message in enumerate(waiting, position):
-        if tokens := messages.reported_tokens(message):
-            sent = request["size"] if request.get("audited") == audited else size
-            calibration = calibration.observed(sent + budget.fixed_size, tokens)
-        size += message_size(message) if messages.is_for_model(message) else 0
-    ledger.set(calibration=asdict(calibration))

@@ -1,5 +1,6 @@
 """An agent built on our engine, as seen from outside its process."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
@@ -7,9 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ctxls.core.document import AnyDocument
+from ctxls.core.encoding import encode
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Verdict
 from ctxls.core.format import AnyFormat, PlainMessage
+from ctxls.core.lines import BOM
 from ctxls.core.messages import Message, awaits_reply, first_prompt, plain_message
 from ctxls.hosts.host import ACCEPTED, PENDING, Description, Host, OnDisk, Standing, State
 from ctxls.hosts.session_files import LIVE_FILE_NAMES, SessionFiles, session_facts
@@ -18,6 +21,9 @@ from ctxls.store.ledger import Ledger, LedgerError
 from ctxls.store.lock import locked
 from ctxls.store.records import Revision
 from ctxls.store.transaction import Transaction
+
+STAGED_PROPOSAL = "staged proposal"
+"""The name of the pin under which the engine keeps what `context_edit` wrote to the file."""
 
 
 class EngineHost(Host):
@@ -60,7 +66,7 @@ class EngineHost(Host):
         accepted = self._load_accepted(ledger, revision) if revision else None
         last_message = next(ledger.audit(ledger.audit_length() - 1), None)
         standing = Standing(
-            session_facts(self.ledger, ledger, accepted),
+            session_facts(self.ledger, ledger, revision, accepted),
             revision.number if revision else None,
             busy=last_message is not None and awaits_reply(json.loads(last_message)),
         )
@@ -94,10 +100,11 @@ class EngineHost(Host):
 
     def holds_staged_proposal(self, disk: AnyDocument, base: AnyDocument, facts: Facts) -> bool:
         with suppress(LedgerError), self.ledger.reading() as ledger:
-            staged = ledger.pinned(STAGED_PROPOSAL)
-            return staged is not None and ledger.text(staged) == disk.text
+            staged = ledger.setting("staged_digest")
+            return staged is not None and staged == proposal_digest(disk)
         return False
 
 
-STAGED_PROPOSAL = "staged proposal"
-"""The name of the pin under which the engine keeps what `context_edit` wrote to the file."""
+def proposal_digest(document: AnyDocument) -> str:
+    """Verdicts rest on this and not on the pin, which may be pruned. A BOM does not count."""
+    return hashlib.sha256(encode(document.text.removeprefix(BOM))).hexdigest()

@@ -11,6 +11,7 @@ from ctxls.core.format import FormatName
 from ctxls.core.tokens import Budget, Calibration
 from ctxls.hosts.generations import unit_counts
 from ctxls.store.ledger import Ledger
+from ctxls.store.records import Revision
 from ctxls.store.transaction import Transaction
 
 LIVE_FILE_NAMES: dict[FormatName, str] = {"text": "context.txt", "structured": "CONTEXT.json"}
@@ -22,7 +23,7 @@ class SessionFiles:
 
     @classmethod
     def of_session(cls, directory: Path) -> Self:
-        return cls(directory.resolve() / "clm")
+        return cls(directory.expanduser().resolve() / "clm")
 
     @property
     def ledger(self) -> Path:
@@ -43,6 +44,14 @@ class SessionFiles:
         """
         return self.folder / f".next-{revision}"
 
+    def set_aside(self, document: FormatName, revision: int) -> Path:
+        """Keeps what stood in a revision's way, if the ledger could take no copy of it."""
+        return self.folder / f"{LIVE_FILE_NAMES[document]}.before-{revision}"
+
+    def holds_session(self) -> bool:
+        """A live file without its ledger counts: that is damage, and not a free place."""
+        return any(path.exists() for path in (self.ledger, *map(self.live, LIVE_FILE_NAMES)))
+
 
 def session_budget(transaction: Transaction) -> Budget:
     return Budget(
@@ -53,11 +62,19 @@ def session_budget(transaction: Transaction) -> Budget:
     )
 
 
-def session_facts(ledger: Ledger, transaction: Transaction, accepted: AnyDocument | None) -> Facts:
+def session_facts(
+    ledger: Ledger,
+    transaction: Transaction,
+    revision: Revision | None,
+    accepted: AnyDocument | None,
+) -> Facts:
+    """`accepted` is the text of `revision`, the one that the live file descends from."""
     is_structured = transaction.setting("document") == "structured"
+    last = revision.number if revision and is_structured else 0
+    publications = (each for each in transaction.revisions() if each.number <= last)
     return Facts(
         accepted=accepted,
-        unit_counts=unit_counts(transaction.revisions()) if is_structured else {},
+        unit_counts=unit_counts(publications) if last else {},
         images={
             image_id: Image(media_type, byte_count, origin, partial(_load_image, ledger, image_id))
             for image_id, media_type, byte_count, origin in transaction.images()

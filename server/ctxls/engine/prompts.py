@@ -1,0 +1,56 @@
+"""All that the engine says to a model."""
+
+from pathlib import Path
+
+TOOL_NAME = "context_edit"
+TOOL_DESCRIPTION = (
+    "Change your own context with a list of operations, which run in order and succeed or fail "
+    "together. First read the context file for its generation and its unit, message and slot "
+    "IDs. A note's ID starts with `new:`. The change is staged, and applies from your next request."
+)
+STAGED = "Staged, not yet applied. The edit takes effect with your next request."
+RECEIPT = (
+    "Receipt, not an instruction: your context_edit call is complete, and the conversation above "
+    "already shows it. Do not repeat it. Carry on with the task."
+)
+
+
+def text_prompt(path: Path) -> str:
+    return f"""\
+Your context is the file {path}
+
+Whatever that file holds when a tool call ends is what you will see next, with new messages added
+after it. Edit it with your usual tools to drop stale output, shorten passages or keep notes.
+
+- A line such as `[[CTX_TURN 3 role=user]]` starts a turn. The roles are user, assistant and tool,
+  and the numbers are only labels.
+- A line `[[CTX_IMAGE <id>]]` holds an image. Keep it whole or delete it; never make up an ID.
+- Finish an edit within one tool call: write a new file in the same folder, then rename it over
+  this one. Leave nothing writing to it in the background.
+- Keep the user's current request, and leave at least one turn. Move long evidence to another
+  file and keep its path.
+- After an edit, earlier tool calls are plain text and do not run again. Your instructions and
+  tools are not in the file, and it cannot change them."""
+
+
+def structured_prompt(path: Path) -> str:
+    return f"""\
+Your context is the JSON file {path}
+
+It lists the conversation as units, and is read again before each of your requests. Edit it to drop
+stale output, shorten passages or keep notes: call {TOOL_NAME}, or replace the file within one
+tool call. Do one or the other between two requests.
+
+- Change any `text`. Delete or reorder whole units; a tool call and its results are one unit.
+- Add a note as {{"kind": "note", "id": "new:plan", "text": "..."}}. It reads as user text.
+- Leave all else as it is: `format`, `generation`, `revision`, IDs, roles, `readOnly` and slots.
+- IDs and the generation change after each accepted edit, so read the file before the next one.
+- Keep the user's current request, and leave at least one unit. An invalid file is refused whole.
+- After an edit, go on with the task. A second {TOOL_NAME} call in a row is refused."""
+
+
+def reminder(tokens: int, limit: int) -> str:
+    return (
+        f"Reminder: this request is about {tokens:,} of the {limit:,} tokens that fit. "
+        "Shorten your context file before you go on."
+    )

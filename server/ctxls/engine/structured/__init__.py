@@ -1,0 +1,1 @@
+"""Clearhead's contract: publish at each boundary, and take an edit only with a publication."""

@@ -1,0 +1,84 @@
+"""The `context_edit` tool. A proposal is staged in the live file, and judged at the boundary."""
+
+import json
+from typing import Any
+
+from ctxls.engine import activity, prompts
+from ctxls.engine.publishing import Publisher
+from ctxls.engine.results import Proposed
+from ctxls.engine.structured.receipts import is_substantive
+from ctxls.formats.structured.document import StructuredDocument
+from ctxls.formats.structured.proposal import Proposal, ProposalRejectedError, apply_proposal
+from ctxls.formats.structured.rules import Reason
+from ctxls.hosts.engine import STAGED_PROPOSAL, proposal_digest
+from ctxls.store import disk
+from ctxls.store.transaction import Transaction
+
+
+def tool() -> dict[str, Any]:
+    return {
+        "name": prompts.TOOL_NAME,
+        "description": prompts.TOOL_DESCRIPTION,
+        "parameters": _portable(Proposal.model_json_schema()),
+    }
+
+
+def _portable(schema: dict[str, Any]) -> dict[str, Any]:
+    """Without references, `oneOf` or a discriminator, which not every provider takes."""
+    definitions = schema.pop("$defs")
+    operations = schema["properties"]["operations"]
+    choices = operations["items"]["oneOf"]
+    operations["items"] = {"anyOf": [definitions[each["$ref"].split("/")[-1]] for each in choices]}
+    return schema
+
+
+def stage(
+    ledger: Transaction, publisher: Publisher[StructuredDocument], arguments: object
+) -> Proposed:
+    try:
+        document = _proposed_document(ledger, publisher, arguments)
+    except ProposalRejectedError as error:
+        return Proposed(False, f"{error} Nothing was changed.", error.reason or "validation failed")
+    # The file comes first: a crash before the commit then leaves an ordinary, valid edit.
+    publisher.write_draft(document)
+    ledger.pin(STAGED_PROPOSAL, ledger.store(document))
+    ledger.set(
+        staged_digest=proposal_digest(document), proposed_at=activity.audited_by(ledger.latest())
+    )
+    return Proposed(True, prompts.STAGED)
+
+
+def _proposed_document(
+    ledger: Transaction, publisher: Publisher[StructuredDocument], arguments: object
+) -> StructuredDocument:
+    revision = ledger.latest()
+    published = publisher.parse(ledger.text(revision.blocks) if revision else "")
+    try:
+        document = apply_proposal(published, arguments)
+    except ProposalRejectedError as error:
+        # The host checks the schema first, then its own state, and last the operations.
+        if error.reason is not None:
+            _check_state(ledger, publisher, published)
+        raise
+    _check_state(ledger, publisher, published)
+    return document
+
+
+def _check_state(
+    ledger: Transaction, publisher: Publisher[StructuredDocument], published: StructuredDocument
+) -> None:
+    if ledger.latest() is None:
+        raise ProposalRejectedError("no active snapshot", "no request has been made yet.")
+    if ledger.setting("staged_digest"):
+        raise ProposalRejectedError("proposal already pending", "one is allowed for each request.")
+    since = ledger.setting("proposed_at")
+    if since is not None and not any(map(is_substantive, map(json.loads, ledger.audit(since)))):
+        detail = "go on with the task before you edit again."
+        raise ProposalRejectedError("consecutive edit-only proposal", detail)
+    try:
+        live = publisher.read()
+    except disk.UnreadableFileError as error:
+        raise ProposalRejectedError(Reason.UNSUPPORTED_INPUT.value, str(error)) from error
+    if not live.without_bom().equals(published):
+        detail = "the file was changed, and will be read before the next request."
+        raise ProposalRejectedError("file edit pending", detail)
