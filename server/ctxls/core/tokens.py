@@ -15,6 +15,7 @@ _UNSEEN_EDIT_FALL = 0.95
 # Until the context has grown this much, the reported growth says too little about the slope.
 _LEAST_TELLING_GROWTH = 2000
 _PLAUSIBLE_TOKENS_PER_CHARACTER = (0.1, 2.0)
+_MOST_PLAUSIBLE_TOKENS = 10**9
 
 
 def size_of(characters: int, images: int = 0) -> int:
@@ -37,6 +38,8 @@ class Calibration:
 
     def observed(self, size: int, tokens: int) -> "Calibration":
         """Learns that a request of this size took `tokens`."""
+        if tokens > _MOST_PLAUSIBLE_TOKENS:
+            return self
         if size < self.last_size + self.hidden_size:
             return replace(self, last_size=size, last_tokens=tokens, hidden_size=0)
         if tokens < self.last_tokens * _UNSEEN_EDIT_FALL:

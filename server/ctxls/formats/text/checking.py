@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Finding, Fix, Report, Rule, Severity, Verdict
+from ctxls.core.lines import BOM
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.shared_rules import invalid_encoding
 from ctxls.formats.text import syntax
@@ -80,11 +81,13 @@ def _undecodable(comparison: Comparison) -> Iterator[Finding]:
 def _findings(comparison: Comparison) -> Iterator[Finding]:
     document, accepted = comparison.document, comparison.accepted
     if document.has_bom and not (accepted and accepted.has_bom):
+        # A second mark is text, and would stop being so.
+        safe = document.slice(1, 2) != BOM
         yield BYTE_ORDER_MARK.at(
             Span(0, 1),
             "A host may read the first header as text after this byte order mark. Save the file "
             "as UTF-8 without one.",
-            lambda: [Fix("Remove the byte order mark", (Edit(0, 1, ""),), safe=True)],
+            lambda: [Fix("Remove the byte order mark", (Edit(0, 1, ""),), safe)],
         )
     if not comparison.is_unchanged:
         yield from conversation.empty_context(document)

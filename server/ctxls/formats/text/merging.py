@@ -89,6 +89,8 @@ class _Merger:
         survivor = mine or theirs
         if survivor is None or survivor.content == base.content:
             return None
+        if not base.size:
+            return survivor  # Dropping an empty turn says nothing against what now fills it.
         self.conflicts.append(f"{base.label} was deleted on one side and changed on the other")
         return mine if self._prefer is Side.MINE else theirs
 
@@ -131,7 +133,9 @@ class _Merger:
         return turns + theirs[copied:]
 
     def _both_dropped(self, index: int) -> bool:
-        return index >= 0 and not (self._mine.successors[index] or self._theirs.successors[index])
+        if index < 0 or not self._base[index].size:
+            return False
+        return not (self._mine.successors[index] or self._theirs.successors[index])
 
     def _unless_contested(self, turns: Sequence[Turn], side: Side) -> list[Turn]:
         is_renumbered = (self._mine if side is Side.MINE else self._theirs).is_renumbered

@@ -1,0 +1,52 @@
+import pytest
+
+from ctxls.core.tokens import Budget, Calibration, size_of
+
+
+def budget_after(*observations):
+    calibration = Calibration()
+    for size, tokens in observations:
+        calibration = calibration.observed(size, tokens)
+    return Budget(calibration=calibration)
+
+
+def test_the_plain_estimate():
+    assert Budget().request_tokens(4000) == 1000
+    assert Budget().tokens_of(size_of(400, images=1) - size_of(400)) == 1200
+    assert size_of(0) == 0
+
+
+def test_usage_gives_the_slope_and_the_overhead():
+    budget = budget_after(*((size, 5000 + size // 2) for size in (1000, 9000, 40_000)))
+    assert (budget.request_tokens(0), budget.request_tokens(20_000)) == (5000, 15_000)
+
+
+def test_one_request_tells_only_the_overhead():
+    assert budget_after((400, 3000)).request_tokens(4400) == 4000
+
+
+def test_an_edit_keeps_what_was_learned():
+    budget = budget_after((1000, 5500), (41_000, 25_500), (2000, 6000))
+    assert budget.request_tokens(10_000) == 10_000
+
+
+def test_an_edit_that_only_the_usage_shows_does_not_bend_the_slope():
+    budget = budget_after((1000, 5500), (41_000, 25_500), (42_000, 6000), (52_000, 11_000))
+    assert (budget.calibration.slope, budget.calibration.overhead) == (0.5, 5000)
+
+
+def test_the_overhead_is_never_negative():
+    assert budget_after((100_000, 1000)).request_tokens(0) == 0
+
+
+@pytest.mark.parametrize(
+    ("budget", "limit"),
+    [
+        (Budget(), None),
+        (Budget(200_000), 183_616),
+        (Budget(8000), 6000),
+        (Budget(8000, headroom=0), 8000),
+    ],
+)
+def test_the_limit_leaves_room_for_output(budget, limit):
+    assert budget.limit == limit
