@@ -35,21 +35,14 @@ def next_revision(published: StructuredDocument, units: Sequence[Unit]) -> str:
     margin = HOST_LAYOUT.indent * UNIT_DEPTH
     added = (
         HOST_LAYOUT.separator(margin)
-        + HOST_LAYOUT.write(
-            {
-                "kind": "source",
-                "id": f"u{position}",
-                "messages": [render._describe(each, next(numbers)) for each in _shown_unit(unit)],
-            },
-            margin,
-        )
+        + HOST_LAYOUT.write(render.source_unit(position, _shown_unit(unit), numbers), margin)
         for position, unit in enumerate(units[len(old) :], len(old))
     )
     return "".join([head, *(unit.text for unit in old), *added, published.tail.text])
 
 
 def message_size(message: Message) -> int:
-    return messages_of({"messages": [render._describe(_shown(message), 0)]})[0].size
+    return messages_of(render.source_unit(0, [_shown(message)], count()))[0].size
 
 
 def _shown_unit(unit: Unit) -> list[Message]:

@@ -1,6 +1,6 @@
 """Writes a publication, byte for byte as the host does, from the agent's own messages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -14,16 +14,17 @@ NativeMessage = Mapping[str, Any]
 
 def publish(units: Sequence[Sequence[NativeMessage]], generation: str, revision: int) -> str:
     numbers = count()
-    listed = [
-        {
-            "kind": "source",
-            "id": f"u{position}",
-            "messages": [_describe(message, next(numbers)) for message in messages],
-        }
-        for position, messages in enumerate(units)
-    ]
+    listed = [source_unit(position, messages, numbers) for position, messages in enumerate(units)]
     document = {"format": FORMAT, "generation": generation, "revision": revision, "units": listed}
     return HOST_LAYOUT.write(document) + "\n"
+
+
+def source_unit(
+    position: int, messages: Sequence[NativeMessage], numbers: Iterator[int]
+) -> dict[str, Any]:
+    """`numbers` counts messages across the whole document."""
+    described = [_describe(message, next(numbers)) for message in messages]
+    return {"kind": "source", "id": f"u{position}", "messages": described}
 
 
 def plain(message: NativeMessage) -> PlainMessage:
