@@ -139,3 +139,16 @@ def test_the_older_format_with_and_without_a_revision():
     assert check(oldest, facts_of(older)).reason == "unexpected document fields"
     assert check(older, facts_of(oldest)).reason == "unexpected document fields"
     assert check(TWO, facts_of(older)).reason == "unsupported document format"
+
+
+def test_the_search_for_faults_stops_and_says_so():
+    published = publish(user("task"))
+    broken = "".join(f'{{"kind": "note", "id": "new:{n}", "text": "a",}},\n' for n in range(2100))
+    report = check(published.replace('"units": [', '"units": [' + broken), facts_of(published))
+    assert (report.reason, len(report.errors)) == ("malformed JSON", 2000)
+    assert report.skipped == ("The search for faults stopped after the first 2,000.",)
+
+
+def test_an_empty_file_is_called_so():
+    (finding,) = check("\n", facts_of(publish(user("task")))).findings
+    assert (finding.rule, finding.message[:17]) == ("malformed-json", "The file is empty")

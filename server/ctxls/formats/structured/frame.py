@@ -58,7 +58,8 @@ class Frame:
         text, start = self.text, self.start
         whole = Span(min(start, len(text)), min(start + 1, len(text)))
         if start == len(text):
-            flaw = Flaw(Span(0, len(text)), "The document's opening { is missing.")
+            cause = "The file is empty, or the document's opening { is missing."
+            flaw = Flaw(Span(0, len(text)), cause)
         elif "\0" in text[:2]:
             flaw = Flaw(whole, "The file looks like UTF-16. Save it as UTF-8.")
         elif text[start] in "{[" or intruders.between_tokens(text, start):

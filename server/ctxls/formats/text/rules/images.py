@@ -119,22 +119,29 @@ def _image_fault(written: str) -> str:
 
 
 def _nearest_image_fix(comparison: Comparison, written: str, line: Span) -> Iterator[Fix]:
-    def likeness(real: str) -> float:
-        if len(written) >= _TELLING_PREFIX and real.startswith(written):
-            return 1
-        return SequenceMatcher(None, real, written[:128], autojunk=False).ratio()
-
     images = comparison.facts.images
     lost = (each for each in comparison.lost_images if not comparison.is_unknown_image(each))
-    if nearest := max(dict.fromkeys([*images, *sorted(lost)]), key=likeness, default=None):
+    if candidates := list(dict.fromkeys([*images, *sorted(lost)])):
+        nearest, is_clear = _nearest(written, candidates)
         origin = images[nearest].origin if nearest in images else "the accepted revision"
-        is_clear = likeness(nearest) >= _CLEAR_LIKENESS
         yield Fix(
             f"Use image {nearest[:12]}… from {origin}",
             (Edit(*line, syntax.image_line(nearest)),),
             safe=is_clear and nearest in comparison.lost_images,
             automatic=is_clear,
         )
+
+
+def _nearest(written: str, candidates: list[str]) -> tuple[str, bool]:
+    """The likeliest ID, and whether it is clearly the one that was meant."""
+    begun = [each for each in candidates if each.startswith(written)]
+    if begun and len(written) >= _TELLING_PREFIX:
+        return begun[0], len(begun) == 1
+    likeness, nearest = max(
+        (SequenceMatcher(None, each, written[:128], autojunk=False).ratio(), each)
+        for each in candidates
+    )
+    return nearest, likeness >= _CLEAR_LIKENESS
 
 
 def detached_images(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
