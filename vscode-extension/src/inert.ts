@@ -17,8 +17,10 @@ export function withCommandLinks(
   links: Record<string, string>,
   argument: string,
 ): string {
+  // VS Code decodes a command link's query twice.
+  const encoded = encodeURIComponent(encodeURIComponent(JSON.stringify([argument])));
   // A parenthesis would end the link, and an unclosed bracket would draw the text into it.
-  const query = encodeURIComponent(JSON.stringify([argument])).replaceAll(")", "%29");
+  const query = encoded.replaceAll(")", "%29");
   const closed = inert(text).replace(/\[(?![^\]]*\])/g, "\uff3b");
   const rendered = Object.entries(links).map(([label, id]) => `[${label}](command:${id}?${query})`);
   return `${closed} ${rendered.join(" · ")}`.trimEnd();

@@ -26,6 +26,7 @@ const QUIET = {
   "git.enabled": false,
   "editor.minimap.enabled": false,
   "editor.stickyScroll.enabled": false,
+  "security.workspace.trust.startupPrompt": "never",
   "workbench.reduceMotion": "on",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
@@ -37,17 +38,18 @@ export class Editor {
   environment = privateEnvironment(this.root);
 
   constructor() {
-    for (const folder of ["project", "home", "tmp", "profile/User"]) {
+    for (const folder of ["project", "home", "tmp", "profile/User", "profile/Machine"]) {
       mkdirSync(join(this.root, folder), { recursive: true });
     }
   }
 
   /** The first Python on the editor's PATH has no package at all, not even pip. */
-  async start({ settings = {}, asksForTrust = false, path, viewport } = {}) {
+  async start({ asksForTrust = false, viewport } = {}) {
     this.barePython = join(this.root, "bare", "bin", "python3");
     execFileSync(PYTHON, ["-m", "venv", "--without-pip", join(this.root, "bare")]);
-    const PATH = path ?? [join(this.root, "bare", "bin"), process.env.PATH].join(delimiter);
-    this.writeSettings(settings);
+    const PATH = [join(this.root, "bare", "bin"), process.env.PATH].join(delimiter);
+    writeFileSync(join(this.root, "profile/User/settings.json"), JSON.stringify(QUIET));
+    this.writeSettings({});
     this.server = startCodeServer(this.root, { ...this.environment, PATH }, asksForTrust);
     this.address = await addressOf(this.server);
     const { browser, page } = await openPage(viewport);
@@ -57,11 +59,11 @@ export class Editor {
     await page.locator(".explorer-folders-view").waitFor();
   }
 
-  /** The window's title names its settings, which tells when they have taken effect. */
+  /** VS Code watches the machine's settings. The title tells when they have taken effect. */
   writeSettings(settings) {
     const title = createHash("sha256").update(JSON.stringify(settings)).digest("hex");
-    const all = { ...QUIET, "window.title": title, ...settings };
-    writeFileSync(join(this.root, "profile/User/settings.json"), JSON.stringify(all));
+    const all = { "window.title": title, ...settings };
+    writeFileSync(join(this.root, "profile/Machine/settings.json"), JSON.stringify(all));
     return title;
   }
 
@@ -109,7 +111,7 @@ export function sharedEditor(options) {
         throw error;
       } finally {
         await editor.window.reset();
-        await editor.configure(options?.settings ?? {});
+        await editor.configure({});
       }
     });
   return { editor, scenario };

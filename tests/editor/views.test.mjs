@@ -1,0 +1,218 @@
+/** The workbench: each view, and each repair that starts from one. */
+
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { sharedEditor } from "./support/editor.mjs";
+import { numberedLines, picture, SHORT_TALK } from "./support/fixtures.mjs";
+import { assistant, Session, toolExchange, user } from "./support/session.mjs";
+import { eventually } from "./support/waiting.mjs";
+
+const { editor, scenario } = sharedEditor();
+
+const cursorOf = (vscode) => vscode.page.locator('[id="status.editor.selection"]');
+
+/** Revision 1 has the whole talk, and revision 2 lacks "Tighten it." */
+async function openEditedTalk(vscode) {
+  const session = await Session.create(editor, SHORT_TALK);
+  await vscode.open(session.path);
+  await vscode.goTo(8);
+  await vscode.codeAction("Delete turn 3");
+  await vscode.save();
+  await session.next();
+  await vscode.sees(vscode.status, /Revision 2 · accepted/);
+  return session;
+}
+
+// First, while this editor's home has no session.
+scenario("the empty Contexts view offers the demo, and then lists it", async (vscode) => {
+  await vscode.page.getByRole("tab", { name: "Agent Contexts" }).click();
+  await vscode.sees(vscode.page.locator(".welcome-view-content"), /No agent on this machine/);
+  await vscode.page.getByRole("button", { name: "Open the Demo Session" }).click();
+  await vscode.guarded();
+  await vscode.errors.first().waitFor();
+  await vscode.sees(vscode.treeRows("Contexts"), /tide-chart.*The tide chart.*\d+% · pending/s);
+
+  await vscode.run("View: Close All Editors");
+  await vscode.treeRows("Contexts").filter({ hasText: "The tide chart" }).click();
+  await vscode.shows(/cuts off every high tide/);
+});
+
+scenario("commands show only where they apply", async (vscode) => {
+  const everywhere = ["Open the Demo Session", "Restart Server", "Show Log"];
+  await eventually(async () =>
+    assert.deepEqual((await vscode.commandsOnOffer()).sort(), everywhere),
+  );
+  await vscode.open((await Session.create(editor, SHORT_TALK)).path);
+  const offered = await vscode.commandsOnOffer();
+  assert.ok(offered.includes("Add Note"));
+  for (const title of ["Keep Mine", "Reapply Lost Edit", "Edit Slot as Plain Text"]) {
+    assert.ok(!offered.includes(title), title);
+  }
+});
+
+scenario("the walkthrough leads to the demo", async (vscode) => {
+  await vscode.run("Welcome: Open Walkthrough...");
+  await vscode.choose("Repair an Agent's Context");
+  await vscode.sees(vscode.map.locator("body"), /Some agents keep their conversation in a file/);
+  await vscode.activeGroup.getByRole("button", { name: "Open the Demo Session" }).click();
+  await vscode.shows(/cuts off every high tide/);
+});
+
+scenario(
+  "the map shows the budget, follows the buffer, and a click jumps to the turn",
+  async (vscode) => {
+    const session = await Session.demo(editor);
+    await vscode.open(session.path);
+    await vscode.status.click();
+    await vscode.sees(vscode.map.locator("h1"), /About [\d,]+ of 47,616 tokens/);
+    await vscode.map.locator(".budget .limit").waitFor();
+    await vscode.sees(vscode.map.locator("figcaption"), /Over \d+ revisions/);
+    await vscode.map.getByLabel("Largest first").check();
+    await vscode.sees(vscode.map.getByRole("option").first(), /collected 2000 items/);
+    await vscode.map.getByRole("option").first().click();
+    await vscode.sees(cursorOf(vscode), new RegExp(`Ln ${session.lineOf("collected 2000") - 1},`));
+    await vscode.run("ctxls: Keep Head and Tail of Output");
+    await vscode.sees(vscode.map.locator("h1"), /About \d,\d\d\d of/);
+  },
+);
+
+scenario("the map takes the theme's colours", async (vscode) => {
+  await vscode.open((await Session.create(editor, SHORT_TALK)).path);
+  await vscode.run("ctxls: Show Map");
+  const red = (selector, property) =>
+    vscode.map
+      .locator(selector)
+      .evaluate((node, name) => Number(/\d+/.exec(node.computedStyleMap().get(name))), property);
+  const inLight = await red(".budget .user", "background-color");
+  assert.ok((await red("h1", "color")) < 128);
+  await editor.configure({ "workbench.colorTheme": "Dark Modern" });
+  await eventually(async () => assert.ok((await red("h1", "color")) > 128));
+  assert.notEqual(await red(".budget .user", "background-color"), inLight);
+});
+
+scenario("the map of 10,000 turns draws few rows and works from the keyboard", async (vscode) => {
+  const turns = Array.from({ length: 10_000 }, (_, at) =>
+    (at % 2 ? assistant : user)(`Remark ${at + 1}.`),
+  );
+  const session = await Session.create(editor, turns);
+  await vscode.open(session.path);
+  await vscode.run("ctxls: Show Map");
+  await vscode.sees(vscode.map.locator("h2"), /10,000/);
+  await vscode.map.locator(".turns:focus").waitFor();
+  await vscode.keyboard.press("End");
+  await vscode.keyboard.press("ArrowUp");
+  await vscode.sees(vscode.map.getByRole("option", { selected: true }), /Remark 9999\./);
+  assert.ok((await vscode.map.getByRole("option").count()) < 100);
+  await vscode.keyboard.press("Enter");
+  await vscode.sees(cursorOf(vscode), new RegExp(`Ln ${session.lineOf("Remark 9999.") - 1},`));
+});
+
+scenario("the preview follows the buffer, and its diff shows the edit", async (vscode) => {
+  await vscode.open((await Session.create(editor, SHORT_TALK)).path);
+  await vscode.run("ctxls: Preview Messages");
+  await vscode.shows(/── user ──\n +Mend the gate\.\n/, vscode.group(1));
+  await vscode.typeAtEndOf(2, " Soon.");
+  await vscode.shows(/Mend the gate\. Soon\./, vscode.group(1));
+  await vscode.run("View: Close Editors in Other Groups");
+  await vscode.run("ctxls: Compare Messages with Accepted");
+  await vscode.shows(/Mend the gate\.\n/, vscode.diff.locator(".editor.original"));
+  await vscode.shows(/Mend the gate\. Soon\./, vscode.diff.locator(".editor.modified"));
+});
+
+const OUTPUT = numberedLines("row", 200);
+const BUSY_TALK = [
+  user([{ type: "text", text: "Mend the gate." }, picture(8).block]),
+  assistant("The hinge is loose."),
+  ...toolExchange("inspect", OUTPUT),
+];
+/** The command, the text to put the cursor on, and a check of the saved file. */
+const REPAIRS = [
+  ["Delete Tool Exchange", "row 3:", (text) => assert.match(text, /loose\.\s*$/)],
+  ["Move Turn Up", "hinge", (text) => assert.match(text, /hinge.*Mend/s)],
+  ["Move Turn Down", "Mend", (text) => assert.match(text, /hinge.*Mend.*inspect/s)],
+  ["Add Note", "hinge", (text) => assert.match(text, /loose\.\n\n\[\[CTX_TURN 5 role=user/)],
+  ["Drop Image", "Mend", (text) => assert.match(text, /gate\.\n\n\[\[CTX_TURN 2/)],
+  [
+    "Keep Head and Tail of Output",
+    "row 3:",
+    (text) => assert.match(text, /^(?!.*row 100:).*row 0:.*row 199:/s),
+  ],
+  [
+    "Move Output to a File",
+    "row 3:",
+    (text) =>
+      assert.equal(
+        readFileSync(/\/\S+\/outputs\/\S+\.txt/.exec(text)[0], "utf8").trimEnd(),
+        OUTPUT,
+      ),
+  ],
+];
+scenario("each repair is one edit, which one Undo takes back", async (vscode) => {
+  const session = await Session.create(editor, BUSY_TALK);
+  const before = session.text();
+  await vscode.open(session.path);
+  for (const [command, landmark, check] of REPAIRS) {
+    await vscode.goTo(session.lineOf(landmark));
+    await vscode.run(`ctxls: ${command}`);
+    await vscode.save();
+    check(session.text());
+    await vscode.keyboard.press("Control+z");
+    await vscode.save();
+    assert.equal(session.text(), before, command);
+  }
+});
+
+scenario(
+  "Fit to Budget asks for a target, can be cancelled, and says when it falls short",
+  async (vscode) => {
+    await vscode.open((await Session.create(editor, BUSY_TALK)).path);
+    await vscode.run("ctxls: Fit to Budget…");
+    await vscode.sees(vscode.picker, /has no budget/);
+    await vscode.keyboard.type("10\n");
+    await vscode.sees(vscode.picker, /still|cannot|short/i);
+    await vscode.choose("Cancel");
+    await vscode.diff.waitFor({ state: "detached" });
+    await vscode.shows(/row 20:/);
+    await vscode.becomesClean();
+  },
+);
+
+scenario("the window setting gives a budget to a session that has none", async (vscode) => {
+  await vscode.open((await Session.create(editor, BUSY_TALK)).path);
+  await vscode.sees(vscode.status, /tokens/);
+  await editor.configure({ "ctxls.window": 18_000 });
+  await vscode.sees(vscode.status, /· \d\d\d%/);
+});
+
+scenario("a deleted turn is in the audit log, and can be brought back", async (vscode) => {
+  const session = await openEditedTalk(vscode);
+  await vscode.run("ctxls: Show Audit Log");
+  await vscode.shows(/not what the model gets.*Tighten it\./s, vscode.group(1));
+  await vscode.run("ctxls: Bring Back a Deleted Turn…");
+  await vscode.choose("Tighten it.");
+  await vscode.save();
+  assert.match(session.text(), /loose.*role=user\]\]\nTighten it\..*holds/s);
+});
+
+scenario("revisions are listed, shown, compared and restored", async (vscode) => {
+  const session = await openEditedTalk(vscode);
+  await vscode.run("Agent Contexts: Focus on Revisions View");
+  const rows = vscode.treeRows("Revisions");
+  await vscode.sees(rows, /Revision 2.*edit.* -\d+.*Revision 1/s);
+  await rows.last().click();
+  await vscode.sees(vscode.activeTab, /Revision 1/);
+  await vscode.shows(/Tighten it\./);
+
+  await rows.first().hover();
+  await rows.first().getByRole("button", { name: "Compare Revisions…" }).click();
+  await vscode.choose("Revision 1");
+  await vscode.shows(/Tighten it\./, vscode.diff.locator(".editor.original"));
+  await vscode.shows(/^(?!.*Tighten).*holds/s, vscode.diff.locator(".editor.modified"));
+
+  await rows.last().hover();
+  await rows.last().getByRole("button", { name: "Restore Revision…" }).click();
+  await vscode.choose("Restore Revision 1");
+  await vscode.sees(vscode.status, /pending/);
+  assert.match((await session.next()).text, /Tighten it\./);
+  await vscode.sees(rows, /Revision 3/);
+});
