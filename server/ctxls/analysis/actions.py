@@ -119,7 +119,7 @@ def perform(selection: Selection, action: Action, folder: str) -> Repair:
     if action is Action.MOVE_OUTPUT and action in titles:
         moves = [move_to_file(snapshot, index, part, folder) for index, part in selection.outputs]
         return Repair(titles[action], [edit for move in moves for edit in move.edits], moves)
-    if action not in titles or not (edits := _edits(selection, action)):
+    if action not in titles or not (edits := edits_of(selection, action)):
         needs = _NEEDS.get(action, f"a {snapshot.format.noun}")
         raise CtxlsError(f"Put the cursor in {needs} first.")
     return Repair(titles[action], edits)
@@ -134,7 +134,8 @@ _NEEDS = {
 }
 
 
-def _edits(selection: Selection, action: Action) -> list[Edit]:
+def edits_of(selection: Selection, action: Action) -> list[Edit]:
+    """For an available action that writes no file."""
     snapshot = selection.snapshot
     format, document = snapshot.format, snapshot.document
     index = max(selection.entries, default=-1)

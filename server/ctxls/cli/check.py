@@ -111,7 +111,9 @@ def _show(path: Path, snapshot: Snapshot, report: Report, *, with_source: bool) 
     reason = f" ({report.reason})" if report.reason else ""
     counts = f"{counted(len(report.findings), 'finding')}, about {snapshot.tokens:,} tokens"
     show(f"{path}: {report.verdict}{reason}; {counts}", bold=True)
-    fixes = [fix for finding in findings if (fix := automatic_fix(finding, unsafe=True))]
-    if fixes and with_source:
-        flags = "--fix" if all(fix.safe for fix in fixes) else "--fix --unsafe-fixes"
-        show(f"`ctxls check {flags}` mends {len(fixes):,} of them.")
+    offered = (automatic_fix(finding, unsafe=True) for finding in findings if with_source)
+    fixes = list(filter(None, offered))
+    if safe := [fix for fix in fixes if fix.safe]:
+        show(f"`ctxls check --fix` can mend {len(safe):,} of them.")
+    elif fixes:
+        show(f"`ctxls check --fix --unsafe-fixes` can mend {len(fixes):,} of them.")

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from difflib import get_close_matches
 from enum import StrEnum
 from typing import Annotated
 
@@ -105,4 +106,6 @@ def rule(
     elif name.lower() in RULES:
         console.show(describe_rule(RULES[name.lower()], heading="#"))
     else:
-        raise CtxlsError(f"There is no rule named {name}. `ctxls rule` lists them.")
+        near = " or ".join(get_close_matches(name.lower(), RULES, 2))
+        advice = f"Did you mean {near}?" if near else "`ctxls rule` lists them."
+        raise CtxlsError(f"There is no rule named {name}. {advice}")

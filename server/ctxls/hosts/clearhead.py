@@ -154,7 +154,7 @@ class ClearheadHost(OutsideHost):
         candidate = _structured(self.load(ledger, blocks))
         facts = self._facts(ledger, baseline, Facts())
         report = STRUCTURED.check(candidate, facts)
-        if not report.errors and publication.fulfils(STRUCTURED.read(candidate, facts), published):
+        if not report.errors and _took(candidate, facts, published):
             if pending:
                 ledger.settle(pending.id, Outcome.ACCEPTED)
             return Kind.EDIT
@@ -181,6 +181,14 @@ class ClearheadHost(OutsideHost):
             draft = ledger.latest_draft()
             return draft is None or ledger.text(draft.blocks) != document.text
         return True
+
+
+def _took(candidate: StructuredDocument, facts: Facts, published: StructuredDocument) -> bool:
+    predicted = STRUCTURED.read(candidate, facts)
+    unedited = STRUCTURED.read(_structured(facts.accepted or candidate), facts)
+    # An edit that only cut the end also predicts the start of the conversation that it cut.
+    still_whole = len(predicted) < len(unedited) and publication.fulfils(unedited, published)
+    return publication.fulfils(predicted, published) and not still_whole
 
 
 def _baseline(ledger: Transaction) -> Revision | None:

@@ -165,4 +165,7 @@ def _is_lost(ledger: Transaction, draft: Draft) -> bool:
 
 ACCEPTED = "The host has accepted this text."
 PENDING = "The file is saved. The host will read it before its next request."
-_OVERWRITTEN = "The file was written again without your last save. That edit can be reapplied."
+_OVERWRITTEN = (
+    "The file lacks your last save: it was written again, or the save was cut short. "
+    "That edit can be reapplied."
+)

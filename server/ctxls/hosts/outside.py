@@ -1,7 +1,8 @@
 """A host that is not ours. It shares no lock, so we keep our own record of what we see."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from ctxls.hosts.agent_log import AgentLog, LogError
 from ctxls.hosts.host import Description, Host, OnDisk, Standing
 from ctxls.store import disk, places, pruning
 from ctxls.store.ledger import Ledger, LedgerError
-from ctxls.store.lock import LockError, locked
+from ctxls.store.lock import locked
 from ctxls.store.records import Kind, Revision
 from ctxls.store.transaction import Transaction
 
@@ -31,16 +32,17 @@ class OutsideHost(Host):
         super().__init__(path, format, Ledger(places.observed_ledger(path)))
         self.log: AgentLog | None = None
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
-        """Keeps our own processes apart. It lies in our directory, not in the host's."""
-        try:
-            disk.make_private_directory(self.ledger.path.parent)
-        except OSError as error:
-            folder = self.ledger.path.parent
-            raise LockError(f"Cannot make {folder}: {disk.explain(error)}.") from error
-        with locked(self.ledger.path.with_suffix(".lock")):
-            yield
+    def lock(self) -> AbstractContextManager[None]:
+        """Keeps our own processes apart. It lies in our directory, not in the host's.
+
+        Without a usable directory, they meet as any two writers that share no lock.
+        """
+        folder = self.ledger.path.parent
+        with suppress(OSError):
+            disk.make_private_directory(folder)
+        if not os.access(folder, os.W_OK):
+            return nullcontext()
+        return locked(self.ledger.path.with_suffix(".lock"))
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:

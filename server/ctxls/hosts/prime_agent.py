@@ -147,7 +147,7 @@ class PrimeAgentHost(OutsideHost):
         count = (
             prime_evidence.count_logged(appended, list(self.log.messages(start))) if appended else 0
         )
-        if not appended or not count:
+        if not appended or not count or self._undoes_save(ledger, previous, document):
             return
         if not previous.accepted:
             is_first = ledger.latest(accepted_only=True) is None and previous.kind is Kind.OBSERVED
@@ -158,6 +158,13 @@ class PrimeAgentHost(OutsideHost):
             f.span.start >= document.starts[-1 - count] for f in doubts
         ):
             ledger.mark_accepted(latest.number, Kind.APPEND)
+
+    def _undoes_save(self, ledger: Transaction, previous: Revision, later: TextDocument) -> bool:
+        draft = ledger.latest_draft()
+        if draft is None or draft.blocks != previous.blocks:
+            return False
+        base, saved = (self.load(ledger, each) for each in (draft.base, draft.blocks))
+        return not self.carries(base, saved, later)
 
     def _logged_facts(self, ledger: Transaction, start: int) -> Facts:
         return self._with_images(

@@ -1,4 +1,4 @@
-"""Quick fixes, Fix All, and the repairs that run as commands."""
+"""Quick fixes, Fix All, and the repairs of turns and units."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -19,6 +19,8 @@ from ctxls.lsp.positions import Json, Positions
 QUICK_FIX, FIX_ALL, REWRITE = KINDS = ("quickfix", "source.fixAll.ctxls", "refactor.rewrite")
 _MOST_FINDINGS_WITH_FIXES = 50
 _MOST_SLOTS = 8
+_MOST_INLINE_ENTRIES = 100
+_MOST_INLINE_CHARACTERS = 50_000
 
 
 def code_actions(asked: Asked, params: types.CodeActionParams) -> list[Json]:
@@ -103,4 +105,17 @@ def _repairs(asked: Asked, span: Span) -> Iterator[Json]:
             yield _command(REWRITE, title, "ctxls.openText", {"uri": asked.uri, **address})
     place = {"uri": asked.uri, "version": asked.version, "range": asked.positions.range(span)}
     for action, title in actions.available(selection):
-        yield _command(REWRITE, title, "ctxls.edit", place | {"action": action})
+        edits = _small_edits(selection, action)
+        if edits is None:
+            yield _command(REWRITE, title, "ctxls.edit", place | {"action": action})
+        elif edits:
+            edit = workspace_edit(asked.uri, None, asked.positions, edits)
+            yield {"title": title, "kind": REWRITE, "edit": edit}
+
+
+def _small_edits(selection: actions.Selection, action: actions.Action) -> list[Edit] | None:
+    """None for a repair that writes files, or is too large to send at every move of the cursor."""
+    if action is actions.Action.MOVE_OUTPUT or len(selection.entries) > _MOST_INLINE_ENTRIES:
+        return None
+    edits = actions.edits_of(selection, action)
+    return edits if sum(len(edit.text) for edit in edits) <= _MOST_INLINE_CHARACTERS else None

@@ -1,9 +1,9 @@
 """A document that the editor has open."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from lsprotocol import types
 from pygls.uris import to_fs_path
@@ -25,9 +25,11 @@ GUARDED_SCHEME = "ctxls"
 
 
 def path_of(uri: str) -> Path | None:
-    scheme = urlsplit(uri).scheme
-    path = to_fs_path("file" + uri[len(scheme) :]) if scheme in ("file", GUARDED_SCHEME) else None
-    return Path(path) if path and "\0" not in path else None
+    scheme, _, rest = uri.partition(":")
+    with suppress(ValueError):
+        path = to_fs_path(f"file:{rest}") if scheme.lower() in ("file", GUARDED_SCHEME) else None
+        return Path(path) if path and "\0" not in path else None
+    return None
 
 
 @dataclass

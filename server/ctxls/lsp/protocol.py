@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import cattrs
 from lsprotocol import converters, types
-from pygls.exceptions import JsonRpcInvalidParams
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.protocol import (
     JsonRPCNotification,
     JsonRPCRequestMessage,
@@ -71,6 +71,15 @@ class Protocol(LanguageServerProtocol):
         if handler is None or len(params.arguments or ()) != 1:
             raise JsonRpcInvalidParams(f"{params.command} is not a command with one argument.")
         return await handler(*params.arguments or ())
+
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        try:
+            return super().structure_message(data)
+        except JsonRpcException as error:
+            # pygls would leave the client waiting for ever.
+            if "id" in data and "method" in data:
+                self._send_response(data["id"], error=error.to_response_error())
+            raise
 
     def _send_response(
         self, msg_id: MsgId, result: Any = None, error: types.ResponseError | None = None

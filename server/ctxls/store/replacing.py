@@ -34,7 +34,7 @@ def replace(path: Path, data: bytes, expected: bytes, mode: int) -> bytes | None
     try:
         disk.write_new(temporary, data, mode)
         if disk.exchange(temporary, path):
-            displaced = disk.read(temporary)[0]
+            displaced = _read_displaced(temporary, path)
         elif (displaced := disk.read(path)[0]) == expected:
             disk.rename(temporary, path)
         else:
@@ -43,6 +43,15 @@ def replace(path: Path, data: bytes, expected: bytes, mode: int) -> bytes | None
         with suppress(OSError):
             disk.remove(temporary)
     return None if displaced == expected else displaced
+
+
+def _read_displaced(temporary: Path, path: Path) -> bytes:
+    """A text that cannot be read cannot be merged forward either, so it goes back."""
+    try:
+        return disk.read(temporary)[0]
+    except disk.UnreadableFileError:
+        disk.exchange(temporary, path)
+        raise
 
 
 def write_private(path: Path, data: bytes) -> None:

@@ -1,0 +1,26 @@
+"""Runs the named measures, or all of them."""
+
+import os
+import sys
+import tempfile
+
+from benchmark import growth, targets
+
+MEASURES = {
+    measure.__name__: measure
+    for measure in (
+        targets.keystrokes,
+        targets.starts,
+        targets.saves,
+        targets.statuses,
+        growth.interference,
+        growth.scaling,
+        growth.endurance,
+    )
+}
+
+with tempfile.TemporaryDirectory() as folder:
+    tempfile.tempdir = os.environ["CTXLS_STATE_DIR"] = folder
+    targets.heading()
+    for name in sys.argv[1:] or MEASURES:
+        MEASURES[name]()

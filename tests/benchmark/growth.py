@@ -1,0 +1,89 @@
+"""How costs grow: with other work in flight, with the file's size, and over a long session."""
+
+from statistics import median
+
+from benchmark.contexts import MEGABYTE, SHAPES, make_context
+from benchmark.report import milliseconds, row, table, timed
+from benchmark.servers import opened
+from ctxls.analysis.checking import check
+from ctxls.analysis.trimming import plan_trim
+from ctxls.core.format import Side
+from ctxls.workspace.live_file import LiveFile
+from support.files import read, replaced
+
+DOCUMENTS = ("text", "structured")
+
+
+def interference():
+    table("Keystroke at 10 MB, during", "`context.txt`", "`CONTEXT.json`")
+    features = ("codeLens", "foldingRange", "semanticTokens/full", "documentSymbol")
+    samples = {name: ([], []) for name in (*features, "a save with a merge")}
+    for column, name in enumerate(DOCUMENTS):
+        context = make_context(name, 10 * MEGABYTE)
+        with opened("ctxls", context) as document:
+            for feature in features * 10:
+                params = {"textDocument": {"uri": document.uri}}
+                number = document.wire.ask(f"textDocument/{feature}", params)
+                samples[feature][column].extend(document.keystroke() for _ in range(2))
+                assert document.wire.answer(number)["result"]
+            for step in range(10):
+                document.reword(step)
+                context.append(f"Step {step}.")
+                number = document.ask_to_save()
+                samples["a save with a merge"][column].extend(
+                    document.keystroke() for _ in range(2)
+                )
+                assert document.wire.answer(number)["result"]["status"] == "merged"
+    for name, columns in samples.items():
+        row(name, *map(milliseconds, columns))
+
+
+def costs(context):
+    """Both sides of the merge change the first and the largest text, or what is next to it."""
+
+    def open_it():
+        live = LiveFile(context.path)
+        snapshot = live.snapshot(live.look())
+        assert not check(snapshot).errors
+        return snapshot
+
+    snapshot, base = open_it(), read(context.path)
+    mine = replaced(replaced(base, "8080", "9090"), "Running", "Ran")
+    context.append("One more step.")
+    theirs = read(context.path)
+
+    def merge():
+        texts = map(snapshot.format.parse, (base, mine, theirs))
+        assert not snapshot.format.merge(*texts, snapshot.facts, Side.MINE).conflicts
+
+    def trim():
+        assert plan_trim(snapshot, snapshot.tokens // 2, "outputs/").fits
+
+    return [median(timed(work) for _ in range(3)) for work in (open_it, merge, trim)]
+
+
+def scaling():
+    table("1 MB to 10 MB", "Open and check", "Parse and merge", "Plan a trim")
+    for name in DOCUMENTS:
+        for shape in SHAPES:
+            small, large = (costs(make_context(name, n * MEGABYTE, shape)) for n in (1, 10))
+            pairs = zip(small, large, strict=True)
+            row(f"{name}, {shape}", *(f"{a * 1000:.0f} to {b * 1000:.0f} ms" for a, b in pairs))
+
+
+def endurance():
+    table("Memory, 1 MB", "Warm", "After 10,000 edits", "And 1,000 appends")
+    for name in DOCUMENTS:
+        context = make_context(name, MEGABYTE)
+        with opened("ctxls", context) as document:
+            memory = []
+            for edits, appends in ((200, 20), (10_000, 0), (0, 1000)):
+                for _ in range(edits):
+                    document.keystroke()
+                for step in range(appends):
+                    context.append(f"Step {step}.")
+                revision = context.session.status().revision
+                if appends:
+                    document.wire.status(lambda status, last=revision: status["revision"] == last)
+                memory.append(f"{document.megabytes():.0f} MB")
+        row(name, *memory)
