@@ -114,8 +114,13 @@ def next_request(
 @app.command()
 def propose(directory: Directory) -> None:
     """Run the `context_edit` call whose arguments are on standard input, and print its result."""
+    from ctxls.engine import UnsupportedOperationError
+
     session = _open(directory)
-    proposed = session.context_edit(_parse(_decode(_read_input(), "The input"), "The input"))
+    try:
+        proposed = session.context_edit(_parse(_decode(_read_input(), "The input"), "The input"))
+    except UnsupportedOperationError as error:
+        refuse(str(error))
     print_json(asdict(proposed))
     if not proposed.staged:
         refuse(proposed.text)
@@ -174,6 +179,8 @@ def _read_log(path: Path) -> "list[Message]":
         tell(
             f"warning: skipped {counted(len(skipped), 'unreadable line')} of {path}: {named}{more}"
         )
+    if not messages:
+        tell(f"warning: {path} holds no message.")
     return messages
 
 

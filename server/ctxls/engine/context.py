@@ -59,7 +59,7 @@ class Context(ABC, Generic[DocumentT]):
         raise UnsupportedOperationError("Only an enabled, structured session has `context_edit`.")
 
     def document(self, ledger: Transaction, revision: Revision) -> DocumentT:
-        return self.publisher.parse(ledger.text(revision.blocks))
+        return self.publisher.load(ledger, revision)
 
     def candidate(self, ledger: Transaction, revision: Revision) -> Candidate[DocumentT]:
         return judge(self.publisher, self.ledger, ledger, revision, self.document(ledger, revision))

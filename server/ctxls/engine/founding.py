@@ -80,6 +80,8 @@ def recover(files: SessionFiles) -> AnyContext:
         if latest := transaction.latest():
             transaction.text(latest.blocks)
             transaction.messages(latest)
+        elif context.is_editable and (document == "text" or transaction.setting("last_request")):
+            raise LedgerError(f"The ledger {ledger.path} is corrupt: it has no revision.")
     context.publisher.finish()
     note = places.session_note(context.publisher.path)
     # An agent with no home to write in only goes without a line in `ctxls list`.

@@ -1,11 +1,9 @@
 """A disabled session: no live file and no budget. Messages come back as they went in."""
 
-import json
-
 from ctxls.core.messages import Message
 from ctxls.engine import activity
 from ctxls.engine.context import Context
-from ctxls.engine.recording import record, to_json
+from ctxls.engine.recording import from_json, record, to_json
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.rendering import message_size
 from ctxls.store.records import Kind
@@ -29,7 +27,7 @@ class PassThrough(Context[TextDocument]):
         return None
 
     def messages(self, ledger: Transaction) -> list[Message]:
-        return [json.loads(text) for text in activity.normal_input(ledger)]
+        return from_json(activity.normal_input(ledger))
 
     def discard_failed_turn(self) -> bool:
         with self.ledger.writing() as ledger:

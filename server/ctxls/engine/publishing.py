@@ -4,8 +4,9 @@ The text is first written beside the live file, then the revision is committed, 
 renamed into place. The unrenamed file is therefore the only sign needed of an unfinished job.
 """
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Generic
+from typing import Any, Generic, NamedTuple
 
 from ctxls.core.encoding import decode, encode
 from ctxls.core.facts import Facts
@@ -15,30 +16,70 @@ from ctxls.engine.errors import InvalidContextError, StorageError
 from ctxls.hosts.session_files import SessionFiles
 from ctxls.store import disk, replacing
 from ctxls.store.ledger import Ledger
+from ctxls.store.records import Kind, Revision
+from ctxls.store.transaction import Transaction
+
+
+class _Published(NamedTuple, Generic[DocumentT]):
+    revision: Revision
+    document: DocumentT
+    replaced: bytes | None = None
 
 
 class Publisher(Generic[DocumentT]):
-    """Every method is called under the session's lock."""
+    """Every method is called under the session's lock.
+
+    It remembers the file's last bytes and the last revision, so that an append parses only what
+    it adds. Both are compared with the disk at each use, since other processes write too.
+    """
 
     def __init__(self, files: SessionFiles, ledger: Ledger, format: Format[DocumentT]) -> None:
         self._files = files
         self._ledger = ledger
         self.format = format
         self.path: Path = files.live(format.name)
-        self._recent = format.parse("")
+        self._data, self._document = b"", format.parse("")
+        self._published: _Published[DocumentT] | None = None
 
     def parse(self, text: str) -> DocumentT:
-        self._recent = self._recent.with_text(text)
-        return self._recent
+        return self._document.with_text(text)
 
     def read(self) -> DocumentT:
-        return self.parse(_text_of(self.path))
+        data = disk.read(self.path)[0]
+        if data != self._data:
+            self._data, self._document = data, self.parse(decode(data))
+        return self._document
 
-    def stage(self, revision: int, document: DocumentT) -> None:
-        """Call it inside the transaction that adds the revision, and `finish` after that."""
-        disk.write_new(self._files.unpublished(revision), self._bytes_of(document))
+    def load(self, ledger: Transaction, revision: Revision) -> DocumentT:
+        if self._published is None or self._published.revision != revision:
+            text = ledger.text(revision.blocks)
+            if not self._data:
+                # The file most likely holds this text, and then needs no parse of its own.
+                self._data, self._document = encode(text), self.parse(text)
+            self._published = _Published(revision, self.parse(text))
+        return self._published.document
+
+    def publish(
+        self,
+        ledger: Transaction,
+        number: int,
+        kind: Kind,
+        document: DocumentT,
+        *,
+        messages: Sequence[str],
+        replaces: DocumentT | None,
+        details: Mapping[str, Any],
+    ) -> None:
+        """Adds a revision. Call `finish` once the transaction has committed."""
+        data = self._bytes_of(document)
+        disk.write_new(self._files.unpublished(number), data)
         disk.sync_directory(self._files.folder)
-        self._recent = document
+        revision = ledger.add_revision(
+            number, kind, document, messages=messages, replaces=replaces, details=details
+        )
+        replaced = self._data if replaces is self._document else None
+        self._published = _Published(revision, document, replaced)
+        self._data, self._document = data, document
 
     def write_draft(self, document: DocumentT) -> None:
         """Changes the live file as an editor would, without a revision."""
@@ -53,29 +94,36 @@ class Publisher(Generic[DocumentT]):
             number = latest.number if latest else 0
             staged = self._files.unpublished(number)
             is_unfinished = latest is not None and staged.exists()
-            manifest = latest.replaces if latest and is_unfinished else None
-            replaced = ledger.text(manifest) if manifest else None
+            replaced = self._replaced_by(ledger, latest) if latest and is_unfinished else None
         if (uncommitted := self._files.unpublished(number + 1)).exists():
             disk.remove(uncommitted)
         if is_unfinished:
             self._put_in_place(number, replaced)
             disk.sync_directory(self._files.folder)
 
-    def _put_in_place(self, number: int, replaced: str | None) -> None:
+    def _replaced_by(self, ledger: Transaction, revision: Revision) -> bytes | None:
+        known = self._published
+        if known and known.revision == revision and known.replaced is not None:
+            return known.replaced
+        return encode(ledger.text(revision.replaces)) if revision.replaces else None
+
+    def _put_in_place(self, number: int, replaced: bytes | None) -> None:
         staged = self._files.unpublished(number)
         if self.path.exists() and replaced is None:
             # The ledger has no copy of it: it could not be read, or was not expected.
             disk.rename(self.path, self._files.set_aside(self.format.name, number))
         elif self.path.exists() and replaced is not None:
-            live = _text_of(self.path)
+            live = disk.read(self.path)[0]
             if live != replaced:
                 self._publish_over_edit(staged, replaced, live)
                 return
         disk.rename(staged, self.path)
 
-    def _publish_over_edit(self, staged: Path, replaced: str, live: str) -> None:
+    def _publish_over_edit(self, staged: Path, replaced: bytes, live: bytes) -> None:
         """Someone changed the file meanwhile. That change stays in it, as a pending edit."""
-        base, mine, theirs = map(self.parse, (replaced, live, _text_of(staged)))
+        base, mine, theirs = (
+            self.parse(decode(each)) for each in (replaced, live, disk.read(staged)[0])
+        )
         merge = self.format.merge(base, mine, theirs, Facts(accepted=theirs), Side.MINE)
         if merge.conflicts:
             raise StorageError(
@@ -93,7 +141,3 @@ class Publisher(Generic[DocumentT]):
                 f"{self.path} would grow past its limit of {MAX_FILE_BYTES >> 20} MiB. Shorten it."
             )
         return data
-
-
-def _text_of(path: Path) -> str:
-    return decode(disk.read(path)[0])

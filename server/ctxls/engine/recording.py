@@ -18,6 +18,11 @@ def to_json(message: Mapping[str, Any]) -> str:
     return json.dumps(message, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
+def from_json(texts: Iterable[str]) -> list[Message]:
+    decoded: list[Message] = json.loads(f"[{','.join(texts)}]")
+    return decoded
+
+
 def checked(given: Iterable[Mapping[str, Any]]) -> list[Message]:
     """Private copies, as they will come back from the ledger."""
     listed = list(given)

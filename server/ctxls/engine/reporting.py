@@ -1,4 +1,4 @@
-"""A session's status. It changes nothing, and works whatever state the live file is in."""
+"""A session's status. It applies no edit, and works whatever state the live file is in."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -42,7 +42,7 @@ def _with_live_file(context: AnyContext, status: Status) -> Status:
     publisher, on_disk = context.publisher, None
     with suppress(disk.UnreadableFileError):
         on_disk = OnDisk(publisher.read(), publisher.path.stat())
-    standing = EngineHost(publisher.path, publisher.format).look(on_disk, record=False)
+    standing = EngineHost(publisher.path, publisher.format).look(on_disk, record=True)
     with context.ledger.reading() as ledger:
         latest, problem, detail = ledger.latest(), None, standing.detail
         size = latest.size if latest else 0

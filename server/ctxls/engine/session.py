@@ -1,6 +1,5 @@
 """A conversation with a live file. It never calls a model and never runs a tool."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from os import PathLike
@@ -13,7 +12,7 @@ from ctxls.engine import activity, founding, requesting
 from ctxls.engine.errors import SessionError
 from ctxls.engine.founding import Mode, OnInvalid
 from ctxls.engine.guard import Guard
-from ctxls.engine.recording import checked
+from ctxls.engine.recording import checked, from_json
 from ctxls.engine.reporting import status_of
 from ctxls.engine.results import Appended, Proposed, Request, Snapshot, Status
 from ctxls.hosts.session_files import SessionFiles
@@ -141,7 +140,7 @@ class Session:
         with self._guard.reading(), self._context.ledger.reading() as ledger:
             mode = {field.name: ledger.setting(field.name) for field in fields(Mode)}
             texts = activity.normal_input(ledger)
-        return self.create(directory, messages=map(json.loads, texts), **mode)
+        return self.create(directory, messages=from_json(texts), **mode)
 
     def snapshot(self) -> Snapshot:
         """The accepted context, for a helper that calls a model of its own."""
@@ -159,7 +158,7 @@ class Session:
     def audit(self) -> list[Message]:
         """Every message as it was appended."""
         with self._guard.reading(), self._context.ledger.reading() as ledger:
-            return [json.loads(text) for text in ledger.audit()]
+            return from_json(ledger.audit())
 
     def status(self) -> Status:
         with self._guard.locked():

@@ -1,7 +1,6 @@
 """Prime Agent's contract: import an edit, then append after it."""
 
 import base64
-import json
 
 from ctxls.core import messages
 from ctxls.core.findings import Verdict
@@ -11,7 +10,7 @@ from ctxls.core.spans import Edit
 from ctxls.engine import activity, budgeting, exchanges, judging, prompts
 from ctxls.engine.context import Context
 from ctxls.engine.errors import InvalidContextError, UnsupportedOperationError
-from ctxls.engine.recording import record, to_json
+from ctxls.engine.recording import from_json, record, to_json
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.reading import read_turns
 from ctxls.formats.text.rendering import message_size, with_messages
@@ -29,8 +28,9 @@ class TextContext(Context[TextDocument]):
 
     def start(self, ledger: Transaction) -> None:
         empty = TextDocument.parse("")
-        self.publisher.stage(0, empty)
-        ledger.add_revision(0, Kind.CREATED, empty, messages=[], details={"audited": 0})
+        self.publisher.publish(
+            ledger, 0, Kind.CREATED, empty, messages=[], replaces=None, details={"audited": 0}
+        )
 
     def append(self, new: list[Message]) -> str | None:
         live, problem = self._import_edit()
@@ -46,7 +46,7 @@ class TextContext(Context[TextDocument]):
             raise InvalidContextError(problem)
 
     def messages(self, ledger: Transaction) -> list[Message]:
-        return [json.loads(text) for text in ledger.messages(self._latest(ledger))]
+        return from_json(ledger.messages(self._latest(ledger)))
 
     def discard_failed_turn(self) -> bool:
         live, _ = self._import_edit()
@@ -112,25 +112,25 @@ class TextContext(Context[TextDocument]):
             )
         document = with_messages(self.document(ledger, revision), (each.message for each in shown))
         try:
-            self.publisher.stage(revision.number + 1, document)
+            self.publisher.publish(
+                ledger,
+                revision.number + 1,
+                Kind.APPEND,
+                document,
+                messages=context,
+                replaces=live,
+                details={"audited": ledger.audit_length()},
+            )
         except InvalidContextError as too_large:
             return str(too_large)
         budgeting.calibrate(ledger, revision.size, waiting, message_size)
-        ledger.add_revision(
-            revision.number + 1,
-            Kind.APPEND,
-            document,
-            messages=context,
-            replaces=live,
-            details={"audited": ledger.audit_length()},
-        )
         return None
 
     def _drop_last_turn(self, ledger: Transaction, revision: Revision, live: TextDocument) -> None:
         accepted = self.document(ledger, revision)
         document = accepted.edited(Edit(accepted.starts[-2], accepted.length, ""))
-        self.publisher.stage(revision.number + 1, document)
-        ledger.add_revision(
+        self.publisher.publish(
+            ledger,
             revision.number + 1,
             Kind.EDIT,
             document,

@@ -8,7 +8,12 @@ from dataclasses import replace
 from typing import Any, Self
 
 from pydantic_ai import AgentRunResult, FunctionToolset, RunContext, Tool
-from pydantic_ai.capabilities import AbstractCapability, AgentNode, WrapRunHandler
+from pydantic_ai.capabilities import (
+    AbstractCapability,
+    AgentNode,
+    CompactionRequest,
+    WrapRunHandler,
+)
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import (
     CompactionPart,
@@ -19,6 +24,7 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import ModelRequestContext
 
+from ctxls.engine.errors import UnsupportedOperationError
 from ctxls.engine.pydantic_ai.from_native import to_model_messages
 from ctxls.engine.pydantic_ai.recorder import Recorder
 from ctxls.engine.pydantic_ai.to_native import Said
@@ -71,8 +77,8 @@ class EditableContext(AbstractCapability[Any]):
             self._recorder.record(self._history)
 
     async def before_node_run(
-        self, ctx: RunContext[Any], *, node: AgentNode[Any]
-    ) -> AgentNode[Any]:
+        self, ctx: RunContext[Any], *, node: "AgentNode[Any]"
+    ) -> "AgentNode[Any]":
         """A reply is stored before its tools run, since one of them may crash or edit the file."""
         await self._record(ctx)
         return node
@@ -85,6 +91,14 @@ class EditableContext(AbstractCapability[Any]):
             request = await to_thread(self._next_request, request_context)
             request_context.messages = _in_place_of(request_context.messages, request)
         return request_context
+
+    async def compact_history(self, ctx: RunContext[Any], request: CompactionRequest) -> None:
+        """An overflow is left alone, so that the provider's own error reaches the caller."""
+        if self._session.enabled and request.reason != "context_overflow":
+            raise UnsupportedOperationError(
+                "pydantic-ai's compaction is not supported, since each request is made from the "
+                f"session and not from the run's history. Edit {self._session.path} instead."
+            )
 
     async def _record(self, ctx: RunContext[Any]) -> None:
         self._history = ctx.messages

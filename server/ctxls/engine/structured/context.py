@@ -1,6 +1,5 @@
 """The boundary of a structured session: judge the file, add new activity, and publish."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +9,7 @@ from ctxls.engine import activity, budgeting, judging, prompts
 from ctxls.engine.context import Context
 from ctxls.engine.errors import InvalidContextError
 from ctxls.engine.judging import Candidate
-from ctxls.engine.recording import record, to_json
+from ctxls.engine.recording import from_json, record, to_json
 from ctxls.engine.results import Proposed
 from ctxls.engine.structured import proposals, receipts, rendering, units
 from ctxls.engine.structured.units import Unit
@@ -47,7 +46,7 @@ class StructuredContext(Context[StructuredDocument]):
     def messages(self, ledger: Transaction) -> list[Message]:
         revision = ledger.latest()
         texts = ledger.messages(revision) if revision else []
-        return [units.for_model(json.loads(text)) for text in texts]
+        return list(map(units.for_model, from_json(texts)))
 
     def candidate(self, ledger: Transaction, revision: Revision) -> Candidate[StructuredDocument]:
         candidate, staged = super().candidate(ledger, revision), ledger.setting("staged_digest")
@@ -159,9 +158,9 @@ class StructuredContext(Context[StructuredDocument]):
         header = header_of(document)
         assert header is not None
         number = latest.number + 1 if latest else 1
-        self.publisher.stage(number, document)
         ledger.set(retracted=None)
-        ledger.add_revision(
+        self.publisher.publish(
+            ledger,
             number,
             kind,
             document,

@@ -52,7 +52,7 @@ def _proposed_document(
     ledger: Transaction, publisher: Publisher[StructuredDocument], arguments: object
 ) -> StructuredDocument:
     revision = ledger.latest()
-    published = publisher.parse(ledger.text(revision.blocks) if revision else "")
+    published = publisher.load(ledger, revision) if revision else publisher.parse("")
     try:
         document = apply_proposal(published, arguments)
     except ProposalRejectedError as error:
