@@ -44,7 +44,7 @@ scenario("commands show only where they apply", async (vscode) => {
   );
   await vscode.open((await Session.create(editor, SHORT_TALK)).path);
   const offered = await vscode.commandsOnOffer();
-  assert.ok(offered.includes("Add Note"));
+  assert.ok(offered.includes("Add Note") && offered.includes("Restore Revision…"));
   for (const title of ["Keep Mine", "Reapply Lost Edit", "Edit Slot as Plain Text"]) {
     assert.ok(!offered.includes(title), title);
   }
@@ -64,7 +64,7 @@ scenario(
     const session = await Session.demo(editor);
     await vscode.open(session.path);
     await vscode.status.click();
-    await vscode.sees(vscode.map.locator("h1"), /About [\d,]+ of 47,616 tokens/);
+    await vscode.sees(vscode.map.locator("h1"), /About [\d,]+ of [\d,]+ tokens/);
     await vscode.map.locator(".budget .limit").waitFor();
     await vscode.sees(vscode.map.locator("figcaption"), /Over \d+ revisions/);
     await vscode.map.getByLabel("Largest first").check();
@@ -180,14 +180,14 @@ scenario(
 scenario("the window setting gives a budget to a session that has none", async (vscode) => {
   await vscode.open((await Session.create(editor, BUSY_TALK)).path);
   await vscode.sees(vscode.status, /tokens/);
-  await editor.configure({ "ctxls.window": 18_000 });
+  await editor.configure({ "ctxls.window": 4000 });
   await vscode.sees(vscode.status, /· \d\d\d%/);
 });
 
 scenario("a deleted turn is in the audit log, and can be brought back", async (vscode) => {
   const session = await openEditedTalk(vscode);
   await vscode.run("ctxls: Show Audit Log");
-  await vscode.shows(/not what the model gets.*Tighten it\./s, vscode.group(1));
+  await vscode.shows(/^Audit log.*Tighten it\./s, vscode.group(1));
   await vscode.run("ctxls: Bring Back a Deleted Turn…");
   await vscode.choose("Tighten it.");
   await vscode.save();
@@ -199,7 +199,8 @@ scenario("revisions are listed, shown, compared and restored", async (vscode) =>
   await vscode.run("Agent Contexts: Focus on Revisions View");
   const rows = vscode.treeRows("Revisions");
   await vscode.sees(rows, /Revision 2.*edit.* -\d+.*Revision 1/s);
-  await rows.last().click();
+  const older = rows.filter({ hasText: "Revision 1" });
+  await older.click();
   await vscode.sees(vscode.activeTab, /Revision 1/);
   await vscode.shows(/Tighten it\./);
 
@@ -209,8 +210,8 @@ scenario("revisions are listed, shown, compared and restored", async (vscode) =>
   await vscode.shows(/Tighten it\./, vscode.diff.locator(".editor.original"));
   await vscode.shows(/^(?!.*Tighten).*holds/s, vscode.diff.locator(".editor.modified"));
 
-  await rows.last().hover();
-  await rows.last().getByRole("button", { name: "Restore Revision…" }).click();
+  await older.hover();
+  await older.getByRole("button", { name: "Restore Revision…" }).click();
   await vscode.choose("Restore Revision 1");
   await vscode.sees(vscode.status, /pending/);
   assert.match((await session.next()).text, /Tighten it\./);

@@ -101,7 +101,7 @@ export class Workbench {
 
   async commandsOnOffer() {
     await this.ask(">ctxls: ");
-    await this.sees(this.picker, /ctxls: Show Log/);
+    await this.sees(this.picker, /ctxls: Open the Demo Session/);
     const titles = await this.picker.locator(".label-name").allInnerTexts();
     await this.keyboard.press("Escape");
     return titles.filter((each) => each.startsWith("ctxls: ")).map((each) => each.slice(7));
