@@ -164,8 +164,8 @@ def test_an_odd_log_makes_no_session(tmp_path, data, cause):
     assert cause in made.err
 
 
-def test_other_commands_do_not_load_the_engine():
+def test_other_commands_load_neither_the_engine_nor_pydantic():
     code = "import sys, ctxls.cli.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "ctxls.cli.session" in loaded
-    assert "ctxls.engine" not in loaded
+    assert not {"ctxls.engine", "pydantic"}.intersection(loaded)

@@ -1,5 +1,6 @@
 """What both documents share: the view, the snapshot, the status and the checks on messages."""
 
+import json
 import stat
 
 import pytest
@@ -87,6 +88,7 @@ def test_a_hidden_command_is_only_audited(tmp_path, document):
         user("NaN") | {"cost": float("nan")},
         user("Bytes") | {"raw": b""},
         user("x" * 2000),
+        user("Deep") | {"details": json.loads("[" * 200 + "]" * 200)},
     ],
 )
 def test_one_bad_message_refuses_all(tmp_path, monkeypatch, bad):

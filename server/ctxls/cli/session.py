@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ctxls.cli.console import print_json, refuse, show, tell
-from ctxls.core.errors import CtxlsError
+from ctxls.core.errors import CtxlsError, InvalidMessageError
 from ctxls.core.inert import counted
 from ctxls.store import disk
 
@@ -68,7 +68,7 @@ def new(
 @app.command()
 def append(directory: Directory) -> None:
     """Append the messages on standard input, one JSON object a line."""
-    from ctxls.core.message_schema import InvalidMessageError, validate_message
+    from ctxls.core.message_schema import validate_message
 
     session, messages = _open(directory), []
     for number, line in enumerate(_read_input().splitlines(), 1):

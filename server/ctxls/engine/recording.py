@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ctxls.core import message_schema, messages
-from ctxls.core.limits import MAX_FILE_BYTES
+from ctxls.core import errors, messages
+from ctxls.core.limits import MAX_FILE_BYTES, MAX_JSON_DEPTH
+from ctxls.core.message_schema import validate_message
 from ctxls.core.messages import Message
 from ctxls.engine.errors import InvalidMessageError
+from ctxls.formats.structured.json_text.decoding import decode_at
 from ctxls.store.transaction import Transaction
 
 # One message must leave room in the live file, or no edit could ever let it in.
@@ -30,7 +32,7 @@ def checked(given: Iterable[Mapping[str, Any]]) -> list[Message]:
     for number, message in enumerate(listed, 1):
         try:
             copies.append(_checked(message))
-        except message_schema.InvalidMessageError as error:
+        except errors.InvalidMessageError as error:
             place = f"Message {number} of {len(listed)}: " if len(listed) > 1 else ""
             raise InvalidMessageError(f"{place}{error}") from None
     return copies
@@ -41,13 +43,15 @@ def _checked(message: Mapping[str, Any]) -> Message:
         text = to_json(dict(message) if isinstance(message, Mapping) else message)
         copy: Message = json.loads(text)
     except (TypeError, ValueError, RecursionError) as error:
-        raise message_schema.InvalidMessageError(f"Not plain JSON data: {error}.") from error
-    message_schema.validate_message(copy)
+        raise errors.InvalidMessageError(f"Not plain JSON data: {error}.") from error
+    validate_message(copy)
+    # Python's own limit depends on the caller's stack, so it might refuse the message only later.
+    if decode_at(text, 0) is None:
+        raise errors.InvalidMessageError(f"It nests more than {MAX_JSON_DEPTH} deep.")
     images = sum(len(block["data"]) for block in messages.blocks_of_type(copy, "image"))
     if len(text.encode("utf-8", "surrogatepass")) - images > _MOST_MESSAGE_BYTES:
-        raise message_schema.InvalidMessageError(
-            f"Its text is over the limit of {_MOST_MESSAGE_BYTES >> 20} MiB."
-        )
+        limit = _MOST_MESSAGE_BYTES >> 20
+        raise errors.InvalidMessageError(f"Its text is over the limit of {limit} MiB.")
     return copy
 
 
