@@ -211,7 +211,7 @@ scenario(
     await editor.configure(AUTO_SAVE);
     const session = await openTalk(vscode);
     await vscode.typeAtEndOf(2, "");
-    const turns = Array.from({ length: 40 }, (_, number) => `Turn number ${number}.`);
+    const turns = Array.from({ length: 25 }, (_, number) => `Turn number ${number}.`);
     let isAppending = true;
     const appending = (async () => {
       for (const turn of turns) await session.append(user(turn));

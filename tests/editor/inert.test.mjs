@@ -36,9 +36,8 @@ scenario(
     await vscode.run("Agent Contexts: Focus on Contexts View");
     await assertInert(vscode, vscode.treeRows("Contexts"), /bait \$\(bug\)/);
 
-    await vscode.ask("@");
-    await assertInert(vscode, vscode.picker, /bait \$\(bug\)/);
-    await vscode.keyboard.press("Escape");
+    await vscode.run("Explorer: Focus on Outline View");
+    await assertInert(vscode, vscode.treeRows("Outline"), /bait \$\(bug\)/);
 
     await vscode.run("ctxls: Fit to Budget…");
     await vscode.sees(vscode.picker, /has no budget/);

@@ -64,6 +64,33 @@ scenario(
   },
 );
 
+scenario("nothing can be typed unguarded while the server is slow to answer", async (vscode) => {
+  const session = await Session.create(editor, SHORT_TALK);
+  process.kill(editor.serverProcess(), "SIGSTOP");
+  try {
+    await vscode.openPlain(session.path);
+    await vscode.tab("context.txt").nth(1).waitFor();
+    await vscode.keyboard.type("early");
+  } finally {
+    process.kill(editor.serverProcess(), "SIGCONT");
+  }
+  await vscode.guarded();
+  await vscode.shows(/^\[\[CTX_TURN 1/);
+  assert.equal(await vscode.page.locator(".tab.dirty").count(), 0);
+});
+
+scenario(
+  "a file opened without a Python is marked unguarded until there is one",
+  async (vscode) => {
+    await editor.configure({ "ctxls.python": join(editor.root, "no python") });
+    await vscode.sees(vscode.toasts, /ctxls needs Python/);
+    await vscode.openPlain((await Session.create(editor, SHORT_TALK)).path);
+    await vscode.sees(vscode.status, /not running · unguarded/);
+    await editor.configure({});
+    await vscode.guarded();
+  },
+);
+
 scenario(
   "a server that dies is started again, and the save keeps the agent's turns",
   async (vscode) => {

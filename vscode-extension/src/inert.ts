@@ -15,13 +15,12 @@ export function inert(text: string): string {
 export function withCommandLinks(
   text: string,
   links: Record<string, string>,
-  argument: string,
+  argument: number,
 ): string {
-  // VS Code decodes a command link's query twice.
-  const encoded = encodeURIComponent(encodeURIComponent(JSON.stringify([argument])));
-  // A parenthesis would end the link, and an unclosed bracket would draw the text into it.
-  const query = encoded.replaceAll(")", "%29");
+  // An unclosed bracket would draw the text into the first link.
   const closed = inert(text).replace(/\[(?![^\]]*\])/g, "\uff3b");
-  const rendered = Object.entries(links).map(([label, id]) => `[${label}](command:${id}?${query})`);
+  const rendered = Object.entries(links).map(
+    ([label, id]) => `[${label}](command:${id}?${argument})`,
+  );
   return `${closed} ${rendered.join(" · ")}`.trimEnd();
 }

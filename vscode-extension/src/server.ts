@@ -34,7 +34,8 @@ export class Server {
 
   readonly onDidSendStatus = this.statusEmitter.event;
   readonly onDidChangeRunning = this.runningEmitter.event;
-  isRunning = false;
+  /** False while the first start is under way. */
+  isDown = false;
 
   constructor(
     private readonly bundle: string,
@@ -100,7 +101,7 @@ export class Server {
   }
 
   private setRunning(isRunning: boolean): void {
-    this.isRunning = isRunning;
+    this.isDown = !isRunning;
     setContextKey("serverDown", !isRunning);
     this.runningEmitter.fire(isRunning);
   }

@@ -15,12 +15,17 @@ interface Appearance {
   alert?: "error" | "warning";
 }
 
-const STOPPED: Appearance = {
-  text: "$(debug-disconnect) ctxls is not running",
-  tooltip: "Guarded saves are refused until the server runs. Click to restart it.",
-  command: "ctxls.restartServer",
-  alert: "error",
-};
+const UNGUARDED = "A plain save of this tab writes in place and can lose the agent's turns.";
+
+function stopped(uri: Uri): Appearance {
+  const isGuarded = uri.scheme === GUARDED_SCHEME;
+  return {
+    text: `$(debug-disconnect) ctxls is not running${isGuarded ? "" : " · unguarded"}`,
+    tooltip: `${isGuarded ? "Saves are refused until the server runs." : UNGUARDED}\nClick to restart it.`,
+    command: "ctxls.restartServer",
+    alert: "error",
+  };
+}
 
 function appearanceOf(status: Status, uri: Uri): Appearance {
   const { revision, state, tokens, limit } = status;
@@ -30,14 +35,14 @@ function appearanceOf(status: Status, uri: Uri): Appearance {
     revision !== null && `Revision ${revision}`,
     status.version === null ? "file missing" : state,
     status.version !== null && fill(tokens, limit),
-    status.busy && "$(sync~spin) agent busy",
+    status.busy && "agent busy",
     !isGuarded && "unguarded",
     status.canReapply && "Reapply",
   ];
   const explanations = [
     status.detail,
     `${size(tokens, limit)}. Host: ${status.host}.`,
-    !isGuarded && "A plain save of this tab writes in place and can lose the agent's turns.",
+    !isGuarded && UNGUARDED,
     status.canReapply ? "Click to reapply the lost edit." : "Click for the map.",
   ];
   const needsCare = state === "overwritten" || isOver;
@@ -56,9 +61,9 @@ export function registerStatusItem(server: Server, statuses: Statuses, active: A
   function update(): void {
     const status = active.uri && statuses.of(active.uri);
     setContextKey("canReapply", status?.canReapply ?? false);
-    const appearance = server.isRunning
-      ? status && active.uri && appearanceOf(status, active.uri)
-      : active.uri && STOPPED;
+    const appearance =
+      active.uri &&
+      (server.isDown ? stopped(active.uri) : status && appearanceOf(status, active.uri));
     if (!appearance) {
       item.hide();
       return;

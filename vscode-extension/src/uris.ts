@@ -1,5 +1,6 @@
-/** The schemes. A slot's or a view's URI names its live file in its query. */
+/** The schemes. A slot's or a view's URI lies directly under its live file's path. */
 
+import { posix } from "node:path";
 import { TextDocument, Uri } from "vscode";
 import { inert } from "./inert";
 import { isGuardOn } from "./settings";
@@ -27,19 +28,23 @@ export function isSameFile(one: Uri | undefined, other: Uri | undefined): boolea
   return one !== undefined && one.fsPath === other?.fsPath;
 }
 
-/** A URI under the live file's path, whose last segment is its tab's title. */
-export function derivedUri(scheme: string, title: string, query: { uri: string }): Uri {
+/** Its last segment is its tab's title. It is kept short, since VS Code quotes it in a refusal. */
+export function derivedUri(scheme: string, title: string, { uri, ...rest }: { uri: string }): Uri {
+  const live = Uri.parse(uri);
   const name = inert(title).replace(/[/\\]/g, " ");
-  const path = `${Uri.parse(query.uri).path}/${name}`;
-  return Uri.from({ scheme, path, query: JSON.stringify(query) });
+  const query = JSON.stringify({ of: live.scheme, ...rest });
+  return live.with({ scheme, path: `${live.path}/${name}`, query });
 }
 
-export function queryOf(derived: Uri): unknown {
-  return JSON.parse(derived.query);
+/** What `derivedUri` was given. */
+export function queryOf(derived: Uri): { uri: string } {
+  const { of: scheme, ...rest } = JSON.parse(derived.query) as { of: string };
+  const live = derived.with({ scheme, path: posix.dirname(derived.path), query: "", fragment: "" });
+  return { uri: live.toString(), ...rest };
 }
 
 /** The live file that a slot or a view shows. */
 export function sourceOf(uri: Uri): Uri | undefined {
   const isDerived = [SLOT_SCHEME, VIEW_SCHEME].includes(uri.scheme);
-  return isDerived ? Uri.parse((queryOf(uri) as { uri: string }).uri) : undefined;
+  return isDerived ? Uri.parse(queryOf(uri).uri) : undefined;
 }

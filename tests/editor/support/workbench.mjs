@@ -100,8 +100,11 @@ export class Workbench {
   }
 
   async commandsOnOffer() {
-    await this.ask(">ctxls: ");
-    await this.sees(this.picker, /ctxls: Open the Demo Session/);
+    await eventually(async () => {
+      await this.keyboard.press("Escape");
+      await this.ask(">ctxls: ");
+      await this.picker.getByText("ctxls: Open the Demo Session").waitFor({ timeout: 3000 });
+    });
     const titles = await this.picker.locator(".label-name").allInnerTexts();
     await this.keyboard.press("Escape");
     return titles.filter((each) => each.startsWith("ctxls: ")).map((each) => each.slice(7));

@@ -15,12 +15,12 @@ export function registerAutoSave(server: Server, statuses: Statuses, saves: Save
   const lastTriedIn = new WeakMap<TextDocument, string>();
 
   function circumstances({ uri, version }: TextDocument): string {
-    return JSON.stringify([version, server.isRunning, statuses.of(sourceOf(uri) ?? uri)?.version]);
+    return JSON.stringify([version, server.isDown, statuses.of(sourceOf(uri) ?? uri)?.version]);
   }
 
   function deservesRetry(document: TextDocument): boolean {
     return (
-      server.isRunning &&
+      !server.isDown &&
       saves.refusalOf(document.uri)?.status === "refused" &&
       workspace.getConfiguration("files", document).get("autoSave") !== "off" &&
       lastTriedIn.get(document) !== circumstances(document) &&

@@ -1,4 +1,14 @@
-import { Disposable, languages, Tab, TabInputText, TextDocument, window, workspace } from "vscode";
+import {
+  commands,
+  Disposable,
+  languages,
+  Tab,
+  TabInputText,
+  TextDocument,
+  Uri,
+  window,
+  workspace,
+} from "vscode";
 import { reportFailure, warn } from "../notifications";
 import { Server } from "../server";
 import { isGuardOn } from "../settings";
@@ -15,43 +25,53 @@ function unguardedDocumentIn({ input }: Tab): TextDocument | undefined {
 }
 
 async function redirect({ group, isPreview }: Tab, plain: TextDocument): Promise<void> {
-  const guarded = await workspace.openTextDocument(plain.uri.with({ scheme: GUARDED_SCHEME }));
-  if (guarded.languageId !== plain.languageId) {
-    await languages.setTextDocumentLanguage(guarded, plain.languageId);
-  }
+  const uri = plain.uri.with({ scheme: GUARDED_SCHEME });
   const { viewColumn } = group;
-  // A Tab goes stale whenever its group changes, so it is looked up again after each wait.
-  const cleanTabs = () =>
-    textTabsOf(plain.uri).filter((tab) => tab.group.viewColumn === viewColumn && !tab.isDirty);
-  if (!cleanTabs().some((tab) => tab.isActive)) return;
-  const selection = window.visibleTextEditors.find(
-    (editor) => editor.viewColumn === viewColumn && isSameUri(editor.document.uri, plain.uri),
-  )?.selection;
-  const preserveFocus = window.tabGroups.activeTabGroup.viewColumn !== viewColumn;
-  await window.showTextDocument(guarded, {
+  const placement = {
     viewColumn,
-    selection,
-    preserveFocus,
     preview: isPreview,
-  });
-  await window.tabGroups.close(cleanTabs(), true);
+    preserveFocus: !group.isActive,
+    selection: window.visibleTextEditors.find(
+      (editor) => editor.viewColumn === viewColumn && isSameUri(editor.document.uri, plain.uri),
+    )?.selection,
+  };
+  // A Tab goes stale whenever its group changes, so it is looked up again after each wait.
+  const closeCleanTabs = (of: Uri) =>
+    window.tabGroups.close(
+      textTabsOf(of).filter((tab) => tab.group.viewColumn === viewColumn && !tab.isDirty),
+      true,
+    );
+  try {
+    // This covers the plain tab at once, so nothing is typed there while the server starts.
+    await commands.executeCommand("vscode.open", uri, placement);
+    const guarded = await workspace.openTextDocument(uri);
+    if (guarded.languageId !== plain.languageId) {
+      await languages.setTextDocumentLanguage(guarded, plain.languageId);
+    }
+  } catch (error) {
+    await window.showTextDocument(plain.uri, placement);
+    await closeCleanTabs(uri);
+    throw error;
+  }
+  await closeCleanTabs(plain.uri);
 }
 
 /** Replaces a live file's `file:` tab by a guarded one as soon as it comes to the front. */
 export function registerRedirect(server: Server): Disposable {
-  /** Documents that stay as they are, the person having been told why. */
-  const unreadable = new WeakSet<TextDocument>();
+  /** Files that stay unguarded while this server runs, the person having been told why. */
+  const unreadable = new Set<string>();
   const warned = new WeakSet<TextDocument>();
   let queue = Promise.resolve();
 
   async function sweep(): Promise<void> {
-    if (!isGuardOn() || !server.isRunning) return;
+    if (!isGuardOn() || server.isDown) return;
     for (const tab of allTabs().filter(({ isActive }) => isActive)) {
       const document = unguardedDocumentIn(tab);
-      if (!document || unreadable.has(document)) continue;
+      if (!document || unreadable.has(document.fileName)) continue;
       if (!tab.isDirty) {
         await redirect(tab, document).catch((error: unknown) => {
-          unreadable.add(document);
+          if (server.isDown) return;
+          unreadable.add(document.fileName);
           reportFailure(error);
         });
       } else if (!warned.has(document)) {
@@ -65,8 +85,12 @@ export function registerRedirect(server: Server): Disposable {
     queue = queue.then(sweep);
   }
 
+  schedule();
   return Disposable.from(
-    server.onDidChangeRunning(schedule),
+    server.onDidChangeRunning(() => {
+      unreadable.clear();
+      schedule();
+    }),
     window.tabGroups.onDidChangeTabs(schedule),
     workspace.onDidOpenTextDocument(schedule),
     workspace.onDidChangeConfiguration(schedule),

@@ -11,17 +11,17 @@ const RISK =
   "The host may refuse this file: its agent then stops, or discards this edit and earlier ones. " +
   "What the agent wrote meanwhile is still merged.";
 
-/** A title button passes a URI, a link in a notification its string, and the palette nothing. */
-type Target = Uri | string | undefined;
-
-function documentOf(target: Target): TextDocument {
-  const uri = typeof target === "string" ? Uri.parse(target) : target;
-  const document = uri ? openDocumentAt(uri) : window.activeTextEditor?.document;
-  if (!document) throw new Error("That context is no longer open.");
-  return document;
-}
+/** A title button passes a URI, a link in a notification a number, and the palette nothing. */
+type Target = Uri | number | undefined;
 
 export function registerSaveCommands(server: Server, saves: Saves): Disposable {
+  function documentOf(target: Target): TextDocument {
+    const uri = typeof target === "number" ? saves.linkedUri(target) : target;
+    const document = uri ? openDocumentAt(uri) : window.activeTextEditor?.document;
+    if (!document) throw new Error("That context is no longer open.");
+    return document;
+  }
+
   async function saveUnguardedTab(document: TextDocument, overrides: Overrides): Promise<void> {
     const uri = document.uri.toString();
     const { status, message } = await server.execute("ctxls.save", { uri, ...overrides });

@@ -21,6 +21,8 @@ const REMEDIES = {
 export class Saves {
   private readonly requested = new Map<string, Overrides>();
   private readonly refusals = new Map<string, Refusal>();
+  /** VS Code cuts a notification at 1,000 characters, so a link names its document by number. */
+  private readonly linked: string[] = [];
   private readonly emitter = new EventEmitter<Uri>();
 
   /** A document's refusal was made, repeated or lifted. */
@@ -28,6 +30,10 @@ export class Saves {
 
   refusalOf(uri: Uri): Refusal | undefined {
     return this.refusals.get(uri.toString());
+  }
+
+  linkedUri(number: number): Uri {
+    return Uri.parse(this.linked[number - 1] ?? "", true);
   }
 
   async saveWith(document: TextDocument, overrides: Overrides): Promise<boolean> {
@@ -62,6 +68,7 @@ export class Saves {
   private refuse(uri: Uri, refusal: Refusal, remedies: Record<string, string>): Error {
     this.refusals.set(uri.toString(), refusal);
     this.emitter.fire(uri);
-    return new Error(withCommandLinks(refusal.message, remedies, uri.toString()));
+    const number = this.linked.indexOf(uri.toString()) + 1 || this.linked.push(uri.toString());
+    return new Error(withCommandLinks(refusal.message, remedies, number));
   }
 }
