@@ -57,7 +57,7 @@ def test_many_broken_lines(tmp_path, name, text):
     ran = capped("check", write(tmp_path / name, text), "--format", "json")
     (file,) = ran.json["files"]
     assert (ran.status, len(file["findings"])) == (1, 1000)
-    assert file["omitted"] >= 99_000
+    assert file["omitted"] >= 99_000 or "stopped after" in file["skipped"][-1]
 
 
 @pytest.mark.parametrize("text", ["[" * 100_000, HEAD + '{"kind": "note", "text": "\\ud800'])

@@ -4,6 +4,7 @@ import random
 import pytest
 
 from ctxls.core.findings import Verdict
+from ctxls.core.spans import apply_edits
 from ctxls.formats.structured import STRUCTURED
 from structured.support import (
     ALL_ROLES,
@@ -93,3 +94,12 @@ def test_a_lost_instruction_returns_to_its_place():
 def test_a_doubtful_baseline_gives_no_automatic_fix():
     draft = facts_of(PUBLISHED.replace('"bash"', '"read"'), trusted=False)
     assert settled(PUBLISHED, draft, lambda fix: fix.automatic).text == PUBLISHED
+
+
+def test_a_repeated_id_key_gets_no_fix_that_changes_nothing():
+    published = publish(user("One."), user("Two."))
+    text = published.replace('"id": "u1",', '"id": "u1", "id": "u0",')
+    findings = check(text, facts_of(published)).findings
+    assert "invalid-unit-id" in [finding.rule for finding in findings]
+    for fix in (fix for finding in findings for fix in finding.fixes()):
+        assert apply_edits(text, fix.edits) != text

@@ -35,9 +35,8 @@ def shown(report: Report) -> tuple[list[Finding], int]:
 
 
 def _secrets(snapshot: Snapshot) -> Iterator[Finding]:
-    blocks = snapshot.document.blocks
-    for index in [index for index, block in enumerate(blocks) if block.secrets]:
-        for secret in blocks[index].secrets:
+    for index in snapshot.document.columns.where("secrets"):
+        for secret in snapshot.document.blocks[index].secrets:
             yield _secret(snapshot, index, secret)
 
 
@@ -62,10 +61,9 @@ def _budget(snapshot: Snapshot) -> Iterator[Finding]:
     budget, tokens = snapshot.facts.budget, snapshot.tokens
     if budget.limit is None or budget.near_limit is None or tokens <= budget.near_limit:
         return
-    blocks = snapshot.document.blocks
-    sizes = [block.size for block in blocks]
+    sizes = snapshot.document.columns["size"]
     index = sizes.index(max(sizes))
-    entry = blocks[index].entry
+    entry = snapshot.document.blocks[index].entry
     place = entry.head.shifted(snapshot.document.starts[index]) if entry else Span(0, 0)
     largest = f"This {snapshot.format.noun} is the largest, at about {snapshot.tokens_of(index):,}."
     if tokens > budget.limit:

@@ -25,7 +25,16 @@ def edits_between(old: AnyDocument, new: AnyDocument) -> list[Edit]:
         text = "".join(after[middle.new_start : middle.new_end])
         if text or start < end:
             edits.append(_without_fusing(old, Edit(start, end, text)))
-    return edits
+    return [*edits[:-1], *(_inside_the_last_line(old, edit) for edit in edits[-1:])]
+
+
+def _inside_the_last_line(old: AnyDocument, edit: Edit) -> Edit:
+    """Neovim has no place after the final line end, and adds a blank line for an edit there."""
+    before = old.slice(max(edit.start - 2, 0), edit.start)
+    is_plain = before.endswith("\n") and before != "\r\n" and "\r" not in edit.text[-2:]
+    if edit.start == old.length and is_plain and edit.text.endswith("\n"):
+        return Edit(edit.start - 1, edit.end - 1, "\n" + edit.text[:-1])
+    return edit
 
 
 def _without_fusing(old: AnyDocument, edit: Edit) -> Edit:

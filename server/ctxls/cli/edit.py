@@ -26,6 +26,7 @@ def edit(path: LivePath) -> None:
         raise CtxlsError("Set $VISUAL or $EDITOR to the editor that you want.")
     live = LiveFile(path)
     look = live.look()
+    original = look.document
     disk.make_private_directory(places.drafts())
     folder = Path(tempfile.mkdtemp(dir=places.drafts()))
     # Editors know a live file by its folder and name.
@@ -35,7 +36,7 @@ def edit(path: LivePath) -> None:
     finish = shlex.join(["ctxls", "save", str(path), "--from", str(draft), "--base", str(base)])
     kept = f"The draft is kept at {draft}\nTo finish: {finish}"
     try:
-        result = _edit_until_saved(editor, live, look.document, draft)
+        result = _edit_until_saved(editor, live, original, draft)
     except (CtxlsError, OSError, ValueError) as error:
         raise CtxlsError(f"{error}\n{kept}") from error
     if result is None:

@@ -12,13 +12,18 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, takewhile
+from operator import eq
 from typing import Generic, Self, TypeVar
 
+from ctxls.core.alignment import changes, differing_middle
+from ctxls.core.columns import Columns
 from ctxls.core.lines import BOM, LINE_END, with_lf
 from ctxls.core.outline import Entry
 from ctxls.core.secrets import Secret, find_secrets
 from ctxls.core.spans import Edit, Span, apply_edits
+
+_MOST_SEPARATE_EDITS = 8
 
 
 class Block(ABC):
@@ -27,6 +32,7 @@ class Block(ABC):
         self.length = len(text)
         with_plain_ends = with_lf(text)
         self.length_with_lf = len(with_plain_ends)
+        self.has_carriage_return = "\r" in text
         self.line_ends = with_plain_ends.count("\n")
 
     @cached_property
@@ -55,8 +61,10 @@ BlockT_co = TypeVar("BlockT_co", bound=Block, covariant=True)
 class Document(ABC, Generic[BlockT_co]):
     """Always holds at least one block, which may be empty."""
 
-    def __init__(self, blocks: Iterable[BlockT_co]) -> None:
+    def __init__(self, blocks: Iterable[BlockT_co], like: Self | None = None) -> None:
+        """`like` is a version that shares most of the blocks."""
         self.blocks = tuple(blocks)
+        self.columns: Columns = Columns(self.blocks, like.columns if like else None)
 
     @abstractmethod
     def edited(self, edit: Edit) -> Self:
@@ -68,20 +76,20 @@ class Document(ABC, Generic[BlockT_co]):
         return "".join(self.texts())
 
     def texts(self) -> list[str]:
-        return [block.text for block in self.blocks]
+        return self.columns["text"]
 
     @cached_property
     def starts(self) -> list[int]:
         """The offset of each block, and then the document's length."""
-        return list(accumulate([block.length for block in self.blocks], initial=0))
+        return list(accumulate(self.columns["length"], initial=0))
 
     @cached_property
     def _first_lines(self) -> list[int]:
-        return list(accumulate([block.line_ends for block in self.blocks], initial=0))
+        return list(accumulate(self.columns["line_ends"], initial=0))
 
     @cached_property
     def size(self) -> int:
-        return sum([block.size for block in self.blocks])
+        return sum(self.columns["size"])
 
     @property
     def length(self) -> int:
@@ -94,6 +102,10 @@ class Document(ABC, Generic[BlockT_co]):
     @property
     def has_bom(self) -> bool:
         return self.blocks[0].text.startswith(BOM)
+
+    @property
+    def has_carriage_return(self) -> bool:
+        return any(self.columns["has_carriage_return"])
 
     def without_bom(self) -> Self:
         return self.edited(Edit(0, 1, "")) if self.has_bom else self
@@ -145,44 +157,50 @@ class Document(ABC, Generic[BlockT_co]):
         edit = self.edit_towards(text)
         return self if edit is None else self.edited(edit)
 
+    def with_texts(self, texts: list[str]) -> Self:
+        """As `with_text`, for a version whose blocks were stored."""
+        differences = changes(self.texts(), texts)
+        if len(differences) > _MOST_SEPARATE_EDITS:
+            return self.with_text("".join(texts))
+        document = self
+        for old_start, old_end, start, end in reversed(differences):
+            edit = Edit(self.starts[old_start], self.starts[old_end], "".join(texts[start:end]))
+            document = document.edited(edit)
+        return document
+
     def with_edits(self, edits: Iterable[Edit]) -> Self:
         return self.with_text(apply_edits(self.text, edits))
 
     def edit_towards(self, text: str) -> Edit | None:
         """One edit of whole blocks that turns this document into `text`."""
-        first, start = 0, 0
-        while first < len(self.blocks) and text.startswith(self.blocks[first].text, start):
-            start += self.blocks[first].length
-            first += 1
+        texts = self.texts()
+        first = len(list(takewhile(bool, map(text.startswith, texts, self.starts))))
+        start = self.starts[first]
         if start == len(text) == self.length:
             return None
-        last, end = len(self.blocks), len(text)
-        while last > first and text.endswith(self.blocks[last - 1].text, start, end):
+        last, end = len(texts), len(text)
+        while last > first and text.endswith(texts[last - 1], start, end):
             last -= 1
-            end -= self.blocks[last].length
+            end -= len(texts[last])
         return Edit(start, self.starts[last], text[start:end])
 
     def equals(self, other: "Document[Block]") -> bool:
-        if self is other or self.texts() == other.texts():
-            return True
-        return self.length == other.length and self.text == other.text
+        return self is other or (self.length == other.length and eq(*self._differences(other)))
 
     @cached_property
     def _length_with_lf(self) -> int:
-        return sum([block.length_with_lf for block in self.blocks])
+        return sum(self.columns["length_with_lf"])
 
     def equals_but_for_line_ends(self, other: "Document[Block]") -> bool:
         if self.last_line != other.last_line or self._length_with_lf != other._length_with_lf:
             return False
-        if all(a.length_with_lf == b.length_with_lf for a, b in self._beside(other)):
-            return all(
-                a.text == b.text or with_lf(a.text) == with_lf(b.text)
-                for a, b in self._beside(other)
-            )
-        return with_lf(self.text) == with_lf(other.text)
+        return self is other or eq(*map(with_lf, self._differences(other)))
 
-    def _beside(self, other: "Document[Block]") -> Iterator[tuple[Block, Block]]:
-        return zip(self.blocks, other.blocks, strict=False)
+    def _differences(self, other: "Document[Block]") -> tuple[str, str]:
+        """The two texts, without the blocks that they share at both ends."""
+        mine, theirs = self.texts(), other.texts()
+        start, my_end, _, their_end = differing_middle(mine, theirs)
+        return "".join(mine[start:my_end]), "".join(theirs[start:their_end])
 
 
 AnyDocument = Document[Block]

@@ -7,6 +7,10 @@ class CtxlsError(Exception):
     """The operation could not run. The message says why, and what to do about it."""
 
 
+class InvalidMessageError(CtxlsError, ValueError):
+    """A message does not have the shape of a native message."""
+
+
 def describe_bug(error: BaseException) -> str:
     """Its kind and place. Its text is left out, since that might quote a private context."""
     frames = traceback.extract_tb(error.__traceback__)[-3:]

@@ -5,12 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from ctxls.core.errors import CtxlsError
+from ctxls.core.errors import InvalidMessageError
 from ctxls.core.inert import excerpt
-
-
-class InvalidMessageError(CtxlsError, ValueError):
-    """A message does not have the shape of a native message."""
 
 
 def _is_base64(data: str) -> str:

@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ctxls.core import messages
-from ctxls.core.errors import CtxlsError
+from ctxls.core.errors import CtxlsError, InvalidMessageError
 from ctxls.core.facts import Image
-from ctxls.core.message_schema import InvalidMessageError, validate_message
 from ctxls.core.messages import Message
 from ctxls.core.tokens import Calibration
 from ctxls.formats.text.marks import find_marks
@@ -193,6 +192,9 @@ def _message_of(row: dict[str, Any]) -> Message | None:
         return None
     if isinstance(message, dict) and message.get("role") not in messages.ROLES:
         return None
+    # Checking a file that has no log must not pay for loading pydantic.
+    from ctxls.core.message_schema import validate_message
+
     validate_message(message)
     return message
 

@@ -96,8 +96,7 @@ class Host(ABC):
 
     def load(self, ledger: Transaction, manifest: Manifest) -> AnyDocument:
         """Shares its blocks with the file as last seen."""
-        text = ledger.text(manifest)
-        return self._recent.with_text(text) if self._recent else self.format.parse(text)
+        return ledger.document(manifest, self._recent or self.format.parse(""))
 
     def _load_accepted(self, ledger: Transaction, revision: Revision) -> AnyDocument:
         if self._accepted is None or self._accepted[0] != revision.time:

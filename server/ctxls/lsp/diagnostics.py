@@ -21,7 +21,7 @@ def diagnostics(snapshot: Snapshot, positions: Positions) -> list[Json]:
     findings.sort(key=lambda finding: finding.span)
     items = [diagnostic(finding, positions) for finding in findings]
     if omitted:
-        items[-1]["message"] += f" ({omitted:,} more findings are not shown.)"
+        items[-1]["message"] += f" (At least {omitted:,} more findings are not shown.)"
     return items
 
 

@@ -20,7 +20,9 @@ _SPARE_CACHED_CHARACTERS = 1 << 20
 
 
 def pack(ids: Sequence[int]) -> Manifest:
-    return Manifest(zlib.compress(struct.pack(f"<{len(ids)}q", *map(sub, ids, [0, *ids]))))
+    return Manifest(
+        zlib.compress(struct.pack(f"<{len(ids)}q", *map(sub, ids, [0, *ids])), _FASTEST)
+    )
 
 
 def unpack(manifest: Manifest) -> list[int]:
@@ -54,16 +56,22 @@ class BlobCache:
         self._characters = 0
 
     def store(self, connection: sqlite3.Connection, texts: Sequence[str]) -> Manifest:
-        known = self._ids.get
-        ids = [known(text) or self._note(store_text(connection, text), text) for text in texts]
+        known = zip(map(self._ids.get, texts), texts, strict=True)
+        ids = [blob or self._note(store_text(connection, text), text) for blob, text in known]
         self._shed(ids, texts)
         return pack(ids)
 
-    def load(self, connection: sqlite3.Connection, manifest: Manifest) -> list[str]:
+    def load(
+        self, connection: sqlite3.Connection, manifest: Manifest, in_memory: Sequence[str] = ()
+    ) -> list[str]:
+        """A text that equals one of those `in_memory` is not held a second time."""
         ids = unpack(manifest)
-        for blob in sorted(set(ids) - self._texts.keys()):
-            self._note(blob, load_text(connection, blob))
-        texts = [self._texts[blob] for blob in ids]
+        if missing := sorted(set(ids).difference(self._texts)):
+            shared = dict(zip(in_memory, in_memory, strict=True))
+            for blob in missing:
+                text = load_text(connection, blob)
+                self._note(blob, shared.get(text, text))
+        texts = list(map(self._texts.__getitem__, ids))
         self._shed(ids, texts)
         return texts
 

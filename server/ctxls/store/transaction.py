@@ -30,6 +30,10 @@ class Transaction:
     def text(self, manifest: Manifest) -> str:
         return "".join(self._caches["blocks"].load(self.connection, manifest))
 
+    def document(self, manifest: Manifest, like: AnyDocument) -> AnyDocument:
+        """Shares its blocks with another version."""
+        return like.with_texts(self._caches["blocks"].load(self.connection, manifest, like.texts()))
+
     def messages(self, revision: Revision) -> list[str]:
         if revision.messages is None:
             return []

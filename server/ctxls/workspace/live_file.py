@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.document import AnyDocument
-from ctxls.core.encoding import decode, encode
+from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
 from ctxls.hosts.engine import EngineHost
 from ctxls.hosts.host import OnDisk, Standing
@@ -24,11 +24,8 @@ class Look:
     """A later look has a higher one."""
     standing: Standing
     on_disk: OnDisk | None
+    data: bytes
     problem: disk.UnreadableFileError | None
-
-    @property
-    def data(self) -> bytes:
-        return encode(self.document.text)
 
     @property
     def document(self) -> AnyDocument:
@@ -44,13 +41,17 @@ class LiveFile:
         self.format = self.host.format
         self.window = window
         """For a host that does not tell its own."""
-        self._recent: AnyDocument | None = None
+        self._recent: tuple[bytes, AnyDocument] = (b"", self.format.parse(""))
         self._serials = count()
         self._mutex = threading.RLock()
 
     def parse(self, text: str) -> AnyDocument:
         """Shares its blocks with the file as last seen."""
-        return self._recent.with_text(text) if self._recent else self.format.parse(text)
+        return self._recent[1].with_text(text)
+
+    def expect(self, data: bytes, document: AnyDocument) -> None:
+        """If the next look finds these bytes, it need not read them as text again."""
+        self._recent = (data, document)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -67,14 +68,13 @@ class LiveFile:
                     stack.enter_context(self.host.lock())
             return self.look_while_locked(record=record)
 
-    def look_while_locked(self, *, record: bool = True, known: AnyDocument | None = None) -> Look:
-        """`known` is a text that the file probably holds, and so need not be parsed again."""
+    def look_while_locked(self, *, record: bool = True) -> Look:
         on_disk, problem = None, None
         try:
             data, status = disk.read(self.path)
-            self._recent = known or self._recent
-            self._recent = self.parse(decode(data))
-            on_disk = OnDisk(self._recent, status)
+            if data != self._recent[0]:
+                self.expect(data, self.parse(decode(data)))
+            on_disk = OnDisk(self._recent[1], status)
         except disk.UnreadableFileError as error:
             problem = error.with_traceback(None)
         standing = self.host.look(on_disk, record=record)
@@ -83,7 +83,7 @@ class LiveFile:
         standing = replace(standing, facts=replace(standing.facts, budget=budget))
         if problem:
             standing = replace(standing, detail=str(problem))
-        return Look(next(self._serials), standing, on_disk, problem)
+        return Look(next(self._serials), standing, on_disk, self._recent[0], problem)
 
     def snapshot(self, look: Look) -> Snapshot:
         return Snapshot(self.format, look.document, look.standing.facts)

@@ -158,7 +158,7 @@ class _Save:
                 self._forget()
                 raise
             written, caveat = merged, f" It may not survive a power cut: {error}."
-        after = self.live.look_while_locked(known=written)
+        after = self.live.look_while_locked()
         if after.standing.state is State.OVERWRITTEN:
             caveat += " But the host has already published over it; reapply the edit."
         elif before.standing.lost_draft:
@@ -181,6 +181,7 @@ class _Save:
             except _RefusedError as error:
                 wanted, refusal = displaced, error
             expected, expected_data, data = written, data, encode(wanted.text)
+        self.live.expect(data, wanted)
         if refusal:
             raise refusal
         return wanted

@@ -79,6 +79,8 @@ class UnitBlock(Block):
             self.is_sound = self.is_note = False
             self.id, self.role, self.message_ids = _likely(_LIKELY_ID, text), "", ()
             self._size, shape = size_of(len(text)), hash(text)
+        self.cannot_follow = not (self.is_sound and self.has_comma)
+        """It is not valid JSON after another unit."""
         self.has_text = any(words)
         self.shape = shape
         """Equal for units that differ only in their IDs and texts."""

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import compress
+from operator import not_
 from typing import Self
 
+from ctxls.core.columns import Columns
 from ctxls.core.document import Document
 from ctxls.core.spans import Edit
 from ctxls.formats.structured import splitting
@@ -12,9 +15,16 @@ from ctxls.formats.structured.frame import Frame
 
 
 class StructuredDocument(Document[FrameBlock | UnitBlock]):
-    def __init__(self, head: FrameBlock, units: Iterable[UnitBlock], tail: FrameBlock) -> None:
+    def __init__(
+        self,
+        head: FrameBlock,
+        units: Iterable[UnitBlock],
+        tail: FrameBlock,
+        like: Self | None = None,
+    ) -> None:
         self.head, self.units, self.tail = head, tuple(units), tail
-        super().__init__((head, *self.units, tail))
+        super().__init__((head, *self.units, tail), like)
+        self.unit_columns: Columns = Columns(self.units, like.unit_columns if like else None)
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -30,7 +40,7 @@ class StructuredDocument(Document[FrameBlock | UnitBlock]):
         """Takes the head apart, or a new `revision` would hide all that an append has kept."""
         head = text[: splitting.head_end(text)]
         if head != self.head.text and self.frame.opens_units and splitting.opens_units(head):
-            return type(self)(FrameBlock(head), self.units, self.tail).with_text(text)
+            return type(self)(FrameBlock(head), self.units, self.tail, self).with_text(text)
         return super().with_text(text)
 
     def with_edits(self, edits: Iterable[Edit]) -> Self:
@@ -41,31 +51,28 @@ class StructuredDocument(Document[FrameBlock | UnitBlock]):
     def frame(self) -> Frame:
         return Frame(self.head.text, self.tail.text)
 
-    @cached_property
+    @property
     def ids(self) -> list[str | None]:
-        return [unit.id for unit in self.units]
+        return self.unit_columns["id"]
 
     @cached_property
     def positions(self) -> dict[str | None, int]:
         """The position of the first unit with each ID."""
         return dict(zip(reversed(self.ids), reversed(range(len(self.ids))), strict=True))
 
-    @cached_property
+    @property
     def fingerprints(self) -> list[int]:
-        return [unit.fingerprint for unit in self.units]
+        return self.unit_columns["fingerprint"]
 
     @cached_property
     def source_structures(self) -> frozenset[int]:
-        return frozenset([unit.structure for unit in self.units if not unit.is_note])
+        is_source = map(not_, self.unit_columns["is_note"])
+        return frozenset(compress(self.unit_columns["structure"], is_source))
 
     @cached_property
     def irregular(self) -> list[int]:
         """The positions of units that are broken, or whose comma is missing or out of place."""
-        later = [
-            position
-            for position, unit in enumerate(self.units)
-            if not (unit.is_sound and unit.has_comma) and position
-        ]
+        later = [position for position in self.unit_columns.where("cannot_follow") if position]
         first = self.units[:1]
         return [0, *later] if first and (first[0].has_comma or not first[0].is_sound) else later
 
@@ -99,12 +106,12 @@ class StructuredDocument(Document[FrameBlock | UnitBlock]):
         if units is None:
             return None
         before, after = self.units[: max(first - 1, 0)], self.units[end - 1 :]
-        return type(self)(head, (*before, *units, *after), self.tail)
+        return type(self)(head, (*before, *units, *after), self.tail, self)
 
     def _split_to_end(self, edit: Edit, first: int) -> Self:
         head, text, known = self._region(edit, first, len(self.blocks))
         units, tail = splitting.split_end(text, known)
-        return type(self)(head, (*self.units[: max(first - 1, 0)], *units), FrameBlock(tail))
+        return type(self)(head, (*self.units[: max(first - 1, 0)], *units), FrameBlock(tail), self)
 
     def _region(self, edit: Edit, first: int, end: int) -> tuple[FrameBlock, str, splitting.Known]:
         """The head, the edited text of the other blocks in `first:end`, and their old units."""

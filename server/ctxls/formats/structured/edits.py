@@ -94,7 +94,7 @@ def with_units(document: StructuredDocument, units: Iterable[UnitBlock]) -> Stru
         else UnitBlock(separator(document, first=not position) + unit.body)
         for position, unit in enumerate(units)
     ]
-    return StructuredDocument(document.head, placed, document.tail)
+    return StructuredDocument(document.head, placed, document.tail, document)
 
 
 def with_texts(unit: UnitBlock, texts: Sequence[str]) -> UnitBlock:

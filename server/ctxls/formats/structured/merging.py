@@ -124,7 +124,7 @@ def _caught_up(
 
 
 def _with_line_ends_of(theirs: StructuredDocument, mine: StructuredDocument) -> StructuredDocument:
-    if not any("\r" in block.text for block in (*theirs.blocks, *mine.blocks)):
+    if not (theirs.has_carriage_return or mine.has_carriage_return):
         return mine
     return theirs.with_text(keep_line_ends(theirs.text, mine.text))
 

@@ -33,7 +33,7 @@ def header_of(document: StructuredDocument) -> Header | None:
     frame = document.frame
     if not document.is_readable or frame.revision is None:
         return None
-    has_notes = any(unit.is_note for unit in document.units)
+    has_notes = any(document.unit_columns["is_note"])
     return Header(frame.format, frame.generation, frame.revision, len(document.units), has_notes)
 
 

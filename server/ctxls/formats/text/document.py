@@ -34,7 +34,7 @@ class TextDocument(Document[Turn]):
             first -= 1
             text = self.blocks[first].text + text
         turns = split_turns(text, reusable=self.blocks[first : last + 1])
-        return type(self)([*self.blocks[:first], *turns, *self.blocks[last + 1 :]])
+        return type(self)([*self.blocks[:first], *turns, *self.blocks[last + 1 :]], self)
 
     @property
     def is_foreign(self) -> bool:
@@ -44,13 +44,13 @@ class TextDocument(Document[Turn]):
     def line_end(self) -> str:
         return first_line_end(self.blocks[0].text)
 
-    @cached_property
+    @property
     def fingerprints(self) -> list[int]:
-        return [turn.fingerprint for turn in self.blocks]
+        return self.columns["fingerprint"]
 
     @cached_property
     def voices(self) -> str:
-        return "".join([turn.voice for turn in self.blocks])
+        return "".join(self.columns["voice"])
 
     @cached_property
     def orphans(self) -> frozenset[int]:
@@ -64,7 +64,7 @@ class TextDocument(Document[Turn]):
 
     @cached_property
     def number_counts(self) -> Counter[str | None]:
-        return Counter([turn.number for turn in self.blocks])
+        return Counter(self.columns["number"])
 
     @cached_property
     def next_number(self) -> int:

@@ -33,7 +33,7 @@ def merge(
 
 def _with_original_line_ends(original: TextDocument, edited: TextDocument) -> TextDocument:
     """Undoes what an editor did to the line ends when it loaded the file."""
-    if not any("\r" in turn.text for turn in (*original.blocks, *edited.blocks)):
+    if not (original.has_carriage_return or edited.has_carriage_return):
         return edited
     known = dict(zip(original.fingerprints, original.texts(), strict=True))
     texts: list[str] = []
@@ -173,4 +173,4 @@ def _assemble(turns: list[Turn], theirs: TextDocument) -> TextDocument:
         turns[index] = Turn(header + turns[index].text)
     for index in [i for i, turn in enumerate(turns[:-1]) if turn.text[-1] not in "\r\n"]:
         turns[index] = _padded(turns[index])
-    return TextDocument(turns)
+    return TextDocument(turns, theirs)

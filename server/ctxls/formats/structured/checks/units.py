@@ -42,9 +42,10 @@ class UnitChecker:
         suspects: set[int] = set()
         if self._published:
             known = self._published.source_structures
-            suspects.update([at for at, unit in enumerate(units) if unit.structure not in known])
+            structures = enumerate(document.unit_columns["structure"])
+            suspects.update([at for at, structure in structures if structure not in known])
         if not self._trusted:
-            suspects.update([at for at, unit in enumerate(units) if unit.form_faults])
+            suspects.update(document.unit_columns.where("form_faults"))
         if len(set(document.ids)) < len(units):
             suspects.update(filter(self._repeats_an_id, range(len(units))))
         return [position for position in sorted(suspects) if units[position].decodes]
@@ -102,6 +103,8 @@ class UnitChecker:
     def _fixes(self, position: int, fault: Fault) -> Iterator[Fix]:
         document = self._document
         unit = document.units[position]
+        if not unit.is_sound:
+            return  # With a repeated key, the ID that counts may not be the one at `id_span`.
         if unit.is_note:
             if unit.id is not None and fault.span == unit.id_span:
                 new_id = self._mended_note_ids[position]

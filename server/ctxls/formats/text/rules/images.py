@@ -51,8 +51,8 @@ _TELLING_PREFIX = 8
 def unknown_images(comparison: Comparison) -> Iterator[Finding]:
     if not comparison.facts.images_are_complete:
         return
-    for index, turn in [item for item in enumerate(comparison.document.blocks) if item[1].images]:
-        for image in turn.images:
+    for index in comparison.document.columns.where("images"):
+        for image in comparison.document.blocks[index].images:
             if comparison.is_unknown_image(image.id):
                 yield _unknown_image(comparison, index, image)
 
