@@ -123,9 +123,9 @@ scenario("Fit to Budget and one save get an overflowing request through", async 
   await vscode.open(session.path);
   await vscode.sees(vscode.status, /· 1\d\d%/);
   await vscode.run("ctxls: Fit to Budget…");
-  await vscode.diff.waitFor();
-  await vscode.choose(/Move \d+ Outputs to Files/);
-  await vscode.diff.waitFor({ state: "detached" });
+  await vscode.shows(/was moved to a file/);
+  await vscode.choose(/Move \d+ Outputs/);
+  await vscode.tab("(preview)").waitFor({ state: "detached" });
   await vscode.becomesDirty();
   assert.equal(session.text(), before);
   await vscode.save();

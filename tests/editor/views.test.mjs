@@ -169,9 +169,9 @@ scenario(
     await vscode.run("ctxls: Fit to Budget…");
     await vscode.sees(vscode.picker, /has no budget/);
     await vscode.keyboard.type("10\n");
-    await vscode.sees(vscode.picker, /still|cannot|short/i);
+    await vscode.sees(vscode.toasts, /cannot|still/);
     await vscode.choose("Cancel");
-    await vscode.diff.waitFor({ state: "detached" });
+    await vscode.tab("(preview)").waitFor({ state: "detached" });
     await vscode.shows(/row 20:/);
     await vscode.becomesClean();
   },

@@ -40,7 +40,7 @@ function receive(message: ToPage): void {
   page.hidden = !map;
   if (!map) return;
   title.replaceChildren(...headline(map));
-  fit.hidden = !map.limit || map.tokens <= map.limit;
+  fit.hidden = !map.limit;
   summary.replaceChildren(...overview(map));
   total.textContent = `Turns (${count(map.entries.length)})`;
   showTurns();

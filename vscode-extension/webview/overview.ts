@@ -9,7 +9,11 @@ const CHART = { width: 1000, height: 100 };
 
 export function headline({ tokens, limit }: ContextMap): (Node | string)[] {
   if (!limit) return [size(tokens, limit)];
-  const share = element("span", tokens > limit ? "share over" : "share", fill(tokens, limit));
+  const share = element(
+    "span",
+    tokens > limit ? "share over" : "share",
+    `(${fill(tokens, limit)})`,
+  );
   return [size(tokens, limit), " ", share];
 }
 

@@ -28,7 +28,7 @@ export function registerFitToBudget(
 ): Disposable {
   async function fitToBudget(live: Uri): Promise<void> {
     const uri = live.toString();
-    // The plan's edit needs an open buffer, and its diff must not be that buffer's only tab.
+    // The plan's edit needs an open buffer.
     await reveal(live);
     const hasBudget = statuses.of(live)?.limit !== null;
     const tokens = hasBudget ? undefined : await askForTarget();
@@ -39,12 +39,12 @@ export function registerFitToBudget(
     else if (plan.moves.length === 0) void inform(plan.message);
     if (plan.moves.length === 0) return;
 
+    // No diff: VS Code takes seconds to compare a long output with the line that replaces it.
     const isApproved = await approve({
       title: "Fit to Budget",
-      before: live,
       after: views.plan(live, plan.text),
       action: {
-        label: `$(check) Move ${counted(plan.moves.length, "Output")} to Files`,
+        label: `$(check) Move ${counted(plan.moves.length, "Output")}`,
         detail: inert(plan.message),
       },
       changes: plan.moves.map((move) => ({

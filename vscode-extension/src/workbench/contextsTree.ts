@@ -25,7 +25,7 @@ const REFRESH_MILLISECONDS = 1000;
 /** The server watches only open files, so a new session is found by asking again. */
 const POLL_MILLISECONDS = 15_000;
 /** Short enough to leave the fill and the state in sight, in a side bar of the usual width. */
-const PROMPT_WIDTH = 22;
+const PROMPT_WIDTH = 18;
 
 interface Project {
   folder: string;

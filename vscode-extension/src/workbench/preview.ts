@@ -2,21 +2,22 @@ import {
   commands,
   QuickPickItem,
   QuickPickItemKind,
-  Range,
+  Selection,
   TextEditorRevealType,
   Uri,
   window,
 } from "vscode";
-import { closeDiffs, isSameUri } from "../tabs";
+import { closeDiffs, isSameUri, reveal, textTabsOf } from "../tabs";
 
 export interface Change extends QuickPickItem {
-  /** Text by which to find this change on the diff's right-hand side. */
+  /** Text by which to find this change in `after`. */
   landmark: string;
 }
 
 export interface Preview {
   title: string;
-  before: Uri;
+  /** Without it, `after` is shown alone. */
+  before?: Uri;
   after: Uri;
   action: QuickPickItem;
   changes?: Change[];
@@ -27,16 +28,20 @@ function scrollTo(uri: Uri, landmark: string): void {
   const offset = editor?.document.getText().indexOf(landmark) ?? -1;
   if (!editor || offset < 0) return;
   const position = editor.document.positionAt(offset);
-  editor.revealRange(new Range(position, position), TextEditorRevealType.InCenter);
+  editor.selection = new Selection(position, position);
+  editor.revealRange(editor.selection, TextEditorRevealType.InCenter);
 }
 
-/** Asks over a diff. A dialog would keep the person from scrolling it, and a notification fades. */
+/** Asks over a text or a diff. A dialog would keep the person from scrolling it, and a notification fades. */
 export async function approve({ title, before, after, action, changes = [] }: Preview) {
-  await commands.executeCommand("vscode.diff", before, after, title, { preview: false });
+  if (before)
+    await commands.executeCommand("vscode.diff", before, after, title, { preview: false });
+  else await reveal(after);
+  if (changes[0]) scrollTo(after, changes[0].landmark);
   const cancel = { label: "$(close) Cancel" };
   const picker = window.createQuickPick<QuickPickItem | Change>();
   picker.title = title;
-  picker.placeholder = "Nothing has changed yet. The diff below shows what will.";
+  picker.placeholder = "Nothing has changed yet. The result is shown below.";
   picker.ignoreFocusOut = true;
   picker.items = [action, cancel, { label: "", kind: QuickPickItemKind.Separator }, ...changes];
   picker.onDidChangeActive(([item]) => {
@@ -51,6 +56,6 @@ export async function approve({ title, before, after, action, changes = [] }: Pr
     picker.show();
   });
   picker.dispose();
-  await closeDiffs(before, after);
+  await (before ? closeDiffs(before, after) : window.tabGroups.close(textTabsOf(after)));
   return isApproved;
 }

@@ -46,7 +46,7 @@ const KINDS: Record<Kind, { title: string; isFileText: boolean; follows?: "file"
   accepted: { title: "Accepted Revision", isFileText: true, follows: "file" },
   revision: { title: "Revision", isFileText: true },
   disk: { title: "On Disk", isFileText: true, follows: "file" },
-  planned: { title: "Planned", isFileText: true },
+  planned: { title: "Fit to Budget (preview)", isFileText: true },
   messages: { title: "Messages", isFileText: false, follows: "buffer" },
   acceptedMessages: { title: "Accepted Messages", isFileText: false, follows: "file" },
   audit: { title: "Audit Log (not the model's view)", isFileText: false, follows: "file" },

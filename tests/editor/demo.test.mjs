@@ -1,0 +1,71 @@
+/** The README's command, with and without a VS Code on the machine. */
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
+import { test } from "node:test";
+import { openPage, stopGroup } from "./support/codeServer.mjs";
+import { EXTENSION, VSIX } from "./support/places.mjs";
+import { Workbench } from "./support/workbench.mjs";
+
+const DEMO = join(EXTENSION, "demo");
+const EDITORS = ["code", "codium", "code-server"];
+
+/** This machine's environment, with every program on PATH but the editors. */
+function withoutEditors(context) {
+  const root = mkdtempSync(join(tmpdir(), "ctxls démo "));
+  context.after(() => rmSync(root, { recursive: true, maxRetries: 10 }));
+  const folders = process.env.PATH.split(delimiter).map((folder, index) => {
+    if (!EDITORS.some((name) => existsSync(join(folder, name)))) return folder;
+    const copy = join(root, `bin-${index}`);
+    mkdirSync(copy);
+    for (const name of readdirSync(folder).filter((each) => !EDITORS.includes(each))) {
+      symlinkSync(join(folder, name), join(copy, name));
+    }
+    return copy;
+  });
+  const profile = join(root, "the user's own");
+  const places = { TMPDIR: root, XDG_DATA_HOME: profile, XDG_STATE_HOME: profile };
+  return { profile, env: { ...process.env, ...places, PATH: folders.join(delimiter) } };
+}
+
+test("without VS Code, the demo checks, repairs and accepts in the terminal", (context) => {
+  const { env, profile } = withoutEditors(context);
+  const output = execFileSync(DEMO, { env, encoding: "utf8", stdio: "pipe" });
+  assert.match(output, /unknown-image.*--fix.*"state": "accepted"/s);
+  assert.ok(output.includes(VSIX));
+  assert.equal(existsSync(profile), false);
+});
+
+test("with code-server, the demo opens the session in a profile of its own", async (context) => {
+  const { env, profile } = withoutEditors(context);
+  env.PATH += delimiter + join(process.env.CTXLS_TEST_EDITORS, "bin");
+  const { browser, page } = await openPage();
+  const demo = spawn(DEMO, { env, detached: true, stdio: ["ignore", "pipe", "inherit"] });
+  try {
+    let output = "";
+    for await (const line of createInterface({ input: demo.stdout })) {
+      output += `${line}\n`;
+      if (line.includes("password")) break;
+    }
+    await page.goto(/Open (http\S+)/.exec(output)[1]);
+    await page.locator("[name=password]").fill(/password is (\w+)/.exec(output)[1]);
+    await page.keyboard.press("Enter");
+
+    const vscode = new Workbench(page);
+    await vscode.guarded();
+    await vscode.errors.first().waitFor();
+    await vscode.goTo(3, 20);
+    await vscode.codeAction(/^Use image/);
+    await vscode.save();
+    execFileSync("bash", ["-c", /^ +(.* session next .*)$/m.exec(output)[1]], { env });
+    await vscode.sees(vscode.status, /accepted/);
+    assert.equal(existsSync(profile), false);
+  } finally {
+    await browser.close();
+    await stopGroup(demo);
+  }
+});
