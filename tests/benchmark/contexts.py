@@ -1,10 +1,12 @@
 """Sessions of a given size, and the one-character edit that switches a finding on and off."""
 
+import shutil
 import tempfile
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 from ctxls.engine import Session
-from support.files import read
 from support.messages import assistant, coding_conversation, exchange, image, user
 
 MEGABYTE = 1_000_000
@@ -54,11 +56,18 @@ class Switch:
 
 def make_context(document, size, shape="conversation"):
     """Its file holds `size` bytes, near enough, and its window leaves room."""
-    characters = size
-    for _ in range(2):
+    directory = tempfile.mkdtemp()
+    shutil.copytree(_original(document, size, shape).parent, Path(directory, "clm"))
+    return Context(Session.open(directory), document)
+
+
+@cache
+def _original(document, size, shape):
+    def make(characters):
         session = Session.create(tempfile.mkdtemp(), window=size, document=document)
         opening = user("Use port 8080.", image())
         session.append(opening, *_SHAPES[shape](characters), assistant("Done."))
         session.next_request()
-        characters = characters * size // len(read(session.path).encode())
-    return Context(session, document)
+        return session.path
+
+    return make(size * MEGABYTE // make(MEGABYTE).stat().st_size)

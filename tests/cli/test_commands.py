@@ -148,3 +148,10 @@ def test_rule_explains_one_and_lists_all():
     assert "refuses the whole file" in " ".join(ctxls("rule", "Unknown-Image").out.split())
     ran = ctxls("rule", "unknown-imag")
     assert (ran.status, "unknown-image" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("document", ["text", "structured"])
+def test_a_session_with_no_message_yet_has_no_finding(tmp_path, document):
+    session = Session.create(tmp_path, document=document)
+    session.next_request()
+    assert (checked(session.path)["verdict"], rules_in(session.path)) == ("unchanged", [])

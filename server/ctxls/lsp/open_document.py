@@ -13,8 +13,10 @@ from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import well_formed
 from ctxls.core.facts import Facts
 from ctxls.core.format import AnyFormat
+from ctxls.core.limits import MAX_FILE_BYTES
 from ctxls.core.spans import Edit
 from ctxls.core.tokens import Budget
+from ctxls.formats.table import format_of
 from ctxls.hosts.host import Standing
 from ctxls.hosts.outside import OutsideHost
 from ctxls.lsp.mirror import Mirror
@@ -51,6 +53,12 @@ class OpenDocument:
         """Its editor keeps its base, and saves it through `ctxls/write`."""
         return self.uri.startswith(f"{GUARDED_SCHEME}:")
 
+    @property
+    def has_unstored_base(self) -> bool:
+        """Once a buffer has been typed in, a restart must not lose what it descends from."""
+        was_typed_in = self.stored_base is not None or self.buffer.document is not self.buffer.base
+        return was_typed_in and not self.is_guarded and self.stored_base is not self.buffer.base
+
     def snapshot(self, window: int | None) -> Snapshot:
         look = self.mirror.look if self.mirror else None
         facts = look.standing.facts if look else Facts(budget=Budget(window))
@@ -84,7 +92,21 @@ class OpenDocument:
         self.version = params.text_document.version
 
 
-def open_buffer(text: str, mirror: Mirror, uri: str) -> Buffer:
+def open_document(item: types.TextDocumentItem, mirror: Mirror | None) -> OpenDocument:
+    format = mirror.live.format if mirror else format_of(item.uri, item.language_id)
+    if len(item.text) > MAX_FILE_BYTES:
+        empty = format.parse("")
+        refusal = f"This file is over the limit of {MAX_FILE_BYTES >> 20} MiB, and is not checked."
+        return OpenDocument(item.uri, item.version, format, Buffer(empty, empty), None, refusal)
+    if mirror is None:
+        parsed = format.parse(item.text)
+        return OpenDocument(item.uri, item.version, format, Buffer(parsed, parsed), None)
+    mirror.look = mirror.live.look()
+    buffer = _open_buffer(item.text, mirror, item.uri)
+    return OpenDocument(item.uri, item.version, format, buffer, mirror)
+
+
+def _open_buffer(text: str, mirror: Mirror, uri: str) -> Buffer:
     """Works out what a text that the editor has just shown us descends from."""
     document = mirror.live.parse(text)
     on_disk = mirror.look.on_disk if mirror.look else None

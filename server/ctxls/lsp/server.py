@@ -21,18 +21,15 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError, describe_bug
 from ctxls.core.inert import visible
-from ctxls.core.limits import MAX_FILE_BYTES
-from ctxls.formats.table import format_of
 from ctxls.hosts.table import canonical
 from ctxls.lsp import diagnostics
 from ctxls.lsp.capabilities import capability
 from ctxls.lsp.mirror import Mirror
-from ctxls.lsp.open_document import OpenDocument, open_buffer, path_of
+from ctxls.lsp.open_document import OpenDocument, open_document, path_of
 from ctxls.lsp.parameters import Settings
 from ctxls.lsp.pictures import Pictures
 from ctxls.lsp.positions import Json, Positions
 from ctxls.lsp.protocol import Protocol, make_converter
-from ctxls.workspace.buffer import Buffer
 from ctxls.workspace.live_file import Look
 
 T = TypeVar("T")
@@ -120,22 +117,7 @@ class Server(LanguageServer):
 
     def open(self, item: types.TextDocumentItem) -> None:
         mirror = self.mirror(item.uri) if path_of(item.uri) else None
-        format = mirror.live.format if mirror else format_of(item.uri, item.language_id)
-        if len(item.text) > MAX_FILE_BYTES:
-            empty = format.parse("")
-            refusal = (
-                f"This file is over the limit of {MAX_FILE_BYTES >> 20} MiB, and is not checked."
-            )
-            document = OpenDocument(
-                item.uri, item.version, format, Buffer(empty, empty), None, refusal
-            )
-        elif mirror:
-            mirror.look = mirror.live.look()
-            buffer = open_buffer(item.text, mirror, item.uri)
-            document = OpenDocument(item.uri, item.version, format, buffer, mirror)
-        else:
-            parsed = format.parse(item.text)
-            document = OpenDocument(item.uri, item.version, format, Buffer(parsed, parsed), None)
+        document = open_document(item, mirror)
         self.documents[item.uri] = document
         self._show_look(document)
         self.push_diagnostics(document)
@@ -166,17 +148,9 @@ class Server(LanguageServer):
             self._publish(uri, None, [])
 
     def store_base(self, document: OpenDocument) -> None:
-        """Once a buffer has been typed in, a restart must not lose what it descends from."""
-        base = document.buffer.base
-        is_needed = document.stored_base or document.buffer.document is not base
-        if (
-            document.mirror
-            and not document.is_guarded
-            and is_needed
-            and document.stored_base is not base
-        ):
-            document.stored_base = base
-            self._writer.submit(document.mirror.bases.keep, base, document.uri)
+        if document.mirror and document.has_unstored_base:
+            document.stored_base = document.buffer.base
+            self._writer.submit(document.mirror.bases.keep, document.stored_base, document.uri)
 
     def configure(self, settings: Settings) -> None:
         self.settings = settings

@@ -1,6 +1,5 @@
 """The guarded save: merge with the file, validate, and replace it atomically.
 
-The draft is recorded before the file is touched, so that it can be reapplied whatever happens.
 A writer that shares no lock may slip in at any point; `_put_in_place` merges its text forward.
 """
 
@@ -16,9 +15,8 @@ from ctxls.core.facts import Facts
 from ctxls.core.format import Side
 from ctxls.core.limits import MAX_FILE_BYTES
 from ctxls.hosts.host import OnDisk, State
-from ctxls.store import disk, pruning, replacing
-from ctxls.store.ledger import LedgerError
-from ctxls.store.records import Outcome
+from ctxls.store import disk, replacing
+from ctxls.workspace.draft_record import DraftRecord
 from ctxls.workspace.live_file import LiveFile, Look
 
 _MOST_ATTEMPTS = 20
@@ -64,7 +62,7 @@ def save(
             target = live.path.readlink()
             raise _RefusedError(f"{live.path} is a symbolic link. Open {target} and save there.")
         with live.locked():
-            return _Save(live, base, draft, force, prefer).run()
+            return _Save(live, base, draft, force, prefer, DraftRecord(live.host)).run()
     except _RefusedError as refusal:
         return refusal.result
     except CtxlsError as error:
@@ -84,7 +82,7 @@ class _Save:
     draft: AnyDocument
     force: bool
     prefer: Side | None
-    _draft_id: int | None = None
+    record: DraftRecord
 
     def run(self) -> SaveResult:
         for _ in range(_MOST_ATTEMPTS):
@@ -145,17 +143,17 @@ class _Save:
     def _write(self, before: Look, merged: AnyDocument) -> SaveResult:
         data = _bytes_of(merged)
         replacing.clear_leftovers(self.live.path)
-        self._record(before.document, merged)
-        caveat = "" if self._draft_id else " It could not be added to the history."
+        self.record.keep(before.document, merged)
+        caveat = "" if self.record.is_kept else " It could not be added to the history."
         try:
             written = self._put_in_place(before, merged, data)
             disk.sync_directory(self.live.path.parent)
         except (_RefusedError, replacing.OvertakenError):
-            self._forget()
+            self.record.withdraw()
             raise
         except (OSError, CtxlsError) as error:
             if disk.read(self.live.path)[0] != data:
-                self._forget()
+                self.record.withdraw()
                 raise
             written, caveat = merged, f" It may not survive a power cut: {error}."
         after = self.live.look_while_locked()
@@ -190,32 +188,15 @@ class _Save:
         self, expected: AnyDocument, written: AnyDocument, displaced: AnyDocument
     ) -> AnyDocument:
         """No look at the file could have shown the displaced text, so the host is told of it."""
-        self._forget()
+        self.record.withdraw()
         facts = self.live.host.look(OnDisk(displaced, self.live.path.stat()), record=True).facts
         self._refuse_staged_proposal(displaced, expected, facts)
         # The other writer may have read an earlier attempt, or may never have seen any.
         carried = self._merge(expected, written, displaced, facts)
         carried = self._merge(self.base, self.draft, carried, facts)
         self._validate(carried, facts)
-        self._record(displaced, carried)
+        self.record.keep(displaced, carried)
         return carried
-
-    def _record(self, current: AnyDocument, merged: AnyDocument) -> None:
-        """A ledger that cannot be written must not stand between a person and a repair."""
-        with suppress(LedgerError):
-            with self.live.host.writing() as ledger:
-                base, earlier = ledger.store(current), ledger.latest_draft()
-                if earlier and earlier.outcome is Outcome.PENDING and earlier.blocks == base:
-                    base = earlier.base
-                draft_id = ledger.add_draft(ledger.store(merged), base, Outcome.PENDING)
-                pruning.prune_drafts(ledger)
-            self._draft_id = draft_id
-
-    def _forget(self) -> None:
-        if self._draft_id:
-            with suppress(LedgerError), self.live.host.writing() as ledger:
-                ledger.remove_draft(self._draft_id)
-            self._draft_id = None
 
 
 def _bytes_of(document: AnyDocument) -> bytes:

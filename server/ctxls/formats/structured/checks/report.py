@@ -64,13 +64,17 @@ def _faults(
         check_syntax(document, published),
         (frame.placed(fault, gap) for fault in check_header(document, facts)),
         UnitChecker(document, published, facts.trusted).faults(),
-        _check_not_empty(document),
+        _check_not_empty(document, published if facts.trusted else None),
     )
 
 
-def _check_not_empty(document: StructuredDocument) -> Iterator[Fault]:
+def _check_not_empty(
+    document: StructuredDocument, published: StructuredDocument | None
+) -> Iterator[Fault]:
     if document.units or document.frame.fields.get("units") != []:
         return
+    if published and not published.units:
+        return  # The engine publishes this before the first message.
     note = PlainMessage("note", (NOTE_PLACEHOLDER,))
     yield Fault(
         Reason.EMPTY_CONTEXT,
