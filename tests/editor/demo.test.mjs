@@ -16,7 +16,8 @@ const EDITORS = ["code", "codium", "code-server"];
 
 /** This machine's environment, with every program on PATH but the editors. */
 function withoutEditors(context) {
-  const root = mkdtempSync(join(tmpdir(), "ctxls démo "));
+  // No space: conda-forge's code-server script splits its arguments at one.
+  const root = mkdtempSync(join(tmpdir(), "ctxls-démo-"));
   context.after(() => rmSync(root, { recursive: true, maxRetries: 10 }));
   const folders = process.env.PATH.split(delimiter).map((folder, index) => {
     if (!EDITORS.some((name) => existsSync(join(folder, name)))) return folder;
@@ -27,7 +28,7 @@ function withoutEditors(context) {
     }
     return copy;
   });
-  const profile = join(root, "the user's own");
+  const profile = join(root, "own-profile");
   const places = { TMPDIR: root, XDG_DATA_HOME: profile, XDG_STATE_HOME: profile };
   return { profile, env: { ...process.env, ...places, PATH: folders.join(delimiter) } };
 }
