@@ -69,7 +69,7 @@ scenario("in hovers, which quote a tool's name", async (vscode) => {
   }
 });
 
-scenario("in a refusal, a diagnostic and a quick fix, which quote a key", async (vscode) => {
+scenario("in a refusal and a diagnostic, which quote a key", async (vscode) => {
   const session = await Session.create(editor, [user("Hello.")], "--document", "structured");
   await session.next();
   const key = JSON.stringify("bait [go](command:x) $(bug)");

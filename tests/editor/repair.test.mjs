@@ -52,7 +52,7 @@ scenario(
     await vscode.typeAtEndOf(7, "");
     await vscode.keyboard.press("Backspace");
     await vscode.activeGroup.locator(".squiggly-warning").first().waitFor();
-    await vscode.codeAction(/^Repair|^Change|\[\[CTX_TURN 3/);
+    await vscode.codeAction("Repair the header");
     await vscode.shows(/^\[\[CTX_TURN 3 role=user\]\]$/m);
     await vscode.sees(
       vscode.activeGroup.locator(".codelens-decoration"),

@@ -169,7 +169,7 @@ scenario(
     await vscode.run("ctxls: Fit to Budget…");
     await vscode.sees(vscode.picker, /has no budget/);
     await vscode.keyboard.type("10\n");
-    await vscode.sees(vscode.toasts, /cannot|still/);
+    await vscode.sees(vscode.toasts, /cannot be met/);
     await vscode.choose("Cancel");
     await vscode.tab("(preview)").waitFor({ state: "detached" });
     await vscode.shows(/row 20:/);

@@ -1,6 +1,6 @@
 import { Disposable, Uri } from "vscode";
 import { ActiveContext } from "./activeContext";
-import { alarm, mention, registerCommand, reportFailure, warn } from "./notifications";
+import { askWhichToKeep, mention, registerCommand, reportFailure, warn } from "./notifications";
 import { Overrides } from "./protocol";
 import { Server } from "./server";
 import { StatusChange, Statuses } from "./statuses";
@@ -13,8 +13,8 @@ export function registerLostEdits(server: Server, statuses: Statuses, active: Ac
       prefer,
     });
     if (status === "conflict") {
-      const choice = await alarm(message, "Keep Mine", "Keep Theirs");
-      if (choice) await reapply(uri, choice === "Keep Mine" ? "mine" : "theirs");
+      const side = await askWhichToKeep(message);
+      if (side) await reapply(uri, side);
     } else if (status === "refused") {
       throw new Error(message);
     } else {

@@ -2,6 +2,7 @@
 
 import { commands, Disposable, window } from "vscode";
 import { inert } from "./inert";
+import { Overrides } from "./protocol";
 
 const BRIEF_MILLISECONDS = 6000;
 
@@ -24,6 +25,11 @@ export function mention(message: string): void {
 export async function confirm(question: string, detail: string, action: string): Promise<boolean> {
   const options = { modal: true, detail: inert(detail) };
   return (await window.showWarningMessage(inert(question), options, action)) === action;
+}
+
+export async function askWhichToKeep(conflict: string): Promise<Overrides["prefer"]> {
+  const choice = await alarm(conflict, "Keep Mine", "Keep Theirs");
+  return choice && (choice === "Keep Mine" ? "mine" : "theirs");
 }
 
 export function messageOf(error: unknown): string {

@@ -1,6 +1,6 @@
 import { Disposable, TextDocument, Uri, window, workspace } from "vscode";
 import { setContextKey } from "../contextKeys";
-import { alarm, confirm, inform, mention, registerCommand } from "../notifications";
+import { askWhichToKeep, confirm, inform, mention, registerCommand } from "../notifications";
 import { Overrides } from "../protocol";
 import { Server } from "../server";
 import { isDirty, openDocumentAt, textTabsOf, uriOfTab } from "../tabs";
@@ -26,9 +26,8 @@ export function registerSaveCommands(server: Server, saves: Saves): Disposable {
     const uri = document.uri.toString();
     const { status, message } = await server.execute("ctxls.save", { uri, ...overrides });
     if (status === "conflict") {
-      const choice = await alarm(message, "Keep Mine", "Keep Theirs");
-      const prefer = choice === "Keep Mine" ? "mine" : "theirs";
-      if (choice) await saveUnguardedTab(document, { ...overrides, prefer });
+      const prefer = await askWhichToKeep(message);
+      if (prefer) await saveUnguardedTab(document, { ...overrides, prefer });
     } else if (status === "refused") {
       throw new Error(message);
     } else {
