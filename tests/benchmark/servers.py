@@ -39,7 +39,8 @@ class Opened:
         self.wire.change(self.uri, next(self._versions), *place, typed)
         found = self.wire.diagnostics(self.uri)
         seconds = perf_counter() - start
-        assert bool(found) == (self._is_wrong and self._checks), found
+        is_found = any(abs(each["range"]["start"]["line"] - switch.line) <= 1 for each in found)
+        assert is_found == (self._is_wrong and self._checks), found
         return seconds
 
     def reword(self, number):

@@ -3,13 +3,16 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from functools import cache
 from statistics import median
 from time import perf_counter, time_ns
 
-from benchmark.contexts import MEGABYTE, make_context
+from benchmark.contexts import MEGABYTE, Context, make_context
 from benchmark.report import compare, milliseconds, row, table, timed
 from benchmark.servers import opened
+from ctxls.engine import Session
 
 
 def both(size):
@@ -82,18 +85,28 @@ def saves():
     compare("Guarded save with a merge, 10 MB", ours, "plain write", plain, 10)
 
 
+@cache
+def resumed(path, document):
+    return Context(Session.open(path.parents[1]), document)
+
+
+def append(path, document, number):
+    resumed(path, document).append(f"Step {number}.")
+
+
 def statuses():
     for megabytes in (1, 10):
         samples = []
         for context in both(megabytes * MEGABYTE):
             samples.append([])
-            with opened("ctxls", context) as document:
+            with opened("ctxls", context) as document, ProcessPoolExecutor(1) as agent:
                 revision = document.wire.status()["revision"]
                 for number in range(40):
-                    context.append(f"Step {number}.")
-                    published = context.path.stat().st_mtime_ns
+                    appended = agent.submit(append, context.path, context.document, number)
                     status = document.wire.status(lambda s, old=revision: s["revision"] > old)
-                    samples[-1].append((time_ns() - published) / 1e9)
+                    # The rename that publishes the file sets its ctime.
+                    samples[-1].append((time_ns() - context.path.stat().st_ctime_ns) / 1e9)
+                    appended.result()
                     revision = status["revision"]
         verdict = "met" if max(map(median, samples)) < 0.1 else "**missed**"
         cells = map(milliseconds, samples)

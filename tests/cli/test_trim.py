@@ -86,3 +86,9 @@ def test_moved_outputs_outlast_forgetting(path):
     ctxls("trim", path, "--to", 10_000)
     ctxls("forget", "--all")
     assert long_output("large", 400) in moved_texts("\n".join(shown_texts(path)))
+
+
+def test_a_file_that_already_has_errors_can_be_trimmed(demo):
+    assert ctxls("trim", demo).status == 0
+    assert "unknown-image" in rules_in(demo)
+    assert "near-budget" not in rules_in(demo)

@@ -175,3 +175,40 @@ def test_the_host_never_rejects_what_the_guarded_save_wrote(steps):
         elif guarded_save(host.path, base, draft := EDITS[step](base, number)).succeeded:
             base = draft
     assert host.boundary() != "rejected"
+
+
+@pytest.mark.parametrize("missed", ["a generation", "a revision"])
+@pytest.mark.parametrize("damage", [("Go on.", 'Go "on".'), ('"units"', ',"units"')])
+def test_a_publication_that_nobody_saw_does_not_spoil_a_repair(host, missed, damage):
+    if missed == "a generation":
+        guarded_edit(host.path, "8080", "9090")
+    host.boundary([user("Go on.")])
+    sound = read(host.path)
+    write(host.path, replaced(sound, *damage))
+    assert guarded_edit(host.path, *reversed(damage)).status == "saved"
+    assert (read(host.path), host.boundary()) == (sound, "unchanged")
+
+
+def test_a_publication_that_nobody_saw_causes_no_false_error(host):
+    host.boundary([user("Go on.")])
+    write(host.path, without_unit(read(host.path), 1))
+    assert checked(host.path)["verdict"] == "unverified"
+    assert host.boundary() == "accepted"
+    assert state_of(host.path) == "accepted"
+
+
+@pytest.mark.parametrize("later", [("Done.", "Finished."), ("port 9090.", "port 9090, please.")])
+def test_a_later_edit_that_nobody_saw_is_no_rejection(host, later):
+    guarded_edit(host.path, "8080", "9090")
+    host.boundary()
+    host.stage(*later)
+    host.boundary()
+    assert state_of(host.path) != "rejected"
+    assert ctxls("reapply", host.path).status == 2
+
+
+def test_a_deleted_last_unit_that_is_said_again_is_no_rejection(host):
+    base = read(host.path)
+    guarded_save(host.path, base, without_unit(base, -1))
+    host.boundary([assistant("Done.")])
+    assert state_of(host.path) == "accepted"

@@ -195,3 +195,42 @@ def test_a_corrupt_ledger_is_named_and_does_not_stop_a_repair(agent, damage):
     assert "corrupt" in json.dumps(checked(agent.path)["skipped"])
     assert guarded_edit(agent.path, "8080", "9090").succeeded
     assert ledger.read_bytes() == damage
+
+
+def test_a_deleted_last_turn_that_is_said_again_was_not_overwritten(agent):
+    guarded_edit(agent.path, "[[CTX_TURN 4 role=assistant]]\nDone.\n\n", "")
+    agent.append(assistant("Done."))
+    assert state_of(agent.path) == "accepted"
+
+
+@pytest.mark.parametrize(
+    "later", [("keep the API", "keep the public API"), ("[[CTX_TURN 5 role=assistant]]\n", "")]
+)
+def test_a_saved_turn_that_is_reworded_or_joined_was_not_overwritten(agent, later):
+    guarded_edit(agent.path, "Done.\n", "Done.\n\n[[CTX_TURN 5 role=assistant]]\nI keep the API.\n")
+    write(agent.path, replaced(read(agent.path), *later))
+    assert state_of(agent.path) != "overwritten"
+    assert ctxls("reapply", agent.path).status == 2
+
+
+@pytest.mark.parametrize("second", ["7070", "8080"])
+def test_the_host_may_publish_on_top_of_an_earlier_save(agent, second):
+    guarded_edit(agent.path, "8080", "9090")
+    first = read(agent.path)
+    guarded_edit(agent.path, "9090", second)
+    agent.append(user("Go on."), onto=first)
+    published = read(agent.path)
+    assert state_of(agent.path) == "overwritten"
+    assert ctxls("reapply", agent.path).out == "merged: Saved, keeping what changed meanwhile.\n"
+    assert read(agent.path) == replaced(published, "9090", second)
+
+
+def test_an_overwritten_edit_can_be_reapplied_after_a_later_one_was_accepted(agent):
+    before = read(agent.path)
+    guarded_edit(agent.path, "8080", "9090")
+    agent.append(user("Go on."), onto=before)
+    assert "can be reapplied" in guarded_save(agent.path, before, before).message
+    guarded_edit(agent.path, "Done.", "Finished.")
+    agent.append(assistant("Going on."))
+    assert ctxls("reapply", agent.path).status == 0
+    assert ("9090" in read(agent.path), "Finished." in read(agent.path)) == (True, True)

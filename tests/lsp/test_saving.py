@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+
+from ctxls.engine import Session
 from support.clearhead import Clearhead
 from support.editor import running_editor
 from support.files import read, replaced, write
@@ -146,3 +149,15 @@ async def test_bytes_that_the_editor_could_not_decode_are_reported_and_kept(edit
     tab.replace("\ufffd", "é")
     assert (await tab.command("save"))["status"] == "saved"
     assert read(path) == "café\nclear\n"
+
+
+@pytest.mark.parametrize("edit", [("", ""), ("8080", "9090"), ("Done.", "Finished.")])
+@pytest.mark.parametrize("host", ["engine", "Prime Agent"])
+async def test_a_text_that_is_behind_the_file_when_it_opens(editor, tmp_path, host, edit):
+    agent = Session.create(tmp_path / "session") if host == "engine" else PrimeAgent()
+    agent.append(user("Use port 8080."), assistant("Done."))
+    earlier = read(agent.path)
+    agent.append(user("Go on."))
+    expected = replaced(read(agent.path), *edit)
+    await editor.open(agent.path, text=replaced(earlier, *edit)).command("save")
+    assert read(agent.path) == expected

@@ -8,7 +8,7 @@ import typer
 
 from ctxls.analysis.trimming import plan_trim
 from ctxls.cli import console
-from ctxls.cli.files import read_version, report_save
+from ctxls.cli.files import read_version, report_save, save_repair
 from ctxls.cli.options import Force, LivePath, Prefer, Window
 from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
@@ -74,4 +74,4 @@ def trim(
     console.show(plan.message)
     if plan.moves and not dry_run:
         write_outputs(plan.moves)
-        report_save(saving.save(live, snapshot.document, plan.after.document))
+        report_save(save_repair(live, snapshot, plan.after.document))

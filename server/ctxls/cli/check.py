@@ -12,13 +12,12 @@ from ctxls.analysis.fixing import automatic_fix, fix_all
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.cli.console import COULD_NOT_RUN, REFUSED, print_json, show, tell
 from ctxls.cli.excerpts import place_of, show_finding
-from ctxls.cli.files import snapshot_with_baselines
+from ctxls.cli.files import save_repair, snapshot_with_baselines
 from ctxls.cli.options import Baselines, Window
 from ctxls.core.errors import CtxlsError
 from ctxls.core.findings import Report
 from ctxls.core.inert import counted
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.saving import save
 
 
 class CheckOutput(StrEnum):
@@ -72,9 +71,7 @@ def _fix(live: LiveFile, snapshot: Snapshot, unsafe: bool) -> bool:
     fixed = fix_all(snapshot, unsafe=unsafe)
     if not fixed.applied:
         return True
-    # A file that the host already refuses is none the worse for being partly mended.
-    force = bool(check_snapshot(snapshot).errors)
-    result = save(live, snapshot.document, fixed.document, force=force)
+    result = save_repair(live, snapshot, fixed.document)
     tell(f"Fixed {counted(fixed.applied, 'finding')}." if result.succeeded else result.message)
     return result.succeeded
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ctxls.analysis.checking import check
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.cli.console import refuse, show
 from ctxls.core.document import AnyDocument
@@ -13,7 +14,7 @@ from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.publication import header_of
 from ctxls.store import disk
 from ctxls.workspace.live_file import LiveFile, Look
-from ctxls.workspace.saving import SaveResult
+from ctxls.workspace.saving import SaveResult, save
 
 
 def read_version(live: LiveFile, path: Path) -> AnyDocument:
@@ -36,6 +37,11 @@ def snapshot_with_baselines(live: LiveFile, look: Look, paths: Sequence[Path] | 
             counts[header.revision], generation = header.unit_count, header.generation
     facts = replace(snapshot.facts, accepted=baseline, trusted=True, unit_counts=counts)
     return replace(snapshot, facts=facts)
+
+
+def save_repair(live: LiveFile, snapshot: Snapshot, repaired: AnyDocument) -> SaveResult:
+    """A file that the host already refuses is none the worse for being partly mended."""
+    return save(live, snapshot.document, repaired, force=bool(check(snapshot).errors))
 
 
 def report_save(result: SaveResult) -> None:

@@ -1,7 +1,8 @@
 """Clearhead. Its file is the only copy of what it published, so we record each publication.
 
 A publication is *trusted* if we saw it arrive, or if it follows from what we saw before. Any
-other may be somebody's draft, and serves only for warnings.
+other may be somebody's draft, and serves only for warnings. While nobody watches, the host may
+publish unseen: a draft that names such a publication ends the use of the recorded one.
 """
 
 import os
@@ -19,10 +20,13 @@ from ctxls.formats.structured import STRUCTURED, publication
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.publication import Header
 from ctxls.hosts.agent_log import AgentLog, LogError
+from ctxls.hosts.clearhead_evidence import as_structured, baseline_of, is_known, is_ours, took
 from ctxls.hosts.generations import publication_details, unit_counts
 from ctxls.hosts.host import ACCEPTED, PENDING, OnDisk, Standing, State
 from ctxls.hosts.outside import OutsideHost
 from ctxls.hosts.pi_files import find_log
+from ctxls.hosts.reworking import was_reworked
+from ctxls.store.blobs import Manifest
 from ctxls.store.ledger import LedgerError
 from ctxls.store.records import Kind, Outcome, Revision
 from ctxls.store.transaction import Transaction
@@ -71,7 +75,7 @@ class ClearheadHost(OutsideHost):
     def _with_history(
         self, ledger: Transaction, document: AnyDocument | None, standing: Standing
     ) -> Standing:
-        baseline = _baseline(ledger)
+        baseline = baseline_of(ledger)
         if baseline is None:
             return standing
         facts = self._facts(ledger, baseline, standing.facts)
@@ -80,7 +84,7 @@ class ClearheadHost(OutsideHost):
         )
         if document is None or not facts.trusted:
             return standing
-        if STRUCTURED.check(_structured(document), facts).verdict is Verdict.UNCHANGED:
+        if STRUCTURED.check(as_structured(document), facts).verdict is Verdict.UNCHANGED:
             return replace(standing, state=State.ACCEPTED, detail=ACCEPTED)
         return replace(standing, state=State.PENDING, detail=PENDING)
 
@@ -93,32 +97,29 @@ class ClearheadHost(OutsideHost):
         )
 
     def _observe(self, ledger: Transaction, on_disk: OnDisk) -> None:
-        document = _structured(on_disk.document)
+        document = as_structured(on_disk.document)
         if not self._is_new(ledger, document):
             return
-        header, baseline = publication.header_of(document), _baseline(ledger)
+        header, baseline = publication.header_of(document), baseline_of(ledger)
+        saw_it_arrive = self.is_watched and self._last_inode is not None
         if header is None or not self._may_be_published(ledger, on_disk, header, baseline):
-            self._record(ledger, document)
+            all_is_seen = saw_it_arrive or is_ours(ledger, document)
+            is_ahead = not is_known(ledger, document) and not (all_is_seen and baseline)
+            self._record(ledger, document, details={"is_ahead": True} if is_ahead else None)
             return
-        if baseline is None:
-            kind, follows = Kind.OBSERVED, False
-        elif header.generation == baseline.details["generation"]:
-            earlier = _structured(self._load_accepted(ledger, baseline))
+        if baseline and header.generation == baseline.details["generation"]:
+            earlier = as_structured(self._load_accepted(ledger, baseline))
             kind, follows = Kind.APPEND, publication.extends(earlier, document)
         else:
-            kind = self._judge_candidate(ledger, baseline, document)
-            follows = kind is Kind.EDIT
-        saw_it_arrive = self.is_watched and self._last_inode is not None
+            kind, follows = self._judge_candidate(ledger, baseline, document)
         trusted = (follows or saw_it_arrive) and self._was_renamed_here(on_disk.status)
         self._record(ledger, document, kind, accepted=trusted, details=publication_details(header))
 
     def _may_be_published(
         self, ledger: Transaction, on_disk: OnDisk, header: Header, baseline: Revision | None
     ) -> bool:
-        document, draft = _structured(on_disk.document), ledger.latest_draft()
-        if not publication.could_be_publication(document):
-            return False
-        if draft and draft.blocks == ledger.store(document):
+        document = as_structured(on_disk.document)
+        if not publication.could_be_publication(document) or is_ours(ledger, document):
             return False
         if baseline is None:
             return True
@@ -129,7 +130,7 @@ class ClearheadHost(OutsideHost):
         ):
             return False
         if header.generation == baseline.details["generation"]:
-            earlier = _structured(self._load_accepted(ledger, baseline))
+            earlier = as_structured(self._load_accepted(ledger, baseline))
             is_later: bool = header.revision > baseline.details["revision"]
             return publication.extends(earlier, document) if baseline.accepted else is_later
         return all(
@@ -143,29 +144,44 @@ class ClearheadHost(OutsideHost):
         return False
 
     def _judge_candidate(
-        self, ledger: Transaction, baseline: Revision, published: StructuredDocument
-    ) -> Kind:
-        """A new generation follows an acceptance, a rejection or a reset: only content tells."""
+        self, ledger: Transaction, baseline: Revision | None, published: StructuredDocument
+    ) -> tuple[Kind, bool]:
+        """A new generation follows an acceptance, a rejection or a reset: only content tells.
+
+        Also says whether `published` is exactly what the candidate predicts.
+        """
         latest, draft = ledger.latest(), ledger.latest_draft()
         pending = draft if draft and draft.outcome is Outcome.PENDING else None
-        if latest is None or (latest.number == baseline.number and pending is None):
-            return Kind.RESET
+        if latest is None or (latest == baseline and pending is None):
+            return Kind.RESET if latest else Kind.OBSERVED, False
         blocks = pending.blocks if pending and pending.revision >= latest.number else latest.blocks
-        candidate = _structured(self.load(ledger, blocks))
-        facts = self._facts(ledger, baseline, Facts())
+        candidate = as_structured(self.load(ledger, blocks))
+        if baseline is None and candidate.frame.generation == published.frame.generation:
+            return Kind.OBSERVED, False
+        facts = self._facts(ledger, baseline, Facts()) if baseline else Facts()
         report = STRUCTURED.check(candidate, facts)
-        if not report.errors and _took(candidate, facts, published):
+        origin = baseline.blocks if baseline else pending.base if pending else blocks
+        is_exact = not report.errors and took(candidate, facts, published)
+        if is_exact or (not report.errors and self._lives_on(ledger, origin, candidate, published)):
             if pending:
                 ledger.settle(pending.id, Outcome.ACCEPTED)
-            return Kind.EDIT
-        reason = report.reason or "its next publication lacks the edit"
-        ledger.reject(blocks, baseline.blocks, reason)
-        return Kind.FALLBACK
+            return Kind.EDIT, is_exact
+        ledger.reject(blocks, origin, report.reason or "its next publication lacks the edit")
+        return Kind.FALLBACK, False
+
+    def _lives_on(
+        self, ledger: Transaction, origin: Manifest, candidate: AnyDocument, later: AnyDocument
+    ) -> bool:
+        """Further edits may have been accepted while nobody watched."""
+        base = self.load(ledger, origin)
+        return self.carries(base, candidate, later) or was_reworked(
+            STRUCTURED, base, candidate, later
+        )
 
     def holds_staged_proposal(self, disk: AnyDocument, base: AnyDocument, facts: Facts) -> bool:
         """A valid change at the published revision, in the host's layout, that is not ours."""
-        document = _structured(disk)
-        published = _structured(facts.accepted or base)
+        document = as_structured(disk)
+        published = as_structured(facts.accepted or base)
         header, published_header = map(publication.header_of, (document, published))
         if not (header and published_header and publication.in_host_layout(document)):
             return False
@@ -181,20 +197,3 @@ class ClearheadHost(OutsideHost):
             draft = ledger.latest_draft()
             return draft is None or ledger.text(draft.blocks) != document.text
         return True
-
-
-def _took(candidate: StructuredDocument, facts: Facts, published: StructuredDocument) -> bool:
-    predicted = STRUCTURED.read(candidate, facts)
-    unedited = STRUCTURED.read(_structured(facts.accepted or candidate), facts)
-    # An edit that only cut the end also predicts the start of the conversation that it cut.
-    still_whole = len(predicted) < len(unedited) and publication.fulfils(unedited, published)
-    return publication.fulfils(predicted, published) and not still_whole
-
-
-def _baseline(ledger: Transaction) -> Revision | None:
-    return next((each for each in ledger.revisions() if "generation" in each.details), None)
-
-
-def _structured(document: AnyDocument) -> StructuredDocument:
-    assert isinstance(document, StructuredDocument)
-    return document

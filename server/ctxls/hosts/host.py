@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +14,13 @@ from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.core.format import AnyFormat, PlainMessage, Side
 from ctxls.core.messages import Message
+from ctxls.hosts.reworking import was_reworked
 from ctxls.store.blobs import Manifest
 from ctxls.store.ledger import Ledger
 from ctxls.store.records import Draft, Kind, Outcome, Revision
 from ctxls.store.transaction import Transaction
+
+_MOST_EARLIER_SAVES_TRIED = 3
 
 
 class State(StrEnum):
@@ -120,10 +123,31 @@ class Host(ABC):
         if later is None:
             return
         saved = self.load(ledger, draft.blocks)
-        if not (saved.equals(later) or self.carries(self.load(ledger, draft.base), saved, later)):
-            ledger.settle(draft.id, Outcome.OVERWRITTEN)
-        elif verdict:
+        if not saved.equals(later):
+            base = self._overwritten_since(ledger, draft, saved, later)
+            if base is not None:
+                is_reworked = was_reworked(self.format, self.load(ledger, base), saved, later)
+                ledger.rebase(draft.id, base)
+                ledger.settle(draft.id, Outcome.SUPERSEDED if is_reworked else Outcome.OVERWRITTEN)
+                return
+        if verdict:
             ledger.settle(draft.id, Outcome.ACCEPTED)
+
+    def _overwritten_since(
+        self, ledger: Transaction, draft: Draft, saved: AnyDocument, later: AnyDocument
+    ) -> Manifest | None:
+        """The last version that `later` carries, if that is not `saved`.
+
+        Saves in a row share a base, and the host may have read any one of them.
+        """
+        base = self.load(ledger, draft.base)
+        for earlier in islice(ledger.drafts(), 1, 1 + _MOST_EARLIER_SAVES_TRIED):
+            if (earlier.outcome, earlier.base) != (Outcome.PENDING, draft.base):
+                break
+            step = self.load(ledger, earlier.blocks)
+            if not self.carries(step, saved, later) and self.carries(base, step, later):
+                return earlier.blocks
+        return None if self.carries(base, saved, later) else draft.base
 
     def _with_drafts(
         self, ledger: Transaction, disk: AnyDocument | None, standing: Standing

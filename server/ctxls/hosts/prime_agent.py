@@ -147,7 +147,9 @@ class PrimeAgentHost(OutsideHost):
         count = (
             prime_evidence.count_logged(appended, list(self.log.messages(start))) if appended else 0
         )
-        if not appended or not count or self._undoes_save(ledger, previous, document):
+        if not appended or not count:
+            return
+        if count < len(appended) and self._undoes_save(ledger, previous, document):
             return
         if not previous.accepted:
             is_first = ledger.latest(accepted_only=True) is None and previous.kind is Kind.OBSERVED

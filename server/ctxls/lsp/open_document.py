@@ -118,5 +118,4 @@ def _open_buffer(text: str, mirror: Mirror, uri: str) -> Buffer:
     if "\ufffd" in text and well_formed(current.text) == text:
         # The editor has hidden the undecodable bytes, which are still there to be reported.
         return Buffer(current, current)
-    base = mirror.bases.revision_equal_to(document) or mirror.bases.find(uri)
-    return Buffer(document, base or current)
+    return Buffer(document, mirror.bases.guess(document, current, uri))

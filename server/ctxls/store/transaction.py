@@ -114,6 +114,9 @@ class Transaction:
         query = "UPDATE drafts SET outcome = ?, reason = ? WHERE id = ?"
         self.connection.execute(query, (outcome, reason, draft))
 
+    def rebase(self, draft: int, base: Manifest) -> None:
+        self.connection.execute("UPDATE drafts SET base = ? WHERE id = ?", (base, draft))
+
     def remove_draft(self, draft: int) -> None:
         self.connection.execute("DELETE FROM drafts WHERE id = ?", (draft,))
 

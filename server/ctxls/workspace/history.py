@@ -20,7 +20,7 @@ from ctxls.formats.text.rendering import with_messages
 from ctxls.store.ledger import LedgerError
 from ctxls.store.records import Draft, Kind, Outcome, Revision
 from ctxls.workspace.live_file import LiveFile, Look
-from ctxls.workspace.saving import SaveResult, save
+from ctxls.workspace.saving import LOST_EDIT, SaveResult, save
 
 _MOST_EDITS_SEARCHED = 10
 
@@ -91,7 +91,7 @@ def restored(live: LiveFile, look: Look, number: int) -> AnyDocument:
 
 def reapply(live: LiveFile, prefer: Side | None = None) -> SaveResult:
     look = live.look()
-    lost = look.standing.lost_draft
+    lost = look.standing.lost_draft or _last_overwritten(live)
     if lost is None:
         raise CtxlsError(f"No edit of {live.path} is known to have been lost.")
     with live.host.ledger.reading() as ledger:
@@ -102,8 +102,15 @@ def reapply(live: LiveFile, prefer: Side | None = None) -> SaveResult:
     if result.succeeded:
         with suppress(LedgerError), live.host.ledger.writing() as ledger:
             ledger.settle(lost.id, Outcome.SUPERSEDED)
-        return SaveResult(result.status, result.message, live.look())
+        return SaveResult(result.status, result.message.replace(LOST_EDIT, ""), live.look())
     return result
+
+
+def _last_overwritten(live: LiveFile) -> Draft | None:
+    """No longer offered once a later edit was accepted, but still there for whoever asks."""
+    with suppress(LedgerError), live.host.ledger.reading() as ledger:
+        return next((each for each in ledger.drafts() if each.outcome is Outcome.OVERWRITTEN), None)
+    return None
 
 
 def _edits_before_rejection(

@@ -21,6 +21,7 @@ from ctxls.workspace.live_file import LiveFile, Look
 
 _MOST_ATTEMPTS = 20
 _MOST_NAMED_CONFLICTS = 3
+LOST_EDIT = " An earlier edit was lost, and can be reapplied."
 
 
 class SaveStatus(StrEnum):
@@ -96,7 +97,8 @@ class _Save:
             raise _RefusedError(f"{look.problem} A file that its host removed is never made again.")
         current = look.document
         if self.draft.equals_but_for_line_ends(self.base):
-            return SaveResult(SaveStatus.UNCHANGED, "Nothing to save: nothing was changed.", look)
+            caveat = LOST_EDIT if look.standing.lost_draft else ""
+            return SaveResult(SaveStatus.UNCHANGED, f"Nothing was changed.{caveat}", look)
         facts = replace(look.standing.facts, is_linked=False)
         merged = self._merge(self.base, self.draft, current, facts)
         if merged.equals(current):
@@ -113,7 +115,8 @@ class _Save:
         if not self.force and self.live.host.holds_staged_proposal(current, base, facts):
             raise _RefusedError(
                 "the file holds a change that the model has staged, and a save now would make the "
-                "host drop every edit. Wait for its next request."
+                "host drop every edit. Wait for its next request, or, if that change is your own, "
+                "force the save."
             )
 
     def _merge(
@@ -160,7 +163,7 @@ class _Save:
         if after.standing.state is State.OVERWRITTEN:
             caveat += " But the host has already published over it; reapply the edit."
         elif before.standing.lost_draft:
-            caveat += " An earlier edit was lost, and can be reapplied."
+            caveat += LOST_EDIT
         if written.equals_but_for_line_ends(self.draft):
             return SaveResult(SaveStatus.SAVED, f"Saved.{caveat}", after)
         return SaveResult(

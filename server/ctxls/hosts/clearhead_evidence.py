@@ -1,0 +1,45 @@
+"""What our record of Clearhead's file says about a version of it."""
+
+from ctxls.core.document import AnyDocument
+from ctxls.core.facts import Facts
+from ctxls.formats.structured import STRUCTURED, publication
+from ctxls.formats.structured.document import StructuredDocument
+from ctxls.store.records import Revision
+from ctxls.store.transaction import Transaction
+
+
+def took(candidate: StructuredDocument, facts: Facts, published: StructuredDocument) -> bool:
+    predicted = STRUCTURED.read(candidate, facts)
+    unedited = STRUCTURED.read(as_structured(facts.accepted or candidate), facts)
+    # An edit that only cut the end also predicts the start of the conversation that it cut.
+    could_be_whole = len(predicted) < len(unedited) < len(STRUCTURED.read(published, Facts()))
+    still_whole = could_be_whole and publication.fulfils(unedited, published)
+    return publication.fulfils(predicted, published) and not still_whole
+
+
+def baseline_of(ledger: Transaction) -> Revision | None:
+    """The latest publication on record, unless the file shows that there has been a later one."""
+    latest = ledger.latest()
+    if latest and latest.details.get("is_ahead"):
+        return None
+    return next((each for each in ledger.revisions() if "generation" in each.details), None)
+
+
+def is_ours(ledger: Transaction, document: StructuredDocument) -> bool:
+    draft = ledger.latest_draft()
+    return draft is not None and draft.blocks == ledger.store(document)
+
+
+def is_known(ledger: Transaction, document: StructuredDocument) -> bool:
+    """It names a publication no later than one on record."""
+    frame = document.frame
+    return any(
+        each.details.get("generation") == frame.generation
+        and (frame.revision or 0) <= each.details["revision"]
+        for each in ledger.revisions()
+    )
+
+
+def as_structured(document: AnyDocument) -> StructuredDocument:
+    assert isinstance(document, StructuredDocument)
+    return document
