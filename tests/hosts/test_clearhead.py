@@ -11,6 +11,8 @@ from support.commands import checked, ctxls, rules_in, state_of
 from support.files import guarded_edit, guarded_save, read, replaced, write
 from support.messages import assistant, exchange, log_rows, user
 
+DAMAGES = [("Go on.", 'Go "on".'), ('"units"', ',"units"')]
+
 
 def start():
     """A host whose publication we know to be one, since it follows from the one before."""
@@ -178,7 +180,7 @@ def test_the_host_never_rejects_what_the_guarded_save_wrote(steps):
 
 
 @pytest.mark.parametrize("missed", ["a generation", "a revision"])
-@pytest.mark.parametrize("damage", [("Go on.", 'Go "on".'), ('"units"', ',"units"')])
+@pytest.mark.parametrize("damage", DAMAGES)
 def test_a_publication_that_nobody_saw_does_not_spoil_a_repair(host, missed, damage):
     if missed == "a generation":
         guarded_edit(host.path, "8080", "9090")
@@ -212,3 +214,40 @@ def test_a_deleted_last_unit_that_is_said_again_is_no_rejection(host):
     guarded_save(host.path, base, without_unit(base, -1))
     host.boundary([assistant("Done.")])
     assert state_of(host.path) == "accepted"
+
+
+def break_after_an_unseen_acceptance(host, damage):
+    guarded_edit(host.path, "8080", "9090")
+    assert host.boundary([user("Go on.")]) == "accepted"
+    return read(write(host.path, replaced(read(host.path), *damage)))
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_broken_file_is_no_evidence_against_a_save(host, damage):
+    break_after_an_unseen_acceptance(host, damage)
+    assert state_of(host.path) != "overwritten"
+    assert guarded_edit(host.path, *reversed(damage)).message == "Saved."
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_restore_does_not_take_a_broken_file_back_to_a_stale_generation(host, damage):
+    broken = break_after_an_unseen_acceptance(host, damage)
+    result = ctxls("restore", host.path, 2)
+    assert (result.status, read(host.path)) == (2, broken)
+    assert "Mend its syntax" in result.err
+
+
+def test_restore_fills_an_emptied_file_in_the_last_known_generation(host):
+    guarded_edit(host.path, "8080", "9090")
+    host.boundary()
+    state_of(host.path)
+    write(host.path, "")
+    assert ctxls("restore", host.path, 2).status == 0
+    assert (host.boundary(), host.texts[0]) == ("accepted", "Use port 8080.")
+
+
+def test_reapply_says_when_a_compaction_took_what_the_edit_changed(host):
+    guarded_edit(host.path, "8080", "9090")
+    host.compact([{"role": "compactionSummary", "summary": "We chose a port."}])
+    assert "what it changed is gone" in ctxls("reapply", host.path).out
+    assert host.boundary() == "unchanged"

@@ -20,7 +20,14 @@ from ctxls.formats.structured import STRUCTURED, publication
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.publication import Header
 from ctxls.hosts.agent_log import AgentLog, LogError
-from ctxls.hosts.clearhead_evidence import as_structured, baseline_of, is_known, is_ours, took
+from ctxls.hosts.clearhead_evidence import (
+    as_structured,
+    baseline_of,
+    is_ahead_of_record,
+    is_known,
+    is_ours,
+    took,
+)
 from ctxls.hosts.generations import publication_details, unit_counts
 from ctxls.hosts.host import ACCEPTED, PENDING, OnDisk, Standing, State
 from ctxls.hosts.outside import OutsideHost
@@ -114,6 +121,11 @@ class ClearheadHost(OutsideHost):
             kind, follows = self._judge_candidate(ledger, baseline, document)
         trusted = (follows or saw_it_arrive) and self._was_renamed_here(on_disk.status)
         self._record(ledger, document, kind, accepted=trusted, details=publication_details(header))
+
+    def _settle(self, ledger: Transaction, disk: AnyDocument | None) -> None:
+        """A broken file from an unseen generation cannot be compared with our save."""
+        is_opaque = disk and not as_structured(disk).is_readable and is_ahead_of_record(ledger)
+        super()._settle(ledger, None if is_opaque else disk)
 
     def _may_be_published(
         self, ledger: Transaction, on_disk: OnDisk, header: Header, baseline: Revision | None

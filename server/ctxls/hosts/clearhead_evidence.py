@@ -4,6 +4,7 @@ from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.formats.structured import STRUCTURED, publication
 from ctxls.formats.structured.document import StructuredDocument
+from ctxls.hosts.generations import last_publication
 from ctxls.store.records import Revision
 from ctxls.store.transaction import Transaction
 
@@ -19,10 +20,12 @@ def took(candidate: StructuredDocument, facts: Facts, published: StructuredDocum
 
 def baseline_of(ledger: Transaction) -> Revision | None:
     """The latest publication on record, unless the file shows that there has been a later one."""
+    return None if is_ahead_of_record(ledger) else last_publication(ledger.revisions())
+
+
+def is_ahead_of_record(ledger: Transaction) -> bool:
     latest = ledger.latest()
-    if latest and latest.details.get("is_ahead"):
-        return None
-    return next((each for each in ledger.revisions() if "generation" in each.details), None)
+    return bool(latest and latest.details.get("is_ahead"))
 
 
 def is_ours(ledger: Transaction, document: StructuredDocument) -> bool:

@@ -16,6 +16,10 @@ def publication_details(header: Header) -> dict[str, Any]:
     }
 
 
+def last_publication(newest_first: Iterable[Revision]) -> Revision | None:
+    return next((each for each in newest_first if "generation" in each.details), None)
+
+
 def unit_counts(newest_first: Iterable[Revision]) -> dict[int, int]:
     """How many units each recorded publication of the latest generation had."""
     publications = (each.details for each in newest_first if "generation" in each.details)

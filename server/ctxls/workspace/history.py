@@ -15,14 +15,17 @@ from ctxls.core.format import PlainMessage, Side
 from ctxls.core.messages import is_for_model, texts_of
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.publication import bring_forward
+from ctxls.formats.structured.restoring import names_another_generation
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.rendering import with_messages
+from ctxls.hosts.generations import last_publication
 from ctxls.store.ledger import LedgerError
 from ctxls.store.records import Draft, Kind, Outcome, Revision
 from ctxls.workspace.live_file import LiveFile, Look
 from ctxls.workspace.saving import LOST_EDIT, SaveResult, save
 
 _MOST_EDITS_SEARCHED = 10
+_LEFT_OUT = " The rejected edit is left out: it has an error, or what it changed is gone."
 
 
 class Listed(NamedTuple):
@@ -85,8 +88,24 @@ def restored(live: LiveFile, look: Look, number: int) -> AnyDocument:
     current = look.document
     if live.format.check(current, look.standing.facts).errors:
         current = look.standing.facts.accepted or current
+    if isinstance(current, StructuredDocument) and not current.is_readable:
+        current = _stand_in_for_broken(live, current)
     draft: AnyDocument = live.format.restore(load_revision(live, number)[1], current)
     return draft
+
+
+def _stand_in_for_broken(live: LiveFile, broken: StructuredDocument) -> AnyDocument:
+    last = last_publication(_revisions(live))
+    if last is None:
+        return broken
+    published = load_revision(live, last.number)[1]
+    assert isinstance(published, StructuredDocument)
+    if names_another_generation(broken, published):
+        raise CtxlsError(
+            "The file is broken, and its generation is not on record, so the host would refuse "
+            "a restored revision. Mend its syntax first."
+        )
+    return published
 
 
 def reapply(live: LiveFile, prefer: Side | None = None) -> SaveResult:
@@ -96,13 +115,20 @@ def reapply(live: LiveFile, prefer: Side | None = None) -> SaveResult:
         raise CtxlsError(f"No edit of {live.path} is known to have been lost.")
     with live.host.ledger.reading() as ledger:
         base, draft = (live.parse(ledger.text(each)) for each in (lost.base, lost.blocks))
+    caveat = ""
     if lost.outcome is Outcome.REJECTED:
-        base, draft = look.document, _edits_before_rejection(live, look, lost, base, draft)
+        facts, earlier = look.standing.facts, _edits_before_rejection(live, look.document, lost)
+        merge = live.format.merge(base, draft, earlier, facts, Side.MINE)
+        base, draft = look.document, merge.document
+        if merge.conflicts or live.format.check(draft, facts).errors:
+            draft, caveat = earlier, _LEFT_OUT
     result = save(live, base, draft, prefer=prefer)
     if result.succeeded:
         with suppress(LedgerError), live.host.ledger.writing() as ledger:
             ledger.settle(lost.id, Outcome.SUPERSEDED)
-        return SaveResult(result.status, result.message.replace(LOST_EDIT, ""), live.look())
+        return SaveResult(
+            result.status, result.message.replace(LOST_EDIT, "") + caveat, live.look()
+        )
     return result
 
 
@@ -113,11 +139,8 @@ def _last_overwritten(live: LiveFile) -> Draft | None:
     return None
 
 
-def _edits_before_rejection(
-    live: LiveFile, look: Look, lost: Draft, base: AnyDocument, draft: AnyDocument
-) -> AnyDocument:
-    """A rejection drops every accepted edit too. The draft's own change returns if it is valid."""
-    document, facts = look.document, look.standing.facts
+def _edits_before_rejection(live: LiveFile, document: AnyDocument, lost: Draft) -> AnyDocument:
+    """A rejection drops every accepted edit too."""
     earlier = [each for each in _revisions(live) if each.number <= lost.revision]
     since_edit = list(takewhile(lambda each: each.kind is not Kind.EDIT, earlier))
     if len(since_edit) < len(earlier):
@@ -128,9 +151,7 @@ def _edits_before_rejection(
         assert isinstance(old, StructuredDocument)
         assert isinstance(document, StructuredDocument)
         document = bring_forward(old, document)
-    merge = live.format.merge(base, draft, document, facts, Side.MINE)
-    is_usable = not merge.conflicts and not live.format.check(merge.document, facts).errors
-    return merge.document if is_usable else document
+    return document
 
 
 def sources_of_deleted(live: LiveFile, snapshot: Snapshot) -> Iterator[Source]:

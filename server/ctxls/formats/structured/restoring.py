@@ -1,5 +1,6 @@
 """Says what an old version held in the terms of the current generation and revision."""
 
+import re
 from collections.abc import Iterator
 
 from ctxls.formats.structured import edits
@@ -7,6 +8,8 @@ from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.matching import Matching
 from ctxls.formats.structured.units import note
+
+_GENERATION = re.compile(r'"generation"\s*:\s*"([^"]+)"')
 
 
 def restore(old: StructuredDocument, current: StructuredDocument) -> StructuredDocument:
@@ -23,6 +26,11 @@ def bring_forward(old: StructuredDocument, current: StructuredDocument) -> Struc
     pairs = _pairs(old, current)
     newer = current.units[max(pairs.values(), default=-1) + 1 :]
     return edits.with_units(current, [*_old_units(old, current, pairs), *newer])
+
+
+def names_another_generation(broken: StructuredDocument, published: StructuredDocument) -> bool:
+    named = _GENERATION.search(broken.frame.text)
+    return named is not None and named[1] != published.frame.generation
 
 
 def as_notes(unit: UnitBlock, document: StructuredDocument, ids: Iterator[str]) -> list[UnitBlock]:
