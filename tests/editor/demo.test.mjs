@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
-import { openPage, stopGroup } from "./support/codeServer.mjs";
+import { openPage, pictureFailure, stopGroup } from "./support/codeServer.mjs";
 import { EXTENSION, VSIX } from "./support/places.mjs";
 import { Workbench } from "./support/workbench.mjs";
 
@@ -65,6 +65,9 @@ test("with code-server, the demo opens the session in a profile of its own", asy
     execFileSync("bash", ["-c", /^ +(.* session next .*)$/m.exec(output)[1]], { env });
     await vscode.sees(vscode.status, /accepted/);
     assert.equal(existsSync(profile), false);
+  } catch (error) {
+    await pictureFailure(page, context);
+    throw error;
   } finally {
     await browser.close();
     await stopGroup(demo);

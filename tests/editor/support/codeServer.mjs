@@ -62,3 +62,9 @@ export async function openPage(viewport = { width: 1400, height: 1000 }) {
   page.on("dialog", (dialog) => dialog.accept());
   return { browser, page };
 }
+
+export async function pictureFailure(page, context) {
+  const path = join(EXTENSION, "dist", "failures", `${context.name.replace(/\W+/g, "-")}.png`);
+  await page.screenshot({ path });
+  context.diagnostic(`Screenshot: ${path}`);
+}

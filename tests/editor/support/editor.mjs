@@ -15,8 +15,8 @@ import {
 import { tmpdir } from "node:os";
 import { basename, delimiter, join } from "node:path";
 import { after, before, test } from "node:test";
-import { addressOf, openPage, startCodeServer, stopGroup } from "./codeServer.mjs";
-import { EXTENSION, privateEnvironment, PYTHON } from "./places.mjs";
+import { addressOf, openPage, pictureFailure, startCodeServer, stopGroup } from "./codeServer.mjs";
+import { privateEnvironment, PYTHON } from "./places.mjs";
 import { eventually } from "./waiting.mjs";
 import { Workbench } from "./workbench.mjs";
 
@@ -105,9 +105,8 @@ export function sharedEditor(options) {
       try {
         await body(editor.window, context);
       } catch (error) {
-        const path = join(EXTENSION, "dist", "failures", `${name.replace(/\W+/g, "-")}.png`);
-        await editor.window.page.screenshot({ path });
-        context.diagnostic(`Screenshot: ${path}\n${editor.log().slice(-2000)}`);
+        await pictureFailure(editor.window.page, context);
+        context.diagnostic(editor.log().slice(-2000));
         throw error;
       } finally {
         await editor.window.reset();
