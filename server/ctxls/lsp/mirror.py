@@ -1,13 +1,19 @@
 """Keeps the latest look at a live file, and tells when there is a new one."""
 
+import asyncio
 import logging
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from ctxls.core.errors import describe_bug
 from ctxls.store.watching import Watcher
 from ctxls.workspace.bases import Bases
 from ctxls.workspace.live_file import LiveFile, Look
+
+# Each holds the file's bytes, and an editor that stops reading stalls the event loop.
+_MOST_WAITING_LOOKS = 8
 
 
 class Mirror:
@@ -20,11 +26,21 @@ class Mirror:
         self._watcher: Watcher | None = None
 
     def watch(self, on_look: Callable[[Look], None]) -> None:
+        """Calls `on_look` on the running event loop."""
+        loop = asyncio.get_running_loop()
+        waiting: deque[Look] = deque(maxlen=_MOST_WAITING_LOOKS)
+
+        def hand_over() -> None:
+            if waiting:
+                on_look(waiting.popleft())
+
         def look_again() -> None:
             try:
-                on_look(self.live.look())
+                waiting.append(self.live.look())
             except Exception as error:
                 logging.getLogger(__name__).error("Cannot look at a file: %s", describe_bug(error))
+            with suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(hand_over)
 
         if self._watcher is None:
             self.live.host.is_watched = True

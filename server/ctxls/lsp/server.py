@@ -8,7 +8,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -122,13 +122,7 @@ class Server(LanguageServer):
         self._show_look(document)
         self.push_diagnostics(document)
         if document.mirror and mirror:
-            loop = asyncio.get_running_loop()
-
-            def on_look(look: Look) -> None:
-                with suppress(RuntimeError):  # The loop has closed.
-                    loop.call_soon_threadsafe(self.take_look, mirror, look)
-
-            mirror.watch(on_look)
+            mirror.watch(partial(self.take_look, mirror))
 
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
         document = self.documents.get(params.text_document.uri)

@@ -95,7 +95,12 @@ class Comparison:
         self.facts = facts
         self.accepted = facts.accepted if isinstance(facts.accepted, TextDocument) else None
         old = self.accepted.fingerprints if self.accepted else []
-        self.passages = [Passage(self, change) for change in changes(old, document.fingerprints)]
+        self._changes = list(changes(old, document.fingerprints))
+
+    @property
+    def passages(self) -> Iterator[Passage]:
+        """Made anew at each call: a cycle would keep every version until the next collection."""
+        return (Passage(self, change) for change in self._changes)
 
     @cached_property
     def departed(self) -> dict[int, Turn]:
