@@ -39,7 +39,7 @@ def interference():
 
 
 def costs(context):
-    """Both sides of the merge change the first and the largest text, or what is next to it."""
+    """In the merge, one side has reworded two turns and the other has appended one."""
 
     def open_it():
         live = LiveFile(context.path)
@@ -62,13 +62,34 @@ def costs(context):
     return [median(timed(work) for _ in range(3)) for work in (open_it, merge, trim)]
 
 
+def merge_inside_one_text(context):
+    def reworded(text, fraction):
+        start = text.index("retrying", int(len(text) * fraction))
+        return f"{text[:start]}at {fraction} {text[start:]}"
+
+    live = LiveFile(context.path)
+    snapshot, base = live.snapshot(live.look()), read(context.path)
+    sides = (base, reworded(reworded(base, 0.25), 0.75), reworded(base, 0.5))
+
+    def merge():
+        texts = map(snapshot.format.parse, sides)
+        assert not snapshot.format.merge(*texts, snapshot.facts, Side.MINE).conflicts
+
+    return median(timed(merge) for _ in range(3))
+
+
+def rise(small, large):
+    return f"{small * 1000:.0f} to {large * 1000:.0f} ms"
+
+
 def scaling():
     table("1 MB to 10 MB", "Open and check", "Parse and merge", "Plan a trim")
     for name in DOCUMENTS:
         for shape in SHAPES:
             small, large = (costs(make_context(name, n * MEGABYTE, shape)) for n in (1, 10))
-            pairs = zip(small, large, strict=True)
-            row(f"{name}, {shape}", *(f"{a * 1000:.0f} to {b * 1000:.0f} ms" for a, b in pairs))
+            row(f"{name}, {shape}", *map(rise, small, large))
+        logs = (make_context(name, n * MEGABYTE, "repetitive log") for n in (1, 10))
+        row(f"{name}, both sides edit the log", "", rise(*map(merge_inside_one_text, logs)), "")
 
 
 def endurance():
