@@ -59,7 +59,7 @@ export async function openPage(viewport = { width: 1400, height: 1000 }) {
   });
   const page = await browser.newPage({ viewport });
   page.setDefaultTimeout(PATIENCE_MILLISECONDS);
-  page.on("dialog", (dialog) => dialog.accept());
+  page.on("dialog", (dialog) => dialog.dismiss());
   return { browser, page };
 }
 

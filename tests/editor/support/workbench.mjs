@@ -174,10 +174,15 @@ export class Workbench {
     await row.click();
   }
 
-  async reload() {
-    const loaded = this.page.waitForEvent("load");
-    await this.run("Developer: Reload Window");
-    await loaded;
+  /** Until VS Code has backed a draft up, the browser asks whether to leave, and is told no. */
+  reload() {
+    return eventually(async () => {
+      const outcome = Promise.race(
+        ["load", "dialog"].map((event) => this.page.waitForEvent(event).then(() => event)),
+      );
+      await this.run("Developer: Reload Window");
+      assert.equal(await outcome, "load");
+    });
   }
 
   /** Discards whatever the last test left open. */
