@@ -85,7 +85,7 @@ class Ledger:
 
     def _connect(self) -> sqlite3.Connection:
         uri = f"{self.path.absolute().as_uri()}?mode=rw"
-        return sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, uri=True)
+        return sqlite3.connect(uri, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)
 
     def _check_version(self, connection: sqlite3.Connection) -> None:
         if connection.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
