@@ -8,10 +8,28 @@ const ACTIVE_GROUP = ".editor-group-container.active";
 /** VS Code draws spaces as no-break ones, and the extension defuses links with zero-width ones. */
 const plain = (text) => text.replaceAll("\u00a0", " ").replaceAll("\u200b", "");
 
+/**
+ * VS Code notices that the focus has moved in a task of its own, which a key can overtake. The key
+ * then goes to the picker that has just closed, so each waits for the tasks already queued.
+ */
+function patientKeyboard(page) {
+  const afterQueuedTasks =
+    (action) =>
+    async (...given) => {
+      await page.evaluate("new Promise((resolve) => setTimeout(resolve))");
+      await page.keyboard[action](...given);
+    };
+  return {
+    press: afterQueuedTasks("press"),
+    type: afterQueuedTasks("type"),
+    insertText: afterQueuedTasks("insertText"),
+  };
+}
+
 export class Workbench {
   constructor(page) {
     this.page = page;
-    this.keyboard = page.keyboard;
+    this.keyboard = patientKeyboard(page);
     this.activeGroup = page.locator(ACTIVE_GROUP);
     this.activeTab = this.activeGroup.locator(".tab.active");
     this.status = page.locator('[id="ctxls.ctxls.status"]');
@@ -191,7 +209,8 @@ export class Workbench {
     await eventually(async () => {
       const tabs = this.page.locator(".tab");
       if ((await this.page.locator(".tab.dirty").count()) > 0) {
-        await this.page.locator(".tab.dirty").first().click();
+        // A tab that is being saved may go away first.
+        await this.page.locator(".tab.dirty").first().click({ timeout: 2000 });
         await this.run("View: Revert and Close Editor");
       }
       if ((await tabs.count()) > 0 && (await this.page.locator(".tab.dirty").count()) === 0) {
