@@ -95,6 +95,23 @@ scenario(
   },
 );
 
+scenario("an edit that was saved, undone and saved can be made again", async (vscode) => {
+  const session = await openTalk(vscode);
+  await vscode.typeAtEndOf(2, "!");
+  await vscode.save();
+  await vscode.keyboard.press("Control+z");
+  // The diff reads the saved text, which never reaches the buffer.
+  await vscode.run("File: Compare Active File with Saved");
+  await vscode.shows(/gate\.!/, vscode.diff.locator(".editor.original"));
+  await vscode.run("View: Close Editor");
+  await vscode.guarded();
+  await vscode.save();
+  assertHasOnce(session.text(), "Mend the gate.\n");
+  await vscode.typeAtEndOf(2, "!");
+  await vscode.save();
+  assertHasOnce(session.text(), "Mend the gate.!\n");
+});
+
 scenario("reload, then save, keeps the agent's turns", async (vscode) => {
   const session = await openTalk(vscode);
   await vscode.typeAtEndOf(2, " Soon.");

@@ -62,6 +62,8 @@ export class Bases implements Disposable {
   /** Takes the era, because the buffer may have left it while the write was under way. */
   async rebase(uri: Uri, era: Era, base: string): Promise<void> {
     era.base = base;
+    // Typing the text of an older offer would pass for a reload, and the save would skip the edit.
+    this.offers.delete(uri.toString());
     await this.persist(uri);
   }
 

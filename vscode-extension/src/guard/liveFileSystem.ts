@@ -15,6 +15,7 @@ const NO_BASE =
 /** Live files under the guarded scheme. The server validates, merges and writes. */
 export class LiveFileSystem extends ForwardingFileSystem {
   private readonly eraAtSave = new Map<string, Era | undefined>();
+  private readonly writeCounts = new Map<string, number>();
 
   constructor(
     private readonly server: Server,
@@ -48,8 +49,10 @@ export class LiveFileSystem extends ForwardingFileSystem {
   }
 
   protected async read(uri: Uri): Promise<string> {
+    const writeCount = this.writeCountOf(uri);
     const { text, base } = await this.server.request("ctxls/read", { uri: uri.toString() });
-    this.bases.served(uri, text, base);
+    // A read that a save overtook may hold the text from before that save.
+    if (this.writeCountOf(uri) === writeCount) this.bases.served(uri, text, base);
     return text;
   }
 
@@ -65,7 +68,12 @@ export class LiveFileSystem extends ForwardingFileSystem {
         ...overrides,
       }),
     );
+    this.writeCounts.set(uri.toString(), this.writeCountOf(uri) + 1);
     await this.bases.rebase(uri, era, base);
+  }
+
+  private writeCountOf(uri: Uri): number {
+    return this.writeCounts.get(uri.toString()) ?? 0;
   }
 
   /**
