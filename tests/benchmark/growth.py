@@ -38,6 +38,18 @@ def interference():
         row(name, *map(milliseconds, columns))
 
 
+def typical(work):
+    return median(timed(work) for _ in range(3))
+
+
+def merge_cost(snapshot, base, mine, theirs):
+    def merge():
+        texts = map(snapshot.format.parse, (base, mine, theirs))
+        assert not snapshot.format.merge(*texts, snapshot.facts, Side.MINE).conflicts
+
+    return typical(merge)
+
+
 def costs(context):
     """In the merge, one side has reworded two turns and the other has appended one."""
 
@@ -52,14 +64,10 @@ def costs(context):
     context.append("One more step.")
     theirs = read(context.path)
 
-    def merge():
-        texts = map(snapshot.format.parse, (base, mine, theirs))
-        assert not snapshot.format.merge(*texts, snapshot.facts, Side.MINE).conflicts
-
     def trim():
         assert plan_trim(snapshot, snapshot.tokens // 2, "outputs/").fits
 
-    return [median(timed(work) for _ in range(3)) for work in (open_it, merge, trim)]
+    return [typical(open_it), merge_cost(snapshot, base, mine, theirs), typical(trim)]
 
 
 def merge_inside_one_text(context):
@@ -69,13 +77,7 @@ def merge_inside_one_text(context):
 
     live = LiveFile(context.path)
     snapshot, base = live.snapshot(live.look()), read(context.path)
-    sides = (base, reworded(reworded(base, 0.25), 0.75), reworded(base, 0.5))
-
-    def merge():
-        texts = map(snapshot.format.parse, sides)
-        assert not snapshot.format.merge(*texts, snapshot.facts, Side.MINE).conflicts
-
-    return median(timed(merge) for _ in range(3))
+    return merge_cost(snapshot, base, reworded(reworded(base, 0.25), 0.75), reworded(base, 0.5))
 
 
 def rise(small, large):

@@ -12,10 +12,9 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.engine import Session
 from ctxls.lsp.mirror import Mirror
 from ctxls.workspace.live_file import LiveFile
+from support.editor import PATIENCE_SECONDS
 from support.files import read, replaced
 from support.messages import assistant, user
-
-PATIENCE_SECONDS = 120
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from ctxls.core.limits import MAX_FILE_BYTES
+from support.editor import PATIENCE_SECONDS
 from support.files import read
 from support.wire import Wire
 
-PATIENCE_SECONDS = 120
 BROKEN = "[[CTX_TURN 1 role=system]]\nA private sentence.\n"
 
 

@@ -95,7 +95,7 @@ class Comparison:
         self.facts = facts
         self.accepted = facts.accepted if isinstance(facts.accepted, TextDocument) else None
         old = self.accepted.fingerprints if self.accepted else []
-        self._changes = list(changes(old, document.fingerprints))
+        self._changes = changes(old, document.fingerprints)
 
     @property
     def passages(self) -> Iterator[Passage]:
