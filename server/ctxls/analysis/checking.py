@@ -61,7 +61,7 @@ def _budget(snapshot: Snapshot) -> Iterator[Finding]:
     budget, tokens = snapshot.facts.budget, snapshot.tokens
     if budget.limit is None or budget.near_limit is None or tokens <= budget.near_limit:
         return
-    sizes = snapshot.document.columns["size"]
+    sizes = snapshot.sizes
     index = sizes.index(max(sizes))
     entry = snapshot.document.blocks[index].entry
     place = entry.head.shifted(snapshot.document.starts[index]) if entry else Span(0, 0)

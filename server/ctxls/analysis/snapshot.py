@@ -1,6 +1,8 @@
 """A text together with all that is known about it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
@@ -16,12 +18,21 @@ class Snapshot:
     def of(self, document: AnyDocument) -> "Snapshot":
         return replace(self, document=document)
 
+    @cached_property
+    def sizes(self) -> Sequence[int]:
+        """What each block adds to the request."""
+        return self.format.sizes(self.document, self.facts)
+
+    @property
+    def size(self) -> int:
+        return sum(self.sizes)
+
     @property
     def tokens(self) -> int:
-        return self.facts.budget.request_tokens(self.document.size)
+        return self.facts.budget.request_tokens(self.size)
 
     def tokens_of(self, index: int) -> int:
-        return self.facts.budget.tokens_of(self.document.blocks[index].size)
+        return self.facts.budget.tokens_of(self.sizes[index])
 
     def message_at(self, index: int) -> PlainMessage:
         """The editable content of one turn or unit."""

@@ -53,7 +53,7 @@ def plan_trim(snapshot: Snapshot, target: int | None, folder: str) -> Trim:
     target, aim = (budget.limit, budget.near_limit) if target is None else (target, target)
     if target is None or aim is None:
         raise CtxlsError("This context's window is unknown. Set a window, or give a target.")
-    moves, size = [], snapshot.document.size
+    moves, size = [], snapshot.size
     for is_unanswered, _, index, part in sorted(_outputs(snapshot), key=lambda each: each[:3]):
         if budget.request_tokens(size) <= (target if is_unanswered else aim):
             break

@@ -53,6 +53,10 @@ class Highlight(NamedTuple):
     kind: HighlightKind
 
 
+def written_sizes(document: AnyDocument, facts: Facts) -> Sequence[int]:
+    return document.columns["size"]
+
+
 @dataclass(frozen=True)
 class Format(Generic[DocumentT]):
     name: FormatName
@@ -84,6 +88,9 @@ class Format(Generic[DocumentT]):
     """Adds a turn or a note before a block, or at the end."""
     exchange: Callable[[DocumentT, int], Sequence[int]]
     """The blocks of the tool exchange that a block belongs to, or else that block alone."""
+
+    sizes: Callable[[DocumentT, Facts], Sequence[int]] = written_sizes
+    """What each block adds to a request, with all that it stands for but does not spell out."""
 
 
 AnyFormat = Format[Any]
