@@ -1,0 +1,1 @@
+"""One codec for each wire format. No other package knows a provider's field names."""

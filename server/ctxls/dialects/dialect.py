@@ -1,0 +1,42 @@
+"""What every dialect offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
+
+from ctxls.core.parts import Segment, WireMessage
+
+Provider = Literal["anthropic", "openai"]
+
+
+class Dialect(ABC):
+    name: ClassVar[str]
+
+    provider: ClassVar[Provider | None] = None
+    """Whose rules a request must meet. None where a framework stands in between."""
+
+    @abstractmethod
+    def decode(self, message: WireMessage) -> list[Segment]:
+        """At least one segment. Raises `InvalidMessageError` for what is not of this dialect.
+
+        A message that the provider would refuse is read all the same, so that it can be mended.
+        """
+
+    @abstractmethod
+    def encode(self, segments: Sequence[Segment]) -> WireMessage:
+        """Writes segments that `share_message`, and changes none of their sources.
+
+        `encode(decode(message))` equals `message`. A segment may differ from its source in its
+        role, its parts and their cache markers, and may have lost its `wire_id`.
+        """
+
+    def share_message(self, first: Segment, second: Segment) -> bool:
+        """Whether two neighbours belong in one wire message."""
+        return first.source is not None and first.source is second.source
+
+    def to_wire(self, messages: Sequence[Any]) -> Sequence[WireMessage]:
+        """A framework's own message objects as JSON data."""
+        return messages
+
+    def from_wire(self, message: WireMessage) -> Any:
+        return message
