@@ -1,5 +1,6 @@
 """All that the engine says to a model."""
 
+import shlex
 from pathlib import Path
 
 TOOL_NAME = "context_edit"
@@ -47,6 +48,26 @@ tool call. Do one or the other between two requests.
 - IDs and the generation change after each accepted edit, so read the file before the next one.
 - Keep the user's current request, and leave at least one unit. An invalid file is refused whole.
 - After an edit, go on with the task. A second {TOOL_NAME} call in a row is refused."""
+
+
+def self_edit_prompt(path: Path, command: str = "ctxls") -> str:
+    """For a model with a shell, in any kind of session. `command` is already quoted for one."""
+    file = shlex.quote(str(path))
+    return f"""\
+You can shorten your own context with three shell commands. A change applies from your next request.
+
+- `{command} map {file}`
+  shows how full the context is, and its largest turns with their labels.
+- `{command} cut {file} A-B --note 'TEXT'`
+  deletes the turns labelled A to B and leaves your note in their place. Put in the note all that
+  you still need of them: findings, decisions, paths, and what is left to do.
+- `{command} trim {file} --to 50% --deep --best-effort`
+  moves old tool outputs and long arguments to files, and leaves their paths for you to read again.
+
+Make room when the context is nearly full, or when a finished piece of work has left much that is
+stale. Do it seldom and in large steps, since all that follows a change misses the prompt cache.
+Run `map` before each `cut`, as labels can change. Keep the user's requests and the work in hand.
+Do not read that file, which would repeat your whole context. Afterwards, go on with the task."""
 
 
 def reminder(tokens: int, limit: int) -> str:
