@@ -7,6 +7,7 @@ from functools import cached_property
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.core.format import AnyFormat, PlainMessage
+from ctxls.core.outline import Part
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,15 @@ class Snapshot:
     def tokens_of(self, index: int) -> int:
         return self.facts.budget.tokens_of(self.sizes[index])
 
+    def parts_at(self, index: int) -> Sequence[Part]:
+        """All that one turn or unit sends, with true kinds and sizes."""
+        return self.format.parts(self.document, index, self.facts)
+
     def message_at(self, index: int) -> PlainMessage:
         """The editable content of one turn or unit."""
         entry = self.document.blocks[index].entry
         assert entry is not None
-        texts = (self.format.read_part(self.document, index, part) for part in entry.parts)
+        prose = (part for part in entry.parts if part.is_prose)
+        texts = (self.format.read_part(self.document, index, part) for part in prose)
         images = tuple(image.id for image in entry.images)
         return PlainMessage(entry.role, tuple(text for text in texts if text.strip()), images)

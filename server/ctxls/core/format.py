@@ -57,6 +57,11 @@ def written_sizes(document: AnyDocument, facts: Facts) -> Sequence[int]:
     return document.columns["size"]
 
 
+def outlined_parts(document: AnyDocument, index: int, facts: Facts) -> Sequence[Part]:
+    entry = document.blocks[index].entry
+    return entry.parts if entry else ()
+
+
 @dataclass(frozen=True)
 class Format(Generic[DocumentT]):
     name: FormatName
@@ -91,6 +96,12 @@ class Format(Generic[DocumentT]):
 
     sizes: Callable[[DocumentT, Facts], Sequence[int]] = written_sizes
     """What each block adds to a request, with all that it stands for but does not spell out."""
+    parts: Callable[[DocumentT, int, Facts], Sequence[Part]] = outlined_parts
+    """All that one block sends, in order, where that is more exact than its entry's parts.
+
+    `read_part` takes each of these, and `replace_part` each that is not read-only. Edits of
+    different parts never overlap. It is not called at a keystroke.
+    """
 
 
 AnyFormat = Format[Any]

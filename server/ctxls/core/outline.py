@@ -1,21 +1,54 @@
-"""The thin outline that both formats share. Spans are relative to their block."""
+"""The thin outline that all formats share. Spans are relative to their block."""
 
 from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
 
 from ctxls.core.spans import Span
 
 
+class PartKind(StrEnum):
+    TEXT = "text"
+    OUTPUT = "output"
+    """What a tool returned."""
+    ARGUMENTS = "arguments"
+    THINKING = "thinking"
+    IMAGE = "image"
+    ATTACHMENT = "attachment"
+    """Anything else that is not text, such as a PDF."""
+
+
+class Editing(Enum):
+    """What `Format.replace_part` may put in a part's place."""
+
+    ANY_TEXT = auto()
+    JSON_OBJECT = auto()
+    REMOVAL = auto()
+    """Only the empty text, which removes the part."""
+    READ_ONLY = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Part:
-    """One freely editable text: a turn's body, or a slot's string with its quotes."""
+    """A piece of a turn or unit: a body, a slot's string with its quotes, or a marker's line."""
 
     name: str
     role: str
     span: Span
     size: int
-    is_output: bool
-    """A tool wrote it, so it may be shortened or moved to a file."""
+    """What it adds to a request, which for a marker's line is more than its length."""
+    kind: PartKind = PartKind.TEXT
     tool: str | None = None
+    """The tool that was called, or that gave the output."""
+    editing: Editing = Editing.ANY_TEXT
+
+    @property
+    def is_output(self) -> bool:
+        return self.kind is PartKind.OUTPUT
+
+    @property
+    def is_prose(self) -> bool:
+        """Words or output, as opposed to a call, thinking or a marker's line."""
+        return self.kind in (PartKind.TEXT, PartKind.OUTPUT)
 
 
 @dataclass(frozen=True, slots=True)

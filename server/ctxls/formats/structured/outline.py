@@ -3,7 +3,7 @@
 import re
 
 from ctxls.core.inert import excerpt
-from ctxls.core.outline import Entry, Part
+from ctxls.core.outline import Entry, Part, PartKind
 from ctxls.core.spans import Span
 from ctxls.formats.structured.json_text.decoding import GAP, STRING, value_at
 from ctxls.formats.structured.json_text.source import Source
@@ -26,8 +26,7 @@ def unit_entry(
             "note" if is_note else message.role,
             span,
             len(slot.text),
-            message.role == "toolResult"
-            or (message.role, slot.name) == ("bashExecution", "output"),
+            PartKind.OUTPUT if _is_output(message, slot) else PartKind.TEXT,
             message.tool,
         )
         for (message, slot), span in zip(slots, spans, strict=True)
@@ -40,6 +39,10 @@ def unit_entry(
         parts=parts,
         tools=tuple(string_at(call, "name") for message in messages for call in message.calls),
     )
+
+
+def _is_output(message: Message, slot: Slot) -> bool:
+    return message.role == "toolResult" or (message.role, slot.name) == ("bashExecution", "output")
 
 
 def unit_label(unit_id: str | None) -> str:

@@ -7,7 +7,7 @@ from ctxls.core.document import Block
 from ctxls.core.encoding import first_undecodable
 from ctxls.core.inert import excerpt
 from ctxls.core.lines import BOM, LINE_END, with_lf
-from ctxls.core.outline import Entry, ImageReference, Part
+from ctxls.core.outline import Entry, ImageReference, Part, PartKind
 from ctxls.core.spans import Span
 from ctxls.core.tokens import size_of
 from ctxls.formats.text import syntax
@@ -115,12 +115,13 @@ class Turn(Block):
         texts = (piece for piece in self.pieces() if isinstance(piece, str))
         body = Span(self.body_start, max(len(self.text.rstrip()), self.body_start))
         text_size = self.size - size_of(0, len(self.images))
+        kind = PartKind.OUTPUT if self.is_tool else PartKind.TEXT
         return Entry(
             label=self.label,
             role=self.header["role"] if self.header else "user",
             head=self.head,
             summary=excerpt(next(texts, "(image)" if self.images else "(empty)")),
-            parts=(Part("body", self.role, body, text_size, is_output=self.is_tool),),
+            parts=(Part("body", self.role, body, text_size, kind),),
             tools=tuple(_TOOL_CALL.findall(self.text)) if self.voice == "a" else (),
             images=self.images,
         )
