@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ctxls import __version__
-from ctxls.cli import changing, check, console, edit, history, session, viewing
+from ctxls.cli import changing, check, console, edit, forget, history, session, trim, viewing
 from ctxls.core.errors import CtxlsError, describe_bug
 from ctxls.store import disk
 
@@ -56,12 +56,12 @@ for command in (
     edit.edit,
     changing.save,
     changing.apply,
-    changing.trim,
+    trim.trim,
     history.log,
     history.diff,
     history.restore,
     history.reapply,
-    history.forget,
+    forget.forget,
     viewing.list_,
     viewing.rule,
     demo,

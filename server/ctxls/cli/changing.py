@@ -1,4 +1,4 @@
-"""Commands that end in a guarded save: `save`, `apply` and `trim`."""
+"""Commands that end in a guarded save: `save` and `apply`."""
 
 import json
 from pathlib import Path
@@ -6,17 +6,15 @@ from typing import Annotated
 
 import typer
 
-from ctxls.analysis.trimming import plan_trim
 from ctxls.cli import console
-from ctxls.cli.files import read_version, report_save, save_repair
-from ctxls.cli.options import Force, LivePath, Prefer, Window
+from ctxls.cli.files import read_version, report_save
+from ctxls.cli.options import Force, LivePath, Prefer
 from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.store import disk
 from ctxls.workspace import saving
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.outputs import outputs_folder, write_outputs
 
 
 def save(
@@ -52,26 +50,3 @@ def apply(
         report_save(saving.save(live, document, apply_proposal(document, operations)))
     except ProposalRejectedError as error:
         console.refuse(str(error))
-
-
-def trim(
-    path: LivePath,
-    to: Annotated[
-        int | None, typer.Option(min=1, metavar="TOKENS", help="By default, the budget.")
-    ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would move.")] = False,
-    window: Window = None,
-) -> None:
-    """Move the largest old tool outputs to files until the context fits."""
-    live = LiveFile(path, window)
-    snapshot = live.snapshot(live.look())
-    plan = plan_trim(snapshot, to, outputs_folder(live.path))
-    if not plan.fits:
-        console.refuse(f"{plan.message} Nothing was changed.")
-    for move in plan.moves:
-        tokens = snapshot.facts.budget.tokens_of(move.saved_size)
-        console.show(f"{move.label}: about {tokens:,} tokens to {move.path}")
-    console.show(plan.message)
-    if plan.moves and not dry_run:
-        write_outputs(plan.moves)
-        report_save(save_repair(live, snapshot, plan.after.document))

@@ -28,7 +28,7 @@ def edit(path: LivePath) -> None:
     look = live.look()
     original = look.document
     disk.make_private_directory(places.drafts())
-    folder = Path(tempfile.mkdtemp(dir=places.drafts()))
+    folder = Path(tempfile.mkdtemp(prefix=places.draft_prefix(live.path), dir=places.drafts()))
     # Editors know a live file by its folder and name.
     draft, base = folder / "clm" / live.path.name, folder / "base"
     for copy in (draft, base):

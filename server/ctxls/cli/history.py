@@ -1,8 +1,7 @@
-"""Commands on earlier versions: `log`, `diff`, `restore`, `reapply` and `forget`."""
+"""Commands on earlier versions: `log`, `diff`, `restore` and `reapply`."""
 
 import sys
 import time
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,9 +12,6 @@ from ctxls.cli.files import report_save
 from ctxls.cli.options import Force, LivePath, Output, OutputOption, Prefer
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
-from ctxls.core.inert import counted
-from ctxls.hosts.outside import OutsideHost
-from ctxls.store import places, pruning
 from ctxls.workspace import history
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.saving import save
@@ -98,21 +94,3 @@ def restore(
 def reapply(path: LivePath, prefer: Prefer = None) -> None:
     """Save again the edits that the host overwrote, or dropped at a rejection."""
     report_save(history.reapply(LiveFile(path), prefer))
-
-
-def forget(
-    path: Annotated[Path | None, typer.Argument(help="A live file; it need not exist.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Of every file.")] = False,
-) -> None:
-    """Delete the history that ctxls recorded of another host's file."""
-    if (path is None) != everything:
-        raise CtxlsError("Give either a live file or --all.")
-    ledgers = list(places.observed_ledgers().glob("*.sqlite3"))
-    if path is not None:
-        host = LiveFile(path).host
-        if not isinstance(host, OutsideHost):
-            raise CtxlsError("That ledger is the session's own. Delete the session to remove it.")
-        ledgers = [host.ledger.path] if host.ledger.exists() else []
-    for ledger in ledgers:
-        pruning.forget(ledger)
-    console.show(f"Forgot the history of {counted(len(ledgers), 'file')}.")

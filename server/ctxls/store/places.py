@@ -32,13 +32,22 @@ def session_note(live_file: Path) -> Path:
     return session_notes() / _key(live_file)
 
 
+def all_moved_outputs() -> Path:
+    return state_directory() / "outputs"
+
+
 def moved_outputs(live_file: Path) -> Path:
     """A context refers to these files by path, so no clean-up ever enters this folder."""
-    return state_directory() / "outputs" / _key(live_file)
+    return all_moved_outputs() / _key(live_file)
 
 
 def drafts() -> Path:
     return state_directory() / "drafts"
+
+
+def draft_prefix(live_file: Path) -> str:
+    """How the names of a file's folders in `drafts` begin."""
+    return f"{_key(live_file)}-"
 
 
 def demos() -> Path:
