@@ -59,7 +59,7 @@ def show(
         messages, number = history.revision_messages(live, found.number), found.number
     tokens = look.standing.facts.budget.request_tokens(document.size)
     if output is ShowOutput.JSON:
-        plain = [message._asdict() for message in messages]
+        plain = [message.as_json() for message in messages]
         console.print_json({"revision": number, "tokens": tokens, "messages": plain})
     elif output is ShowOutput.TEXT:
         source = "The file as it stands" if number is None else f"Revision {number}"

@@ -22,6 +22,15 @@ class PlainMessage(NamedTuple):
     role: str
     texts: tuple[str, ...]
     images: tuple[str, ...] = ()
+    calls: tuple[str, ...] = ()
+    """The name and arguments of each tool call."""
+    thinking: tuple[str, ...] = ()
+    attachments: tuple[str, ...] = ()
+    """A description of each other part, followed by whatever is readable of it."""
+
+    def as_json(self) -> dict[str, Any]:
+        always = ("role", "texts", "images")
+        return {name: value for name, value in self._asdict().items() if value or name in always}
 
 
 class Side(StrEnum):

@@ -5,6 +5,7 @@ They stay plain dictionaries, so that fields we do not know pass through untouch
 
 import base64
 import hashlib
+import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -43,6 +44,14 @@ def texts_of(message: Message) -> tuple[str, ...]:
     return tuple(block["text"] for block in blocks_of_type(message, "text"))
 
 
+def thinking_of(message: Message) -> tuple[str, ...]:
+    return tuple(block.get("thinking", "") for block in blocks_of_type(message, "thinking"))
+
+
+def describe_call(block: Message) -> str:
+    return f"{block.get('name', '')} {json.dumps(block.get('arguments', {}), ensure_ascii=False)}"
+
+
 def image_bytes(block: Message) -> bytes:
     return base64.b64decode(block["data"])
 
@@ -53,7 +62,8 @@ def image_id(block: Message) -> str:
 
 def plain_message(message: Message) -> PlainMessage:
     images = tuple(map(image_id, blocks_of_type(message, "image")))
-    return PlainMessage(message["role"], texts_of(message), images)
+    calls = tuple(map(describe_call, blocks_of_type(message, "toolCall")))
+    return PlainMessage(message["role"], texts_of(message), images, calls, thinking_of(message))
 
 
 def is_for_model(message: Message) -> bool:

@@ -6,11 +6,12 @@ from pathlib import Path
 from ctxls.analysis import recovery, sizes
 from ctxls.analysis.differences import first_change
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.analysis.transcript import transcript, with_tool_calls
+from ctxls.analysis.transcript import transcript
 from ctxls.analysis.trimming import plan_trim
 from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import excerpt
+from ctxls.core.messages import plain_message
 from ctxls.core.tokens import size_of
 from ctxls.lsp import parameters
 from ctxls.lsp.editing import folder_for
@@ -53,7 +54,7 @@ def _stored_view(live: LiveFile, params: parameters.View) -> Json:
         return _view("On disk", look.document.text)
     if params.view == "audit":
         warning = "Audit log: the original messages. This is not what the model gets.\n\n"
-        return _view("Audit log", warning + transcript(map(with_tool_calls, live.host.audit())))
+        return _view("Audit log", warning + transcript(map(plain_message, live.host.audit())))
     if params.view == "revision" and params.revision is None:
         raise CtxlsError("Name a revision.")
     revision, document = history.load_revision(
@@ -105,7 +106,7 @@ async def deleted(server: Server, params: parameters.OfFile) -> list[Json]:
     snapshot, live = await server.snapshot(params.uri), server.mirror(params.uri).live
 
     def describe(each: recovery.Deleted) -> Json:
-        role, texts, images = each.message
+        role, texts, images = each.message.role, each.message.texts, each.message.images
         tokens = snapshot.facts.budget.tokens_of(size_of(sum(map(len, texts)), len(images)))
         summary = excerpt(texts[0]) if texts else "(image)"
         return {
