@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -26,4 +28,7 @@ def private_home(tmp_path_factory, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", None)
     for name in ("CTXLS_WINDOW", "PRIME_AGENT_SESSION_DIR"):
         monkeypatch.delenv(name, raising=False)
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "CLAUDE", "CODEX_", "OPENAI_", "OPENCODE_")):
+            monkeypatch.delenv(name)
     return home

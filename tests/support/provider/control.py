@@ -1,0 +1,63 @@
+"""Drives the provider over HTTP, for tests that are not in Python.
+
+POST /control/script       a list of steps: texts, or objects with `text`, `calls` (each a `name`
+                           and `arguments`), `thinking`, `input_tokens` and `hold`
+POST /control/release      lets the first reply go that is scripted with `"hold": true`
+GET  /control/requests/N   waits for the Nth request to a model, counted from 1
+GET  /control/requests     all of them so far
+"""
+
+import threading
+from collections import deque
+
+from .exchange import Call, Reply
+from .server import Handler
+
+
+class ControlledHandler(Handler):
+    gates = deque()  # noqa: RUF012 (one provider to a process)
+
+    def respond(self, provider, request):
+        match request.route.split("/")[1:]:
+            case ["control", "script"]:
+                provider.script(*map(self.step_from, request.body))
+                self.send_json(200, {})
+            case ["control", "release"]:
+                self.gates.popleft().set()
+                self.send_json(200, {})
+            case ["control", "requests"]:
+                self.send_json(200, [described(each) for each in provider.requests])
+            case ["control", "requests", count]:
+                self.send_json(200, described(provider.wait_for(int(count), timeout=180)))
+            case _:
+                super().respond(provider, request)
+
+    def step_from(self, fields):
+        if isinstance(fields, str):
+            return fields
+        gate = threading.Event() if fields.get("hold") else None
+        if gate:
+            self.gates.append(gate)
+        calls = [Call(**call) for call in fields.get("calls", [])]
+        return Reply(**fields | {"calls": calls, "hold": gate})
+
+
+class UncheckedHandler(Handler):
+    """Neither parses nor keeps a request, so that a benchmark times only what stands before it."""
+
+    def respond(self, provider, request):
+        if request.dialect is None:
+            return super().respond(provider, request)
+        request.body = {"model": "test-model", "input": [], "stream": True}
+        api, reply = provider.apis[request.dialect], Reply("Done.")
+        answer = api.answer(request, reply, len(request.raw) // 4)
+        return self.send_stream(api.stream(request, answer), reply)
+
+
+def described(request):
+    return {
+        "path": request.path,
+        "headers": {name.lower(): value for name, value in request.headers.items()},
+        "text": request.text,
+        "refusal": request.refusal and str(request.refusal),
+    }
