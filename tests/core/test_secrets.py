@@ -6,7 +6,13 @@ import string
 
 import pytest
 
-from ctxls.core.secrets import find_secrets
+from ctxls.core.inert import excerpt
+from ctxls.core.secret_shapes import SHAPES as KNOWN_SHAPES
+from ctxls.core.secrets import REDACTED, find_secrets, mask_secrets
+from support.messages import REAL_LOG
+
+HEX = "0123456789abcdef"
+UPPER = string.ascii_uppercase + string.digits
 
 
 def noise(length, alphabet=string.ascii_letters + string.digits):
@@ -27,6 +33,56 @@ SHAPES = [
     ("Google", "AIza", noise(35)),
     ("Slack", "xoxb-", f"{noise(12, string.digits)}-{noise(13, string.digits)}-{noise(24)}"),
     ("Stripe", "sk_live_", noise(24)),
+    ("OpenRouter", "sk-or-v1-", noise(64, HEX)),
+    ("model provider", "sk-", noise(32, HEX)),
+    ("Groq", "gsk_", noise(52)),
+    ("xAI", "xai-", noise(80)),
+    ("Perplexity", "pplx-", noise(48)),
+    ("Hugging Face", "hf_", noise(34, string.ascii_letters)),
+    ("Replicate", "r8_", noise(37)),
+    ("NVIDIA", "nvapi-", noise(64)),
+    ("LangSmith", "lsv2_pt_", f"{noise(32, HEX)}_{noise(10, HEX)}"),
+    ("GitLab", "glpat-", noise(20)),
+    ("npm", "npm_", noise(36)),
+    ("PyPI", "pypi-AgE", noise(150)),
+    ("RubyGems", "rubygems_", noise(48, HEX)),
+    ("Docker", "dckr_pat_", noise(27)),
+    ("Bedrock", "ABSK", noise(128)),
+    ("Google OAuth", "GOCSPX-", noise(28)),
+    ("Google access", "ya29.", noise(160)),
+    ("DigitalOcean", "dop_v1_", noise(64, HEX)),
+    ("Vault", "hvs.", noise(95)),
+    ("Doppler", "dp.pt.", noise(43)),
+    ("Supabase", "sbp_", noise(40, HEX)),
+    ("Slack", "xapp-1-", f"{noise(11, UPPER)}-{noise(13, string.digits)}-{noise(64, HEX)}"),
+    ("signing secret", "whsec_", noise(32)),
+    ("Square", "sq0atp-", noise(22)),
+    ("Shopify", "shpat_", noise(32, HEX)),
+    ("SendGrid", "SG.", f"{noise(22)}.{noise(43)}"),
+    ("Atlassian", "ATATT3", noise(186)),
+    ("Linear", "lin_api_", noise(40)),
+    ("Notion", "ntn_", noise(11, string.digits) + noise(35)),
+    ("Postman", "PMAK-", f"{noise(24, HEX)}-{noise(34, HEX)}"),
+    ("Grafana", "glsa_", f"{noise(32)}_{noise(8, HEX)}"),
+    ("Sentry", "sntryu_", noise(64, HEX)),
+    ("JSON Web Token", "eyJ", f"{noise(33)}.eyJ{noise(400)}.{noise(43)}"),
+    ("age", "AGE-SECRET-KEY-1", noise(58, UPPER)),
+]
+IN_CONTEXT = [
+    ("postgres://app:", "hunter2!", "@db.internal/tides"),
+    ("redis://:", "p%40ss-w0rd", "@[::1]:6379"),
+    ("aws_secret_access_key = ", noise(40), "\n"),
+    ('{"SecretAccessKey": "', noise(39) + "/", '"}'),
+    ("AccountName=tides;AccountKey=", noise(86) + "==", ";"),
+    (
+        "https://hooks.slack.com/services/",
+        f"T{noise(10, UPPER)}/B{noise(9, UPPER)}/{noise(24)}",
+        "",
+    ),
+    ("https://discord.com/api/webhooks/123456789012345678/", noise(68), ""),
+    ("bot1234567890:AA", noise(33), "/getMe"),
+    ("curl -H 'Authorization: Bearer ", "7" + noise(39), "'"),
+    ('MISTRAL_API_KEY="', "7" + noise(31), '"'),
 ]
 KEY = pem("RSA PRIVATE KEY", [noise(64), noise(64)[::-1], noise(10) + "=="])
 each_shape = pytest.mark.parametrize(
@@ -74,3 +130,64 @@ def test_a_private_key_that_was_cut_short_is_found():
 )
 def test_what_holds_no_key_is_not_found(text):
     assert found_in(text) == []
+
+
+@pytest.mark.parametrize(("before", "secret", "after"), IN_CONTEXT)
+def test_a_secret_without_a_prefix_is_known_by_what_precedes_it(before, secret, after):
+    text = before + secret + after
+    assert found_in(text) == found_in(json.dumps(text)) == [secret]
+    assert mask_secrets(text) == f"{before}…{after}"
+    assert found_in(before + REDACTED + after) == found_in(mask_secrets(text)) == []
+
+
+def test_every_shape_has_a_sample():
+    samples = [KEY, *(prefix + rest for _, prefix, rest in SHAPES), *map("".join, IN_CONTEXT)]
+    kinds = {secret.kind for secret in find_secrets("\n".join(samples))}
+    assert kinds == {shape.kind for shape in KNOWN_SHAPES}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "postgres://user:password@localhost/db",
+        "postgres://postgres:postgres@localhost/db",
+        "https://me:${TOKEN}@host https://me:$TOKEN@host https://me:<token>@host",
+        "https://{user}:{password}@host https://me:****@host https://%s:%s@host",
+        "http://localhost:8080/@vite/client ssh://git@host:22/a@b",
+        "Authorization: Bearer $A_LONG_NAME_OF_AN_ENVIRONMENT_VARIABLE",
+        "api_key = loadTheKeyFromTheUsersConfigurationFile()",
+    ],
+)
+def test_code_and_examples_hold_no_secret(text):
+    assert found_in(text) == []
+
+
+@pytest.mark.parametrize(
+    ("label", "headers"),
+    [
+        ("RSA PRIVATE KEY", ["Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,0A1B", ""]),
+        ("PGP PRIVATE KEY BLOCK", [""]),
+        ("OPENSSH PRIVATE KEY", []),
+    ],
+)
+def test_other_kinds_of_private_key_are_found_whole(label, headers):
+    key = pem(label, [*headers, noise(64), noise(12), "=" + noise(4)])
+    assert found_in(key) == [key]
+
+
+def test_a_token_that_is_a_password_is_one_secret():
+    token = "ghp_" + noise(36)
+    assert found_in(f"https://me:{token}@host/repo.git") == [token]
+
+
+@each_shape
+def test_an_excerpt_shows_no_secret_wherever_it_is_cut(issuer, prefix, rest):
+    for lead in ("", "The key is ", "word " * 8, "a" + " " * 225):
+        assert rest[-12:] not in excerpt(lead + prefix + rest)
+        assert (prefix + rest)[4:16] not in excerpt(lead + prefix + rest)
+    assert excerpt(f"Use {prefix}{rest}") == f"Use {(prefix + rest)[:4]}…"
+
+
+@pytest.mark.skipif(not REAL_LOG.exists(), reason="needs the real log")
+def test_a_real_conversation_has_no_false_finding():
+    assert found_in(REAL_LOG.read_text(encoding="utf-8")) == []

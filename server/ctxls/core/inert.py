@@ -2,8 +2,11 @@
 
 import re
 
+from ctxls.core.secrets import mask_secrets
+
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+_REST_OF_WORD = re.compile(r"\S{0,6000}")
 
 
 def visible(text: str) -> str:
@@ -12,10 +15,13 @@ def visible(text: str) -> str:
 
 
 def excerpt(text: str, width: int = 60) -> str:
-    """The start of `text` as one short, inert line."""
+    """The start of `text` as one short, inert line, with any secret masked."""
     start = text.lstrip()
-    words = visible(" ".join(start[: width * 4].split()))
-    if len(words) > width or len(start) > width * 4:
+    # A secret that is cut in two would not be recognised.
+    rest_of_word = _REST_OF_WORD.match(start, width * 4)
+    end = rest_of_word.end() if rest_of_word else len(start)
+    words = visible(" ".join(mask_secrets(start[:end])[: width * 4].split()))
+    if len(words) > width or len(start) > end:
         return words[: width - 1].rstrip() + "…"
     return words
 
