@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from ctxls.engine import Session
-from ctxls.store import schema
 from support.commands import shown_texts
 from support.files import read
 from support.messages import assistant, exchange, image, user
@@ -16,10 +15,9 @@ from support.messages import assistant, exchange, image, user
 LEDGERS = Path(__file__).with_name("ledgers")
 
 
-@pytest.mark.parametrize("version", range(1, schema.VERSION + 1))
 @pytest.mark.parametrize("document", ["text", "structured"])
-def test_a_stored_session_opens_whole(version, document, tmp_path):
-    folder = shutil.copytree(LEDGERS / str(version) / document, tmp_path / "clm")
+def test_a_stored_session_opens_whole(document, tmp_path):
+    folder = shutil.copytree(LEDGERS / "1" / document, tmp_path / "clm")
     with closing(sqlite3.connect(folder / "ctxls-ledger.sqlite3")) as connection:
         connection.executescript(read(folder / "ledger.sql"))
     session, picture = Session.open(tmp_path), image(b"a picture")

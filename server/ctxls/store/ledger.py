@@ -42,7 +42,7 @@ class Ledger:
         return self.path.exists()
 
     @contextmanager
-    def creating(self) -> Iterator[Transaction]:
+    def creating(self, version: int = 1) -> Iterator[Transaction]:
         """Builds the ledger under another name, so that it appears whole or not at all."""
         unfinished = Ledger(self.path.with_name(self.path.name + ".new"))
         with self._explained():
@@ -51,7 +51,7 @@ class Ledger:
                 disk.remove(leftover)
             disk.write_new(unfinished.path, b"")
             with closing(unfinished._connect()) as connection:
-                connection.executescript(schema.SCRIPT)
+                connection.executescript(schema.script(version))
             with unfinished.writing() as transaction:
                 renew_epoch(transaction)
                 yield transaction

@@ -15,6 +15,8 @@ class Kind(StrEnum):
     FALLBACK = "fallback"
     """The host rejected a candidate, and went back to the unedited conversation."""
     RESET = "reset"
+    REWRITE = "rewrite"
+    """The agent changed its own history, by a rewind or a compaction for instance."""
     OBSERVED = "observed"
     """Seen in an outside host's file, written by we know not whom."""
     SAVED = "saved"

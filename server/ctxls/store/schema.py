@@ -1,14 +1,15 @@
-"""The ledger's tables. Any change needs a new version and a migration from every earlier one."""
+"""The ledger's tables. Any change needs a new version, and every earlier one must still open.
+
+A ledger is created with the lowest version that can hold it, and keeps that version. So a release
+that knows only version 1 can go on sharing its sessions with this one.
+"""
 
 APPLICATION_ID = int.from_bytes(b"ctxl")
-VERSION = 1
+VERSION = 2
+"""The latest, which only a session with a dialect needs."""
 
 # `blocks`, `messages`, `replaces` and `base` are manifests: see `ctxls.store.blobs`.
-SCRIPT = f"""
-PRAGMA auto_vacuum = FULL;
-BEGIN IMMEDIATE;
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {VERSION};
+_VERSION_1 = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE blobs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -43,5 +44,50 @@ CREATE TABLE images (
     origin TEXT NOT NULL,
     data BLOB NOT NULL
 );
-COMMIT;
 """
+
+# See `ctxls.store.conversation_tables`.
+_VERSION_2 = """
+CREATE TABLE messages (key BLOB PRIMARY KEY, blob INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE history (
+    position INTEGER PRIMARY KEY,
+    serial INTEGER NOT NULL,
+    blob INTEGER NOT NULL,
+    items TEXT NOT NULL,
+    digests BLOB NOT NULL
+);
+CREATE INDEX history_by_serial ON history (serial);
+CREATE TABLE links (
+    id INTEGER PRIMARY KEY,
+    parent INTEGER NOT NULL,
+    item INTEGER NOT NULL,
+    digest BLOB NOT NULL
+);
+CREATE TABLE bindings (
+    id INTEGER PRIMARY KEY,
+    item INTEGER NOT NULL,
+    prefix BLOB NOT NULL,
+    setup BLOB,
+    was_edited INTEGER NOT NULL
+);
+CREATE TABLE requests (
+    last_item INTEGER PRIMARY KEY,
+    prefix BLOB NOT NULL,
+    setup BLOB NOT NULL,
+    was_edited INTEGER NOT NULL
+);
+CREATE TABLE parts (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
+CREATE TABLE edits (item INTEGER PRIMARY KEY, edit TEXT NOT NULL);
+"""
+
+
+def script(version: int) -> str:
+    tables = "".join([_VERSION_1, _VERSION_2][:version])
+    return f"""
+        PRAGMA auto_vacuum = FULL;
+        BEGIN IMMEDIATE;
+        PRAGMA application_id = {APPLICATION_ID};
+        PRAGMA user_version = {version};
+        {tables}
+        COMMIT;
+    """

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
+from typing import ClassVar, Self
 
 from ctxls.core.document import Document
 from ctxls.core.lines import first_line_end
@@ -19,9 +19,11 @@ _LONGEST_COUNTED_NUMBER = 15
 
 
 class TextDocument(Document[Turn]):
+    turn_type: ClassVar[type[Turn]] = Turn
+
     @classmethod
     def parse(cls, text: str) -> Self:
-        return cls(split_turns(text))
+        return cls(split_turns(text, turn_type=cls.turn_type))
 
     def edited(self, edit: Edit) -> Self:
         first, last = self.index_at(edit.start), self.index_at(edit.end)
@@ -33,7 +35,7 @@ class TextDocument(Document[Turn]):
         if first and not syntax.HEADER.match(text):
             first -= 1
             text = self.blocks[first].text + text
-        turns = split_turns(text, reusable=self.blocks[first : last + 1])
+        turns = split_turns(text, self.blocks[first : last + 1], self.turn_type)
         return type(self)([*self.blocks[:first], *turns, *self.blocks[last + 1 :]], self)
 
     @property
@@ -84,8 +86,10 @@ class TextDocument(Document[Turn]):
         return turn.role == "user" and turn.size > 0
 
 
-def split_turns(text: str, reusable: Iterable[Turn] = ()) -> list[Turn]:
+def split_turns(
+    text: str, reusable: Iterable[Turn] = (), turn_type: type[Turn] = Turn
+) -> list[Turn]:
     known = {turn.text: turn for turn in reusable}
     headers = (found.start() for found in syntax.HEADER_AT_LINE_START.finditer(text, 1))
     pieces = (text[start:end] for start, end in pairwise([0, *headers, len(text)]))
-    return [known.get(piece) or Turn(piece) for piece in pieces]
+    return [known.get(piece) or turn_type(piece) for piece in pieces]
