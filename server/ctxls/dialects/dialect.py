@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
-from ctxls.core.parts import Segment, WireMessage
+from ctxls.core.parts import Call, Image, Part, Role, Segment, Thinking, WireMessage
 
 Provider = Literal["anthropic", "openai"]
 
@@ -33,6 +33,20 @@ class Dialect(ABC):
     def share_message(self, first: Segment, second: Segment) -> bool:
         """Whether two neighbours belong in one wire message."""
         return first.source is not None and first.source is second.source
+
+    def split(self, segment: Segment) -> list[Segment]:
+        """An edited segment as segments that `encode` takes, where one message cannot hold it."""
+        return [segment]
+
+    def can_hold(self, part: Part, role: Role) -> bool:
+        """Whether the provider takes such a part in a segment of this role."""
+        if isinstance(part, Call | Thinking):
+            return role == "assistant"
+        return role != "assistant" or not isinstance(part, Image)
+
+    def takes_cache(self, part: Part, role: Role) -> bool:
+        """Whether a cache marker may be moved to this part."""
+        return False
 
     def to_wire(self, messages: Sequence[Any]) -> Sequence[WireMessage]:
         """A framework's own message objects as JSON data."""

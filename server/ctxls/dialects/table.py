@@ -1,0 +1,33 @@
+"""Every dialect, by name."""
+
+from typing import Any
+
+from ctxls.core.errors import InvalidMessageError
+from ctxls.core.parts import Opaque
+from ctxls.dialects import anthropic, openai_chat, openai_responses, pi
+from ctxls.dialects.dialect import Dialect
+
+DIALECTS: dict[str, Dialect] = {
+    dialect.name: dialect
+    for dialect in (
+        anthropic.Anthropic(),
+        openai_chat.OpenAIChat(),
+        openai_responses.OpenAIResponses(),
+        pi.Pi(),
+    )
+}
+
+
+def likely_dialect(message: Any) -> str | None:
+    """The dialect that understands most of a message, if any understands some of it."""
+    understood = {name: _known_parts(dialect, message) for name, dialect in DIALECTS.items()}
+    best = max(understood, key=understood.__getitem__)
+    return best if understood[best] else None
+
+
+def _known_parts(dialect: Dialect, message: Any) -> int:
+    try:
+        segments = dialect.decode(dialect.to_wire([message])[0])
+    except InvalidMessageError:
+        return 0
+    return sum(not isinstance(part, Opaque) for segment in segments for part in segment.parts)
