@@ -9,6 +9,7 @@ import typer
 
 from ctxls import __version__
 from ctxls.cli import changing, check, console, edit, forget, history, session, trim, viewing
+from ctxls.cli.help import Command
 from ctxls.core.errors import CtxlsError, describe_bug
 from ctxls.store import disk
 
@@ -47,7 +48,8 @@ app = typer.Typer(
     name="ctxls",
     callback=_options,
     no_args_is_help=True,
-    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
 for command in (
@@ -69,6 +71,10 @@ for command in (
 ):
     app.command(command.__name__.rstrip("_"))(command)
 app.add_typer(session.app, name="session")
+for registered in (*app.registered_commands, *session.app.registered_commands):
+    registered.cls = Command
+    # Left to itself, the list of commands would cut a long summary short.
+    registered.short_help = (registered.callback.__doc__ or "").partition("\n")[0]
 
 
 def run() -> None:

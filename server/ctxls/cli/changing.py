@@ -8,7 +8,7 @@ import typer
 
 from ctxls.cli import console
 from ctxls.cli.files import read_version, report_save
-from ctxls.cli.options import Force, LivePath, Prefer
+from ctxls.cli.options import Force, LivePath, Output, OutputOption, Prefer
 from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
 from ctxls.formats.structured.document import StructuredDocument
@@ -23,12 +23,13 @@ def save(
     base: Annotated[Path, typer.Option(metavar="BASE", help="The text that DRAFT was made from.")],
     force: Force = False,
     prefer: Prefer = None,
+    output: OutputOption = Output.TEXT,
 ) -> None:
     """Merge a draft with the file, validate it and save it atomically."""
     live = LiveFile(path)
     original = read_version(live, base)
     edited = original.with_text(decode(disk.read(draft)[0]))
-    report_save(saving.save(live, original, edited, force=force, prefer=prefer))
+    report_save(saving.save(live, original, edited, force=force, prefer=prefer), output)
 
 
 def apply(

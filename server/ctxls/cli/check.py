@@ -13,9 +13,10 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.cli.console import COULD_NOT_RUN, REFUSED, print_json, show, tell
 from ctxls.cli.excerpts import place_of, show_finding
 from ctxls.cli.files import save_repair, snapshot_with_baselines
-from ctxls.cli.options import Baselines, Window
+from ctxls.cli.locating import live_file_at, newest_live_file
+from ctxls.cli.options import NEWEST_HELP, Baselines, Window
 from ctxls.core.errors import CtxlsError
-from ctxls.core.findings import Report
+from ctxls.core.findings import Report, Severity, Verdict
 from ctxls.core.inert import counted
 from ctxls.workspace.live_file import LiveFile
 
@@ -26,10 +27,24 @@ class CheckOutput(StrEnum):
     JSON = "json"
 
 
+class FailOn(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+# A verdict is a forecast, while `accepted` and `rejected` also name what a host has done.
+_VERDICT_PHRASES = {Verdict.ACCEPTED: "would be accepted", Verdict.REJECTED: "would be rejected"}
+
+
 def check(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Live files.", readable=False)
-    ],
+        list[Path] | None,
+        typer.Argument(
+            metavar="PATH",
+            help=f"Live files, or sessions' directories. {NEWEST_HELP}",
+            readable=False,
+        ),
+    ] = None,
     output: Annotated[
         CheckOutput, typer.Option("--format", help="`full` shows source excerpts.")
     ] = CheckOutput.FULL,
@@ -39,13 +54,17 @@ def check(
     unsafe_fixes: Annotated[
         bool, typer.Option("--unsafe-fixes", help="Also those that change what the model reads.")
     ] = False,
+    fail_on: Annotated[
+        FailOn, typer.Option(help="The least severe finding that gives exit status 1.")
+    ] = FailOn.ERROR,
     baselines: Baselines = None,
     window: Window = None,
 ) -> None:
     """Say what the host would make of each file."""
     files, status = [], 0
-    for path in paths:
+    for given in paths or [newest_live_file()]:
         try:
+            path = live_file_at(given)
             live = LiveFile(path, window)
             snapshot = snapshot_with_baselines(live, live.look(record=not baselines), baselines)
             if fix and not _fix(live, snapshot, unsafe_fixes):
@@ -57,7 +76,8 @@ def check(
             status = COULD_NOT_RUN
             continue
         report = check_snapshot(snapshot)
-        status = max(status, REFUSED if report.errors else 0)
+        if any(finding.severity in (Severity.ERROR, fail_on) for finding in report.findings):
+            status = max(status, REFUSED)
         if output is CheckOutput.JSON:
             files.append(_as_json(path, snapshot, report))
         else:
@@ -107,7 +127,8 @@ def _show(path: Path, snapshot: Snapshot, report: Report, *, with_source: bool) 
         show(f"note: {sentence}")
     reason = f" ({report.reason})" if report.reason else ""
     counts = f"{counted(len(report.findings), 'finding')}, about {snapshot.tokens:,} tokens"
-    show(f"{path}: {report.verdict}{reason}; {counts}", bold=True)
+    verdict = _VERDICT_PHRASES.get(report.verdict, report.verdict)
+    show(f"{path}: {verdict}{reason}; {counts}", bold=True)
     offered = (automatic_fix(finding, unsafe=True) for finding in findings if with_source)
     fixes = list(filter(None, offered))
     if safe := [fix for fix in fixes if fix.safe]:

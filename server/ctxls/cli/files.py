@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ctxls.analysis.checking import check
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.cli.console import refuse, show
+from ctxls.cli.console import print_json, refuse, show
+from ctxls.cli.options import Output
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
@@ -44,7 +45,17 @@ def save_repair(live: LiveFile, snapshot: Snapshot, repaired: AnyDocument) -> Sa
     return save(live, snapshot.document, repaired, force=bool(check(snapshot).errors))
 
 
-def report_save(result: SaveResult) -> None:
+def report_save(result: SaveResult, output: Output = Output.TEXT) -> None:
+    """Ends the command if the save was refused."""
+    says_status = result.message.lower().startswith(result.status)
+    line = result.message if says_status else f"{result.status}: {result.message}"
+    if output is Output.JSON:
+        print_json(save_as_json(result))
+    elif result.succeeded:
+        show(line)
     if not result.succeeded:
-        refuse(f"{result.status}: {result.message}")
-    show(f"{result.status}: {result.message}")
+        refuse(line)
+
+
+def save_as_json(result: SaveResult) -> dict[str, object]:
+    return {"status": result.status, "succeeded": result.succeeded, "message": result.message}

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ctxls.cli import console
+from ctxls.cli.locating import live_file_at
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import counted
 from ctxls.hosts.outside import OutsideHost
@@ -27,7 +28,7 @@ def forget(
     if path is None:
         _forget_everything()
     else:
-        _forget_one(LiveFile(path))
+        _forget_one(LiveFile(live_file_at(path)))
 
 
 def _forget_everything() -> None:

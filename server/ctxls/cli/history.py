@@ -1,5 +1,6 @@
 """Commands on earlier versions: `log`, `diff`, `restore` and `reapply`."""
 
+import re
 import sys
 import time
 from typing import Annotated
@@ -9,7 +10,8 @@ import typer
 from ctxls.analysis.differences import unified_diff
 from ctxls.cli import console
 from ctxls.cli.files import report_save
-from ctxls.cli.options import Force, LivePath, Output, OutputOption, Prefer
+from ctxls.cli.locating import newest_live_file
+from ctxls.cli.options import Force, LivePath, LivePathOrNewest, Output, OutputOption, Prefer
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.workspace import history
@@ -30,7 +32,7 @@ def revision_number(text: str) -> int | None:
         raise CtxlsError(f"A revision is a number or `accepted`, not {text}.") from None
 
 
-def log(path: LivePath, output: OutputOption = Output.TEXT) -> None:
+def log(path: LivePathOrNewest, output: OutputOption = Output.TEXT) -> None:
     """List the file's revisions, newest first, and say how the file stands."""
     live = LiveFile(path)
     look = live.look()
@@ -53,8 +55,15 @@ def log(path: LivePath, output: OutputOption = Output.TEXT) -> None:
         console.show(f"{each.revision:>5}  {when}  {each.kind:<8}  {size}{doubt}")
 
 
-def diff(path: LivePath, old: Version = None, new: Version = None) -> None:
+def diff(
+    path: LivePathOrNewest,
+    old: Version = None,
+    new: Version = None,
+    output: OutputOption = Output.TEXT,
+) -> None:
     """Compare two revisions. By default, the accepted one and the file."""
+    if new is None and not path.exists() and re.fullmatch(r"\d+|accepted", str(path)):
+        path, old, new = newest_live_file(), str(path), old
     live = LiveFile(path)
     look = live.look()
 
@@ -64,7 +73,12 @@ def diff(path: LivePath, old: Version = None, new: Version = None) -> None:
         revision, document = history.load_revision(live, revision_number(name))
         return f"revision {revision.number}", document
 
-    _show_diff(version(old or "accepted"), version(new))
+    before, after = version(old or "accepted"), version(new)
+    if output is Output.JSON:
+        lines = list(unified_diff(before[1].text, after[1].text))
+        console.print_json({"old": before[0], "new": after[0], "lines": lines})
+    else:
+        _show_diff(before, after)
 
 
 def _show_diff(old: tuple[str, AnyDocument], new: tuple[str, AnyDocument]) -> None:

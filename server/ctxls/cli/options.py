@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ctxls.cli.locating import live_file_at, newest_live_file, session_directory_at
 from ctxls.core.format import Side
 
 
@@ -14,7 +15,48 @@ class Output(StrEnum):
     JSON = "json"
 
 
-LivePath = Annotated[Path, typer.Argument(metavar="PATH", help="A live file.", readable=False)]
+def _live_file(context: typer.Context, path: Path | None) -> Path | None:
+    is_completing = context.resilient_parsing
+    return path if is_completing else live_file_at(path or newest_live_file())
+
+
+def _session_directory(context: typer.Context, path: Path | None) -> Path | None:
+    is_completing = context.resilient_parsing
+    return path if is_completing else session_directory_at(path or newest_live_file())
+
+
+_DIRECTORY_HELP = "The session's directory, or its live file."
+_PATH_HELP = "A live file, or a session's directory."
+NEWEST_HELP = "By default, the newest context of the current project."
+
+LivePath = Annotated[
+    Path, typer.Argument(metavar="PATH", help=_PATH_HELP, readable=False, callback=_live_file)
+]
+LivePathOrNewest = Annotated[
+    Path,
+    typer.Argument(
+        metavar="PATH",
+        help=f"{_PATH_HELP} {NEWEST_HELP}",
+        readable=False,
+        callback=_live_file,
+        default_factory=lambda: None,
+        show_default=False,
+    ),
+]
+"""For a command that only reads, or that opens an editor."""
+Directory = Annotated[
+    Path, typer.Argument(metavar="DIR", help=_DIRECTORY_HELP, callback=_session_directory)
+]
+DirectoryOrNewest = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DIR",
+        help=f"{_DIRECTORY_HELP} {NEWEST_HELP}",
+        callback=_session_directory,
+        default_factory=lambda: None,
+        show_default=False,
+    ),
+]
 OutputOption = Annotated[Output, typer.Option("--format", help="How to print the result.")]
 Window = Annotated[
     int | None,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ctxls.cli.console import print_json, refuse, show, tell
+from ctxls.cli.options import Directory, DirectoryOrNewest
 from ctxls.core.errors import CtxlsError, InvalidMessageError
 from ctxls.core.inert import counted
 from ctxls.store import disk
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from ctxls.engine import Message, Session
 
 app = typer.Typer(help="Run a session: the host's side of a live file.", no_args_is_help=True)
-Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The session's directory.")]
 _MOST_NAMED_LINES = 5
 
 
@@ -34,7 +34,7 @@ class OnInvalid(StrEnum):
 
 @app.command()
 def new(
-    directory: Directory,
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The session's directory.")],
     document: Annotated[Document, typer.Option(help="The live file's format.")] = Document.TEXT,
     window: Annotated[int | None, typer.Option(min=1, help="The model's window in tokens.")] = None,
     headroom: Annotated[int | None, typer.Option(min=0, help="Tokens kept for output.")] = None,
@@ -127,7 +127,7 @@ def propose(directory: Directory) -> None:
 
 
 @app.command()
-def prompt(directory: Directory) -> None:
+def prompt(directory: DirectoryOrNewest) -> None:
     """Print, as JSON, the prompt text and the tools to give the model."""
     session = _open(directory)
     print_json({"prompt": session.prompt, "tools": session.tools})
@@ -145,20 +145,20 @@ def reset(directory: Directory) -> None:
 
 
 @app.command()
-def view(directory: Directory) -> None:
+def view(directory: DirectoryOrNewest) -> None:
     """Print the accepted context."""
     show(_open(directory).view().removesuffix("\n"))
 
 
 @app.command()
-def audit(directory: Directory) -> None:
+def audit(directory: DirectoryOrNewest) -> None:
     """Print the original messages as JSON Lines."""
     for message in _open(directory).audit():
         print_json(message)
 
 
 @app.command()
-def status(directory: Directory) -> None:
+def status(directory: DirectoryOrNewest) -> None:
     """Print the session's state as JSON."""
     print_json(asdict(_open(directory).status()))
 

@@ -13,7 +13,7 @@ from ctxls.analysis.transcript import transcript
 from ctxls.cli import console
 from ctxls.cli.files import snapshot_with_baselines
 from ctxls.cli.history import revision_number
-from ctxls.cli.options import Baselines, LivePath, Output, OutputOption, Window
+from ctxls.cli.options import Baselines, LivePathOrNewest, Output, OutputOption, Window
 from ctxls.core.encoding import encode
 from ctxls.core.errors import CtxlsError
 from ctxls.core.findings import Verdict
@@ -32,7 +32,7 @@ class ShowOutput(StrEnum):
 
 
 def show(
-    path: LivePath,
+    path: LivePathOrNewest,
     revision: Annotated[
         str | None, typer.Option(metavar="N|accepted", help="Not the file.")
     ] = None,

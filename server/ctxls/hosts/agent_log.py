@@ -6,6 +6,7 @@ Only a summary of each message is kept in memory; the message is read again when
 import hashlib
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from ctxls.formats.text.rendering import message_size
 from ctxls.store import disk
 
 _WITNESS_BYTES = 256
+_LONGEST_FIRST_ROW = 1 << 16
 
 
 class LogError(CtxlsError):
@@ -175,6 +177,16 @@ class AgentLog:
         if index >= len(images):
             raise self._rewritten()
         return messages.image_bytes(images[index])
+
+
+def is_log(path: Path) -> bool:
+    """Whether the file begins as a log does."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                first_line = file.read(_LONGEST_FIRST_ROW).lstrip().partition(b"\n")[0]
+            return (_parse_row(first_line) or {}).get("type") in ("session", "message")
+    return False
 
 
 def _parse_row(line: bytes) -> dict[str, Any] | None:

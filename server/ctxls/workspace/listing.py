@@ -1,7 +1,10 @@
 """The live contexts on this machine."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
+from ctxls.hosts.outside import OutsideHost
 from ctxls.hosts.table import find_live_files
 from ctxls.workspace.live_file import LiveFile
 
@@ -23,6 +26,34 @@ def list_contexts(window: int | None) -> list[Context]:
     """Newest first. Listing a context records nothing about it."""
     described = (_describe(LiveFile(path, window)) for path in find_live_files())
     return sorted(filter(None, described), key=lambda context: -context.modified)
+
+
+def newest_of_project(directory: Path) -> Path | None:
+    """The newest context of the innermost project that `directory` lies in."""
+    modified = {}
+    for path in find_live_files():
+        with suppress(OSError):
+            modified[path] = path.stat().st_mtime_ns
+    directory = directory.resolve()
+    newest: dict[Path, Path] = {}
+    for path in sorted(modified, key=modified.__getitem__, reverse=True):
+        project = _project_of(LiveFile(path))
+        if project == directory or (project is None and path.is_relative_to(directory)):
+            return path
+        if project:
+            newest.setdefault(project, path)
+    return next((newest[outer] for outer in directory.parents if outer in newest), None)
+
+
+def _project_of(live: LiveFile) -> Path | None:
+    if isinstance(live.host, OutsideHost):
+        # Such a host finds its log, which names the project, when it looks at the file.
+        live.look(record=False)
+    project = live.host.describe().project
+    with suppress(OSError, ValueError):
+        if project and Path(project).is_absolute():
+            return Path(project).resolve()
+    return None
 
 
 def _describe(live: LiveFile) -> Context | None:
