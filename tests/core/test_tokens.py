@@ -50,3 +50,20 @@ def test_the_overhead_is_never_negative():
 )
 def test_the_limit_leaves_room_for_output(budget, limit):
     assert budget.limit == limit
+
+
+@pytest.mark.parametrize("learn", [Calibration.measured, Calibration.observed])
+@pytest.mark.parametrize("inflated", [0, 1, 3])
+@pytest.mark.parametrize("factor", [2, 30])
+def test_one_inflated_figure_does_not_stick(learn, inflated, factor):
+    calibration = Calibration()
+    for number, size in enumerate(range(4000, 28_000, 4000)):
+        tokens = 5000 + size // 2
+        calibration = learn(calibration, size, tokens * (factor if number == inflated else 1))
+    assert Budget(calibration=calibration).request_tokens(30_000) == pytest.approx(20_000, rel=0.1)
+
+
+def test_a_jump_that_lasts_is_believed_the_second_time():
+    steady = [(4000, 7000), (8000, 9000)]
+    assert budget_after(*steady, (9000, 39_500)).request_tokens(10_000) == 10_000
+    assert budget_after(*steady, (9000, 39_500), (10_000, 40_000)).request_tokens(0) == 35_000

@@ -80,3 +80,35 @@ def test_calibration_learns_the_provider_and_survives_an_edit(tmp_path, document
     session.append(assistant("Done.") | {"usage": {"input": true_tokens(request)}})
     session = Session.open(tmp_path)
     assert [step(5), step(6)] == pytest.approx([1, 1], abs=0.03)
+
+
+def answered(session, tokens):
+    session.append(assistant("Done.") | {"usage": {"input": tokens}}, user("Go on."))
+    return session.next_request()
+
+
+@each_document
+@pytest.mark.parametrize("before", [[], [3000]])
+@pytest.mark.parametrize("inflated", [[260_000], [260_000] * 3, [190_000]])
+def test_an_inflated_figure_stops_nothing(tmp_path, document, before, inflated):
+    session = started(tmp_path, user("Search the web."), document=document, window=200_000)
+    for tokens in (*before, *inflated):
+        assert answered(Session.open(tmp_path), tokens).tokens < 3100
+    assert answered(session, 3050).tokens == pytest.approx(3060, abs=10)
+
+
+@each_document
+def test_inflated_figures_in_a_row_let_the_request_through_that_corrects_them(tmp_path, document):
+    session = started(tmp_path, user("Search the web."), document=document, window=200_000)
+    estimates = [answered(session, tokens).tokens for tokens in (190_000, 190_000, 190_000, 3000)]
+    assert estimates == pytest.approx([0, 190_000, 190_000, 3000], abs=100)
+
+
+def test_it_takes_two_figures_to_stop_a_request_and_the_inferred_part_is_named(tmp_path):
+    session = started(tmp_path, user("x" * 28_000), document="text", window=12_000, headroom=2000)
+    assert answered(session, 11_000).tokens > 11_000
+    with pytest.raises(
+        OverBudgetError, match=r"About \d,\d+ are inferred from the usage"
+    ) as raised:
+        answered(session, 11_100)
+    assert "Instructions and tools" not in str(raised.value)

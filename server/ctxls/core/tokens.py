@@ -16,6 +16,10 @@ _UNSEEN_EDIT_FALL = 0.95
 _LEAST_TELLING_GROWTH = 2000
 _PLAUSIBLE_TOKENS_PER_CHARACTER = (0.1, 2.0)
 _MOST_PLAUSIBLE_TOKENS = 10**9
+# A provider that searches the web runs the model several times, and reports the sum of the inputs.
+# These bound what one run can plausibly take.
+_MOST_PLAUSIBLE_JUMP = 1.25
+_MOST_PLAUSIBLE_OVERHEAD = 50_000
 
 
 def size_of(characters: int, images: int = 0) -> int:
@@ -36,24 +40,47 @@ class Calibration:
     hidden_size: int = 0
     """How much of the sizes that we are told was removed by edits that we did not see."""
 
-    def observed(self, size: int, tokens: int) -> "Calibration":
-        """Learns that a request of this size took `tokens`."""
+    is_doubting: bool = False
+    """The last figure was implausibly large, and was left out. A second in a row is believed."""
+    previous: "Calibration | None" = None
+    """What was known before the last figure that was believed."""
+
+    def measured(self, size: int, tokens: int) -> "Calibration":
+        """Learns that a request of exactly this size took `tokens`."""
         if tokens > _MOST_PLAUSIBLE_TOKENS:
             return self
-        if size < self.last_size + self.hidden_size:
-            return replace(self, last_size=size, last_tokens=tokens, hidden_size=0)
-        if tokens < self.last_tokens * _UNSEEN_EDIT_FALL:
-            left = max(round((tokens - self.overhead) / self.slope), 0)
-            return replace(self, last_size=left, last_tokens=tokens, hidden_size=size - left)
-        size -= self.hidden_size
-        learned = replace(self, last_size=size, last_tokens=tokens)
-        if not self.last_tokens or tokens < self.last_tokens:
+        is_plausible = tokens <= self._most_plausible_tokens(size)
+        if not is_plausible and not self.is_doubting:
+            return replace(self, is_doubting=True)
+        learned = self._anchored(size, tokens)
+        if not is_plausible or not self.last_tokens or size < self.last_size:
             return learned
+        # A fall counts too, so that a figure which was too large cancels out.
+        grown_size = self.grown_size + size - self.last_size
+        grown_tokens = self.grown_tokens + tokens - self.last_tokens
+        if grown_tokens < 0:
+            grown_size = grown_tokens = 0
+        return replace(learned, grown_size=grown_size, grown_tokens=grown_tokens)
+
+    def observed(self, size: int, tokens: int) -> "Calibration":
+        """The same for a size taken from a log, which edits that we did not see may have cut."""
+        if size < self.last_size + self.hidden_size:
+            return replace(self.measured(size, tokens), hidden_size=0)
+        if self.overhead <= tokens < self.last_tokens * _UNSEEN_EDIT_FALL:
+            left = round((tokens - self.overhead) / self.slope)
+            return replace(self._anchored(left, tokens), hidden_size=size - left)
+        return self.measured(size - self.hidden_size, tokens)
+
+    def _anchored(self, size: int, tokens: int) -> "Calibration":
+        previous = replace(self, previous=None)
         return replace(
-            learned,
-            grown_size=self.grown_size + size - self.last_size,
-            grown_tokens=self.grown_tokens + tokens - self.last_tokens,
+            self, last_size=size, last_tokens=tokens, is_doubting=False, previous=previous
         )
+
+    def _most_plausible_tokens(self, size: int) -> float:
+        """New text is allowed a token for each character, as Chinese or base64 may need."""
+        known = self.last_tokens * _MOST_PLAUSIBLE_JUMP or _MOST_PLAUSIBLE_OVERHEAD
+        return known + max(size - self.last_size, 0)
 
     @property
     def slope(self) -> float:
@@ -97,3 +124,18 @@ class Budget:
     def request_tokens(self, size: int) -> int:
         """The estimate for a whole request whose context has this size."""
         return self.tokens_of(size + self.fixed_size) + self.calibration.overhead
+
+    def is_surely_over(self, size: int) -> bool:
+        """Whether to refuse a request. Only a request that is sent can correct a wrong figure.
+
+        So the latest figure alone never refuses one, and nor does an inferred overhead that would
+        leave no room for a context.
+        """
+        if self.limit is None:
+            return False
+        opinions = (self.calibration, self.calibration.previous or self.calibration)
+        return all(
+            round((size + self.fixed_size) * each.slope) + min(each.overhead, self.limit // 2)
+            > self.limit
+            for each in opinions
+        )

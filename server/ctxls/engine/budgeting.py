@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from heapq import nlargest
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from ctxls.core.inert import excerpt
 from ctxls.core.messages import Message
 from ctxls.core.tokens import Budget, Calibration
 from ctxls.engine.activity import Logged
-from ctxls.hosts.session_files import session_budget
+from ctxls.hosts.session_files import session_budget, store_calibration
 from ctxls.store.transaction import Transaction
 
 _NAMED_ENTRIES = 3
@@ -28,20 +27,43 @@ def project(
 ) -> tuple[Calibration, int]:
     """The calibration and the size once the new messages have joined a context of `size`."""
     budget, request = session_budget(ledger), ledger.setting("last_request", {})
-    calibration = budget.calibration
+    calibration, compacted_at = budget.calibration, 0.0
     for position, _, message in new:
-        if tokens := messages.reported_tokens(message):
-            is_answer = request.get("audited") == position
-            sent = request["size"] if is_answer else size + budget.fixed_size
-            calibration = calibration.observed(sent, tokens)
+        if message["role"] == "compactionSummary":
+            compacted_at = _timestamp(message)
+        tokens = messages.reported_tokens(message)
+        # A reply that a compaction kept reports the size of a context that is gone.
+        is_stale = 0 < _timestamp(message) < compacted_at
+        if _can_be_one_request(budget, tokens) and not is_stale:
+            if request.get("audited") == position:
+                calibration = calibration.measured(request["size"], tokens)
+            else:
+                calibration = calibration.observed(size + budget.fixed_size, tokens)
         size += size_of(message) if messages.is_for_model(message) else 0
     return calibration, size
+
+
+def _timestamp(message: Message) -> float:
+    value = message.get("timestamp")
+    return value if isinstance(value, int | float) else 0
+
+
+def _can_be_one_request(budget: Budget, tokens: int) -> bool:
+    """A figure above the window is a sum over several runs of the model."""
+    return tokens > 0 and (budget.window is None or tokens <= budget.window)
 
 
 def calibrate(
     ledger: Transaction, size: int, new: Iterable[Logged], size_of: Callable[[Message], int]
 ) -> None:
-    ledger.set(calibration=asdict(project(ledger, size, new, size_of)[0]))
+    store_calibration(ledger, project(ledger, size, new, size_of)[0])
+
+
+def learn(transaction: Transaction, size: int, tokens: int) -> None:
+    """Notes that a request of exactly this size, with instructions and tools, took `tokens`."""
+    budget = session_budget(transaction)
+    if _can_be_one_request(budget, tokens):
+        store_calibration(transaction, budget.calibration.measured(size, tokens))
 
 
 def describe_excess(path: Path, document: AnyDocument, budget: Budget) -> str:
@@ -59,8 +81,10 @@ def describe_excess(path: Path, document: AnyDocument, budget: Budget) -> str:
         f"The request is about {budget.request_tokens(document.size):,} tokens, which is over "
         f"the budget of {budget.limit:,}."
     ]
-    if fixed := budget.request_tokens(0):
+    if fixed := budget.tokens_of(budget.fixed_size):
         parts.append(f"Instructions and tools take about {fixed:,}.")
+    if overhead := budget.calibration.overhead:
+        parts.append(f"About {overhead:,} are inferred from the usage that replies reported.")
     if named:
         parts.append(f"The largest parts of the context are {', '.join(named)}.")
     parts.append(f"Shorten the live file, or run `ctxls trim {shlex.quote(str(path))}`.")

@@ -32,7 +32,7 @@ def build_request(context: AnyContext, fixed: int | None, notice: str | None) ->
         is_budgeted = context.is_editable and revision is not None
         size = revision.size if revision and is_budgeted else sum(map(context.size_of, sent))
         tokens, limit = budget.request_tokens(size), budget.limit if is_budgeted else None
-        if revision is None or limit is None or tokens <= limit:
+        if revision is None or limit is None or tokens <= limit or not budget.is_surely_over(size):
             if limit is not None and tokens > (budget.near_limit or 0):
                 reminder = messages.text_block(prompts.reminder(tokens, limit))
                 sent.append({"role": "user", "content": [reminder]})

@@ -1,6 +1,6 @@
 """The files of an engine session, and what its ledger says of the live file."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -56,9 +56,27 @@ class SessionFiles:
 def session_budget(transaction: Transaction) -> Budget:
     return Budget(
         window=transaction.setting("window"),
-        calibration=Calibration(**transaction.setting("calibration", {})),
+        calibration=_stored_calibration(transaction),
         fixed_size=transaction.setting("fixed_size", 0),
         headroom=transaction.setting("headroom"),
+    )
+
+
+def _stored_calibration(transaction: Transaction) -> Calibration:
+    previous = transaction.setting("previous_calibration")
+    return Calibration(
+        **transaction.setting("calibration", {}),
+        is_doubting=transaction.setting("is_doubting_usage", False),
+        previous=Calibration(**previous) if previous else None,
+    )
+
+
+def store_calibration(transaction: Transaction, calibration: Calibration) -> None:
+    """Release 0.1 fails on a member of `calibration` that it does not know, so two stand apart."""
+    members = asdict(calibration)
+    previous, is_doubting = members.pop("previous"), members.pop("is_doubting")
+    transaction.set(
+        calibration=members, previous_calibration=previous, is_doubting_usage=is_doubting
     )
 
 
