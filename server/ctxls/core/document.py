@@ -19,6 +19,7 @@ from typing import Generic, Self, TypeVar
 from ctxls.core.alignment import changes, differing_middle
 from ctxls.core.columns import Columns
 from ctxls.core.lines import BOM, LINE_END, with_lf
+from ctxls.core.moved_files import Pointer, find_pointers
 from ctxls.core.outline import Entry
 from ctxls.core.secrets import Secret, find_secrets
 from ctxls.core.spans import Edit, Span, apply_edits
@@ -48,6 +49,10 @@ class Block(ABC):
     @cached_property
     def secrets(self) -> tuple[Secret, ...]:
         return find_secrets(self.text)
+
+    @cached_property
+    def pointers(self) -> tuple[Pointer, ...]:
+        return find_pointers(self.text)
 
     @cached_property
     def line_starts(self) -> "array[int]":

@@ -1,9 +1,11 @@
 """What is known of a file beyond its text. Any fact may be unknown."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ctxls.core.document import AnyDocument
+from ctxls.core.hidden_text import HiddenText
+from ctxls.core.moved_files import MovedFile
 from ctxls.core.tokens import Budget
 
 
@@ -36,3 +38,8 @@ class Facts:
     """One sentence for each store that could not be read."""
     is_linked: bool = False
     """The file is a symbolic link or has a hard link, and its host refuses such a file."""
+    hidden_text: HiddenText = field(default_factory=HiddenText, compare=False)
+    moved_file: Callable[[str], MovedFile | None] = field(default=lambda name: None, compare=False)
+    """Looks up a `Pointer.name`. None if there is no such file."""
+    logged_thinking: Callable[[], Mapping[str, Iterable[str]]] = field(default=dict, compare=False)
+    """The audit log's thinking, trimmed and with LF, by its first line. Not for a keystroke."""
