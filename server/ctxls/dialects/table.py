@@ -4,7 +4,7 @@ from typing import Any
 
 from ctxls.core.errors import InvalidMessageError
 from ctxls.core.parts import Opaque
-from ctxls.dialects import anthropic, openai_chat, openai_responses, pi
+from ctxls.dialects import anthropic, openai_chat, openai_responses, pi, pydantic_ai
 from ctxls.dialects.dialect import Dialect
 
 DIALECTS: dict[str, Dialect] = {
@@ -14,6 +14,7 @@ DIALECTS: dict[str, Dialect] = {
         openai_chat.OpenAIChat(),
         openai_responses.OpenAIResponses(),
         pi.Pi(),
+        pydantic_ai.PydanticAI(),
     )
 }
 
