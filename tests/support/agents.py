@@ -1,0 +1,221 @@
+"""Starts the real agents that `tests/agents/install` installed, against a provider on loopback.
+
+Each gets an empty environment, a new home and a dummy key, so that no setting or credential of the
+person who runs the tests is ever used.
+
+    agent = ClaudeCode(tmp_path, provider.url)
+    provider.script(Reply(calls=[agent.shell("ls")]), "Done.")
+    ran = agent.run("Look around.")  # Under `ctxls run`. `resume=True` goes on from there.
+    agent.edit("Look around.", "Look up.")  # From a script's function, this is in mid-turn.
+
+For other languages, `python -m support.agents NAME FOLDER URL PROMPT`, run in `tests/` with
+CTXLS_STATE_DIR set, prepares an agent and prints the `command`, `cwd` and `env` that start it.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from support.commands import Ran, ctxls_process
+from support.files import read
+from support.provider import Call
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ctxls-tests"
+PACKAGES = CACHE / "agents" / "node_modules"
+RECENT_NODE = CACHE / "editors" / "bin" / "node"
+
+
+def write_json(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(value))
+
+
+class Agent:
+    name: str
+    program: str  # A pattern below PACKAGES. Without install scripts, not all of `.bin` works.
+
+    def __init__(self, folder, url):
+        installed = min(PACKAGES.glob(self.program), default=None)
+        if not (installed and RECENT_NODE.exists()):
+            stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+            stop(f"{self.name} is not installed: run `tests/run agents`.")
+        self.home, self.project, programs = (folder / name for name in ("home", "project", "bin"))
+        for each in (self.home, self.project, programs, folder / "tmp"):
+            each.mkdir(parents=True)
+        (programs / self.name).symlink_to(installed)
+        (programs / "node").symlink_to(RECENT_NODE)
+        self.environment = {
+            "HOME": str(self.home),
+            "TMPDIR": str(folder / "tmp"),
+            "PATH": f"{programs}:/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+            "CTXLS_STATE_DIR": os.environ["CTXLS_STATE_DIR"],
+        }
+        self.configure(url)
+
+    def command(self, *arguments, options=()):
+        return [sys.executable, "-m", "ctxls", "run", *options, "--", self.name, *arguments]
+
+    def execute(self, command):
+        ended = subprocess.run(
+            command,
+            cwd=self.project,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=240,
+        )
+        return Ran(ended.returncode, ended.stdout, ended.stderr)
+
+    def run(self, prompt, *arguments, resume=False, options=()):
+        """`resume` is True for the last conversation, or the ID of one. `options` are ctxls's."""
+        words = self.arguments(prompt, resume)
+        return self.execute(self.command(*words, *arguments, options=options))
+
+    def live_files(self):
+        """Oldest first."""
+        found = Path(self.environment["CTXLS_STATE_DIR"]).glob("**/clm/context.txt")
+        return sorted(found, key=lambda path: path.stat().st_mtime_ns)
+
+    def live_file(self, text=""):
+        """The newest that holds `text`. It is written while the request travels, so this waits."""
+        deadline = time.monotonic() + 60
+        while not (holders := [path for path in self.live_files() if text in read(path)]):
+            assert time.monotonic() < deadline, f"No live file holds {text!r}."
+            time.sleep(0.02)
+        return holders[-1]
+
+    def edit(self, old, new, *options):
+        """Replaces a text through the guarded save, and returns the live file."""
+        live = self.live_file(old)
+        with TemporaryDirectory() as folder:
+            base, draft = Path(folder, "base.txt"), Path(folder, "draft.txt")
+            base.write_bytes(live.read_bytes())
+            draft.write_bytes(read(base).replace(old, new).encode())
+            saved = ctxls_process("save", live, "--from", draft, "--base", base, *options)
+        assert saved.status == 0, saved
+        return live
+
+    def resuming(self, resume, option):
+        return [] if not resume else ["--continue"] if resume is True else [option, resume]
+
+
+class ClaudeCode(Agent):
+    name, program = "claude", "@anthropic-ai/claude-code-*/claude"
+
+    def configure(self, url):
+        self.environment |= {
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+        }
+
+    def arguments(self, prompt, resume):
+        permissions = ["--permission-mode", "default", "--allowedTools", "Bash"]
+        return [*permissions, "-p", prompt, *self.resuming(resume, "--resume")]
+
+    def shell(self, command):
+        return Call("Bash", {"command": command})
+
+
+class Codex(Agent):
+    name, program = "codex", ".bin/codex"
+    settings = """
+        check_for_update_on_startup = false
+        sandbox_mode = "danger-full-access"
+        analytics.enabled = false
+        features.plugins = false
+        features.apps = false
+    """
+
+    def configure(self, url):
+        self.environment["TEST_KEY"] = "dummy"
+        self.write_config(f"""
+            model = "test-model"
+            model_provider = "test"
+            [model_providers.test]
+            name = "Test"
+            base_url = "{url}/v1"
+            wire_api = "responses"
+            env_key = "TEST_KEY"
+        """)
+
+    def write_config(self, text):
+        (self.home / ".codex").mkdir(exist_ok=True)
+        (self.home / ".codex" / "config.toml").write_text(self.settings + text)
+
+    def arguments(self, prompt, resume):
+        resuming = ["resume", "--last" if resume is True else resume] if resume else []
+        return ["exec", "--skip-git-repo-check", *resuming, prompt]
+
+    def shell(self, command):
+        return Call("exec_command", {"cmd": command, "login": False})
+
+
+class OpenCode(Agent):
+    name, program = "opencode", "opencode-*-*/bin/opencode"
+
+    def configure(self, url, package="@ai-sdk/openai-compatible"):
+        features = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE")
+        for feature in (*features, "CLAUDE_CODE"):
+            self.environment[f"OPENCODE_DISABLE_{feature}"] = "1"
+        self.environment["npm_config_offline"] = "true"
+        provider = {
+            "npm": package,
+            "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
+            "models": {"test-model": {"limit": {"context": 200_000, "output": 8000}}},
+        }
+        write_json(
+            self.home / ".config" / "opencode" / "opencode.json",
+            {
+                "model": "test/test-model",
+                "enabled_providers": ["test"],
+                "provider": {"test": provider},
+            },
+        )
+
+    def arguments(self, prompt, resume):
+        return ["run", prompt, *self.resuming(resume, "--session")]
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Runs a command"})
+
+
+class Pi(Agent):
+    name, program = "pi", ".bin/pi"
+
+    def configure(self, url):
+        self.environment |= {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"}
+        provider = {
+            "baseUrl": url,
+            "api": "anthropic-messages",
+            "apiKey": "dummy",
+            "models": [{"id": "test-model", "reasoning": True, "contextWindow": 200_000}],
+        }
+        folder = self.home / ".pi" / "agent"
+        write_json(folder / "models.json", {"providers": {"test": provider}})
+        settings = {"defaultProvider": "test", "defaultModel": "test-model"}
+        write_json(folder / "settings.json", settings | {"compaction": {"keepRecentTokens": 1}})
+
+    def arguments(self, prompt, resume):
+        return ["-p", prompt, *self.resuming(resume, "--session")]
+
+    def shell(self, command):
+        return Call("bash", {"command": command})
+
+
+AGENTS = [ClaudeCode, Codex, OpenCode, Pi]
+
+if __name__ == "__main__":
+    name, folder, url, prompt = sys.argv[1:]
+    (agent,) = (kind(Path(folder), url) for kind in AGENTS if kind.name == name)
+    command = agent.command(*agent.arguments(prompt, resume=False))
+    print(json.dumps({"command": command, "cwd": str(agent.project), "env": agent.environment}))
