@@ -1,0 +1,1 @@
+"""Starts an agent so that its requests pass through the gateway, and changes none of its files."""

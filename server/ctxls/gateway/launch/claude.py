@@ -1,0 +1,87 @@
+"""Claude Code, which takes its endpoint from a variable that its settings files can override."""
+
+import json
+import os
+from collections.abc import Mapping
+
+from ctxls.gateway.launch.agent import (
+    Agent,
+    Invocation,
+    Launch,
+    Routes,
+    UnservableError,
+    loopback_exemption,
+)
+from ctxls.gateway.launch.claude_settings import (
+    Settings,
+    is_trusted,
+    read_settings,
+    settings_option,
+)
+from ctxls.gateway.launch.generic import ANTHROPIC_API
+from ctxls.store import disk
+
+_ENDPOINT = "ANTHROPIC_BASE_URL"
+_NETWORK_VARIABLES = {"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS"}
+_UNSERVABLE = {
+    "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_MANTLE": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS": "Claude Platform on AWS",
+    "CLAUDE_CODE_USE_VERTEX": "Google Vertex AI",
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": "Google Cloud",
+    "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
+    "CLAUDE_CODE_CLIENT_CERT": "a client certificate",
+    "ANTHROPIC_UNIX_SOCKET": "a Unix socket",
+}
+
+
+def _prepare(invocation: Invocation, routes: Routes) -> Launch:
+    settings = read_settings(invocation)
+    environment = {**invocation.environment, **settings.variables}
+    _check(invocation, settings, environment)
+    # The gateway now makes the connection, so it needs the proxy that the settings name.
+    os.environ.update(_network_variables(settings.variables))
+    variables = {
+        _ENDPOINT: routes.route(environment.get(_ENDPOINT) or ANTHROPIC_API),
+        # Makes each request say whether it is a turn, a compaction or a side request.
+        "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",
+        **loopback_exemption(environment),
+    }
+    if not variables.keys() & settings.variables.keys():
+        return Launch(invocation.arguments, variables)
+    # Only `--settings` outranks the files. It goes in a file, since anyone can read arguments.
+    overriding = settings_option(invocation) | {"env": settings.option | variables}
+    path = invocation.scratch / "settings.json"
+    disk.write_new(path, json.dumps(overriding).encode())
+    option = ("--settings", str(path))
+    if invocation.has_option("--settings"):
+        return Launch(invocation.with_options(*option), variables)
+    # A subcommand, such as `mcp`, takes the option only before its name.
+    return Launch([*option, *invocation.arguments], variables)
+
+
+def _check(invocation: Invocation, settings: Settings, environment: Mapping[str, str]) -> None:
+    for name, set_up in _UNSERVABLE.items():
+        if environment.get(name, "").strip().lower() not in ("", "0", "false", "no", "off"):
+            raise UnservableError(
+                f"Claude Code is set to use {set_up} ({name}), which ctxls cannot serve."
+            )
+    if invocation.has_option("--bg", "--background"):
+        raise UnservableError("A background session of Claude Code would outlive the gateway.")
+    if _ENDPOINT in settings.managed:
+        raise UnservableError(
+            f"Claude Code's managed settings fix {_ENDPOINT}, so ctxls cannot take its place."
+        )
+    redirects = _ENDPOINT in settings.project or _network_variables(settings.project)
+    if redirects and not is_trusted(invocation):
+        raise UnservableError(
+            "This project's settings choose where Claude Code sends its requests, and you have not "
+            "trusted the project yet. Start claude here once without ctxls to decide."
+        )
+
+
+def _network_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if name.upper() in _NETWORK_VARIABLES}
+
+
+CLAUDE_CODE = Agent(_prepare, resume_options=["--resume"])

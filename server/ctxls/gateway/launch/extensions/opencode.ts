@@ -1,0 +1,47 @@
+/**
+ * Sends OpenCode's requests to a model through the gateway. It wraps `fetch`, since only there is
+ * the address final: a login's own plugin may rewrite the one in the configuration.
+ */
+
+import { call } from "./gateway.ts";
+
+interface PluginInput {
+  client: {
+    tui: { showToast(options: { body: { message: string; variant: "warning" } }): unknown };
+  };
+}
+
+const EDITABLE_PATH = /\/(messages|responses|chat\/completions)$/;
+let isInstalled = false;
+
+/** OpenCode calls this once for each project that it opens. */
+export default function plugin({ client }: PluginInput): Promise<object> {
+  if (!isInstalled) {
+    isInstalled = true;
+    redirectFetch((message) => client.tui.showToast({ body: { message, variant: "warning" } }));
+  }
+  return Promise.resolve({});
+}
+
+function redirectFetch(warn: (message: string) => void): void {
+  const direct = globalThis.fetch;
+  const unserved = new Set<string>();
+
+  async function redirected(input: string | URL | Request, init?: RequestInit): Promise<Response> {
+    const headers = new Headers(init?.headers ?? (input instanceof Request ? input.headers : {}));
+    if (!headers.has("x-opencode-session-id")) return direct(input, init);
+    const url = new URL(input instanceof Request ? input.url : input);
+    // An AWS signature covers the body, so no edit could pass.
+    if (!EDITABLE_PATH.test(url.pathname) || headers.get("authorization")?.startsWith("AWS4-")) {
+      if (!unserved.has(url.host)) warn(`ctxls cannot edit requests to ${url.host}.`);
+      unserved.add(url.host);
+      return direct(input, init);
+    }
+    const route = await call("route", { upstream: url.origin });
+    const target = route.url + url.pathname + url.search;
+    return direct(input instanceof Request ? new Request(target, input) : target, init);
+  }
+
+  // Bun's `fetch` has properties of its own.
+  globalThis.fetch = Object.assign(redirected, direct);
+}

@@ -1,0 +1,24 @@
+"""Any other program, which is expected to use Anthropic's or OpenAI's SDK."""
+
+from ctxls.gateway.launch.agent import Agent, Invocation, Launch, Routes
+
+ANTHROPIC_API = "https://api.anthropic.com"
+OPENAI_API = "https://api.openai.com/v1"
+
+# The SDK's variable, the one that LangChain and LiteLLM read, and the SDK's default.
+_ENDPOINTS = (
+    ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE", ANTHROPIC_API),
+    ("OPENAI_BASE_URL", "OPENAI_API_BASE", OPENAI_API),
+)
+
+
+def _prepare(invocation: Invocation, routes: Routes) -> Launch:
+    given = invocation.environment.get
+    variables = {}
+    for name, older_name, default in _ENDPOINTS:
+        variables[name] = routes.route(given(name) or given(older_name) or default)
+        variables[older_name] = routes.route(given(older_name) or given(name) or default)
+    return Launch(invocation.arguments, variables)
+
+
+GENERIC = Agent(_prepare)
