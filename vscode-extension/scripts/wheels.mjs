@@ -38,11 +38,19 @@ function install(target, python, folder, ...requirements) {
   );
 }
 
-/** The installed packages whose compiled part suits one version of Python only, as `name==version`. */
-function versionBound(folder) {
+/** A backport has no build for the Python whose standard library replaces it. */
+function isTooNewFor(metadata, python) {
+  const firstUnsupported = /^Requires-Python:.*<\s*3\.(\d+)/m.exec(metadata)?.[1];
+  return Number(python.split(".")[1]) >= Number(firstUnsupported ?? Infinity);
+}
+
+/** The installed packages that need another build for this Python, as `name==version`. */
+function versionBound(folder, python) {
+  const read = (name, file) => readFileSync(join(folder, name, file), "utf8");
   return readdirSync(folder)
     .filter((name) => name.endsWith(".dist-info"))
-    .filter((name) => /^Tag: cp\d+-cp\d+-/m.test(readFileSync(join(folder, name, "WHEEL"), "utf8")))
+    .filter((name) => /^Tag: cp\d+-cp\d+-/m.test(read(name, "WHEEL")))
+    .filter((name) => !isTooNewFor(read(name, "METADATA"), python))
     .map((name) => name.replace(".dist-info", "").replace("-", "=="));
 }
 
@@ -54,10 +62,9 @@ export function buildServerWheel(project, folder) {
 /** A compiled module's file name carries its Python version, so the builds share one folder. */
 export function installServer(wheel, target, folder) {
   install(target, OLDEST_PYTHON, folder, wheel);
-  const bound = versionBound(folder);
   for (const python of NEWER_PYTHONS) {
     const extra = `${folder}-${python}`;
-    install(target, python, extra, "--no-deps", ...bound);
+    install(target, python, extra, "--no-deps", ...versionBound(folder, python));
     cpSync(extra, folder, { recursive: true, force: false });
     rmSync(extra, { recursive: true });
   }
