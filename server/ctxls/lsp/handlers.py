@@ -10,7 +10,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
 from ctxls.core.errors import CtxlsError
 from ctxls.core.message_schema import first_problem
-from ctxls.lsp import code_actions, editing, features, parameters, saving, views
+from ctxls.lsp import code_actions, editing, features, parameters, saving, slots, views
 from ctxls.lsp.asked import Asked
 from ctxls.lsp.lifeline import exit_with
 from ctxls.lsp.protocol import Encoded, encode
@@ -45,10 +45,10 @@ _COMMANDS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
     "ctxls.bringBack": (editing.bring_back, parameters.BringBack),
 }
 _REQUESTS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
-    "ctxls/read": (saving.read, parameters.OfFile),
+    "ctxls/read": (saving.read, parameters.Read),
     "ctxls/write": (saving.write, parameters.Write),
-    "ctxls/readText": (saving.read_text, parameters.ReadText),
-    "ctxls/writeText": (saving.write_text, parameters.WriteText),
+    "ctxls/readText": (slots.read_text, parameters.ReadText),
+    "ctxls/writeText": (slots.write_text, parameters.WriteText),
     "ctxls/view": (views.view, parameters.View),
     "ctxls/history": (views.revisions, parameters.OfFile),
     "ctxls/map": (views.context_map, parameters.OfFile),

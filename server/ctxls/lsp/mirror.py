@@ -23,6 +23,8 @@ class Mirror:
         self.live = LiveFile(path, window)
         self.bases = Bases(self.live)
         self.look: Look | None = None
+        self.conflict_tokens: dict[str, str] = {}
+        """Of the conflict that each tab was last asked about, by its base's name or its URI."""
         self._watcher: Watcher | None = None
 
     def watch(self, on_look: Callable[[Look], None]) -> None:

@@ -16,6 +16,7 @@ from ctxls.core.format import AnyFormat
 from ctxls.core.limits import MAX_FILE_BYTES
 from ctxls.core.spans import Edit
 from ctxls.core.tokens import Budget
+from ctxls.formats.structured.baseline import of_generation, readable
 from ctxls.formats.table import format_of
 from ctxls.hosts.host import Standing
 from ctxls.hosts.outside import OutsideHost
@@ -57,11 +58,15 @@ class OpenDocument:
     def has_unstored_base(self) -> bool:
         """Once a buffer has been typed in, a restart must not lose what it descends from."""
         was_typed_in = self.stored_base is not None or self.buffer.document is not self.buffer.base
-        return was_typed_in and not self.is_guarded and self.stored_base is not self.buffer.base
+        is_new = self.buffer.known_base not in (None, self.stored_base)
+        return was_typed_in and not self.is_guarded and is_new
 
     def snapshot(self, window: int | None) -> Snapshot:
         look = self.mirror.look if self.mirror else None
         facts = look.standing.facts if look else Facts(budget=Budget(window))
+        if look and look.on_disk and _is_a_generation_behind(self.buffer, look.on_disk.document):
+            # The guarded save carries it over. Until then its IDs are those of its base.
+            facts = replace(facts, accepted=self.buffer.base, trusted=False, unit_counts={})
         return Snapshot(self.format, self.buffer.document, replace(facts, base=self.buffer.base))
 
     def status(self, window: int | None) -> Json:
@@ -90,6 +95,11 @@ class OpenDocument:
             else:
                 self.buffer.change(before, document.with_text(change.text))
         self.version = params.text_document.version
+
+
+def _is_a_generation_behind(buffer: Buffer, on_disk: AnyDocument) -> bool:
+    base, current = readable(buffer.known_base), readable(on_disk)
+    return bool(base and current and not of_generation(current, base))
 
 
 def open_document(item: types.TextDocumentItem, mirror: Mirror | None) -> OpenDocument:

@@ -26,12 +26,24 @@ class OfFile(Parameters):
 class Save(OfFile):
     force: bool = False
     prefer: Side | None = None
+    shown: str | None = None
+
+
+class StoredChange(Parameters):
+    base: str
+    draft: str
 
 
 class Write(Save):
     text: InstanceOf[str]
     """Not `str`, for which pydantic refuses a lone surrogate without saying where it is."""
     base: str
+    automatic: bool = False
+    earlier: tuple[StoredChange, ...] = ()
+
+
+class Read(OfFile):
+    base: str | None = None
 
 
 class ReadText(OfFile):

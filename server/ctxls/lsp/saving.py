@@ -3,12 +3,11 @@
 from collections.abc import Callable
 
 from ctxls.analysis.differences import edits_between
+from ctxls.analysis.line_changes import line_changes
+from ctxls.analysis.unfinished import find_unfinished
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
-from ctxls.core.inert import excerpt
-from ctxls.core.line_merge import keep_line_ends
-from ctxls.core.outline import Entry, Part
 from ctxls.lsp import parameters
 from ctxls.lsp.editing import apply_edits
 from ctxls.lsp.mirror import Mirror
@@ -16,6 +15,7 @@ from ctxls.lsp.open_document import OpenDocument
 from ctxls.lsp.positions import Json
 from ctxls.lsp.server import Server
 from ctxls.workspace import history, saving
+from ctxls.workspace.live_file import Look
 from ctxls.workspace.saving import SaveResult, SaveStatus
 
 _LOST_BASE = (
@@ -25,7 +25,28 @@ _LOST_BASE = (
 
 
 def _as_json(result: SaveResult) -> Json:
-    return {"status": result.status, "message": result.message}
+    answer: Json = {"status": result.status, "message": result.message}
+    return answer | ({"canForce": True} if result.can_force else {})
+
+
+def _shown(mirror: Mirror, tab: str, params: parameters.Save) -> str | None:
+    """A side that the person chooses answers the last question, and no later one."""
+    return params.shown or mirror.conflict_tokens.get(tab)
+
+
+def _describe(
+    server: Server, mirror: Mirror, tab: str, result: SaveResult, draft: AnyDocument
+) -> Json:
+    answer = _as_json(result)
+    if result.error_offset is not None:
+        answer["error"] = server.positions(draft).position(result.error_offset)
+    if result.conflict:
+        mirror.conflict_tokens[tab] = result.conflict.token
+        theirs = mirror.bases.keep(result.conflict.their_draft())
+        answer["conflict"] = {"token": result.conflict.token, "theirs": theirs}
+    elif result.succeeded:
+        mirror.conflict_tokens.pop(tab, None)
+    return answer
 
 
 async def save(server: Server, params: parameters.Save) -> Json:
@@ -34,33 +55,48 @@ async def save(server: Server, params: parameters.Save) -> Json:
         return _as_json(SaveResult(SaveStatus.REFUSED, "Not saved: this document is not a file."))
     # A second save must wait for the base that the first one leaves.
     async with document.saving:
-        base, draft = document.buffer.base, document.buffer.document
-        result = await server.write(
-            lambda: saving.save(mirror.live, base, draft, force=params.force, prefer=params.prefer)
-        )
-        if result.succeeded and document.buffer.base is base:
+        base, draft = document.buffer.known_base, document.buffer.document
+
+        def work() -> tuple[SaveResult, Json]:
+            shown = _shown(mirror, params.uri, params)
+            result = saving.save(
+                mirror.live, base, draft, force=params.force, prefer=params.prefer, shown=shown
+            )
+            return result, _describe(server, mirror, params.uri, result, draft)
+
+        result, answer = await server.write(work)
+        # A draft that gave way is not in the file, so undoing back to it must conflict again.
+        if result.succeeded and not result.gave_way and document.buffer.known_base is base:
             document.buffer.saved(draft)
-        return await _conclude(server, mirror, result, document)
+        await _conclude(server, mirror, result, document, replaceable=draft)
+        return answer
 
 
 async def _conclude(
-    server: Server, mirror: Mirror, result: SaveResult, document: OpenDocument | None
+    server: Server,
+    mirror: Mirror,
+    result: SaveResult,
+    document: OpenDocument | None,
+    replaceable: AnyDocument | None = None,
 ) -> Json:
+    """The buffer follows the file if it is unmodified, or still holds the `replaceable` text."""
     server.take_look(mirror, result.look)
     if not result.succeeded:
         server.warn(result.message)
     elif document and not document.is_guarded:
-        await _bring_up_to_date(server, mirror, document)
+        await _bring_up_to_date(server, mirror, document, replaceable)
     return _as_json(result)
 
 
-async def _bring_up_to_date(server: Server, mirror: Mirror, document: OpenDocument) -> None:
+async def _bring_up_to_date(
+    server: Server, mirror: Mirror, document: OpenDocument, replaceable: AnyDocument | None
+) -> None:
     """Leaves alone a buffer that was typed in meanwhile: its next save merges again."""
     buffer, version, snapshot = document.buffer, document.version, document.snapshot(server.window)
     if mirror.look and mirror.look.on_disk:
         buffer.offer(mirror.look.document)
         server.store_base(document)
-        if buffer.document.equals_but_for_line_ends(buffer.base):
+        if buffer.document.equals_but_for_line_ends(replaceable or buffer.base):
             current = (
                 mirror.look.document
                 if buffer.document.has_bom
@@ -91,14 +127,31 @@ async def reapply(server: Server, params: parameters.Save) -> Json:
     return await _conclude(server, mirror, result, server.documents.get(params.uri))
 
 
-async def read(server: Server, params: parameters.OfFile) -> Json:
+async def read(server: Server, params: parameters.Read) -> Json:
     mirror = server.mirror(params.uri)
+    if (name := params.base) is not None:
+        return await server.write(
+            lambda: {"text": well_formed(stored(mirror, name).text), "base": name}
+        )
     look = await server.write(mirror.live.look)
     server.take_look(mirror, look)
     document = look.document.without_bom()
-    return await server.write(
-        lambda: {"text": well_formed(document.text), "base": mirror.bases.keep(document)}
-    )
+    tab = server.documents.get(params.uri)
+    in_editor, version = (tab.buffer.document, tab.version) if tab else (None, None)
+
+    def work() -> Json:
+        answer: Json = {"text": well_formed(document.text), "base": mirror.bases.keep(document)}
+        if in_editor:
+            answer["changes"] = {"version": version, "lines": line_changes(in_editor, document)}
+        return answer
+
+    return await server.write(work)
+
+
+def stored(mirror: Mirror, name: str) -> AnyDocument:
+    if (document := mirror.bases.find(name)) is None:
+        raise CtxlsError("That text is no longer on record. Open it again from its file.")
+    return document
 
 
 async def write(server: Server, params: parameters.Write) -> Json:
@@ -111,7 +164,7 @@ async def write(server: Server, params: parameters.Write) -> Json:
             return in_editor
         return (in_editor or base).with_text(params.text)
 
-    answer, draft = await _write(server, params, draft_from)
+    answer, draft = await write_draft(server, params, draft_from)
     if document and draft:
         document.buffer.saved(draft)
         if document.mirror and document.mirror.look and document.mirror.look.on_disk:
@@ -119,62 +172,38 @@ async def write(server: Server, params: parameters.Write) -> Json:
     return answer
 
 
-async def _write(
+async def write_draft(
     server: Server, params: parameters.Write, draft_from: Callable[[AnyDocument], AnyDocument]
 ) -> tuple[Json, AnyDocument | None]:
-    """Also returns the draft, if it was saved."""
+    """Also returns the draft, if it is the next base."""
     mirror = server.mirror(params.uri)
+    find = mirror.bases.find
 
-    def work() -> tuple[SaveResult, str, AnyDocument | None]:
-        if (base := mirror.bases.find(params.base)) is None:
-            return SaveResult(SaveStatus.REFUSED, _LOST_BASE), params.base, None
+    def work() -> tuple[Json, Look | None, AnyDocument | None]:
+        base = find(params.base)
+        pairs = [(find(each.base), find(each.draft)) for each in params.earlier]
+        earlier = [saving.Change(old, new) for old, new in pairs if old and new]
+        if base is None or len(earlier) < len(pairs):
+            return _as_json(SaveResult(SaveStatus.REFUSED, _LOST_BASE)), None, None
         draft = draft_from(base)
-        result = saving.save(mirror.live, base, draft, force=params.force, prefer=params.prefer)
-        return (
-            (result, mirror.bases.keep(draft), draft)
-            if result.succeeded
-            else (result, params.base, None)
+        if params.automatic and (unfinished := find_unfinished(base, draft)):
+            message = f"Auto-save waits until {unfinished}."
+            return {"status": "waiting", "message": message}, None, None
+        result = saving.save(
+            mirror.live,
+            base,
+            draft,
+            force=params.force,
+            prefer=params.prefer,
+            shown=_shown(mirror, params.base, params),
+            earlier=earlier,
         )
+        answer = _describe(server, mirror, params.base, result, draft)
+        # A draft that gave way is not in the file, so undoing back to it must conflict again.
+        if not result.succeeded or result.gave_way:
+            return answer, result.look, None
+        return answer | {"base": mirror.bases.keep(draft)}, result.look, draft
 
-    result, base_name, draft = await server.write(work)
-    server.take_look(mirror, result.look)
-    return _as_json(result) | {"base": base_name}, draft
-
-
-def _slot(document: AnyDocument, index: int, part: int) -> tuple[Entry, Part]:
-    entry = document.blocks[index].entry if index < len(document.blocks) else None
-    if entry is None or part >= len(entry.parts):
-        raise CtxlsError("That text is no longer there.")
-    return entry, entry.parts[part]
-
-
-async def read_text(server: Server, params: parameters.ReadText) -> Json:
-    mirror = server.mirror(params.uri)
-    current = None if params.base else (await server.snapshot(params.uri)).document
-
-    def work() -> Json:
-        document = current or mirror.bases.find(params.base or "")
-        if document is None:
-            raise CtxlsError("That text is no longer on record. Open it again from its file.")
-        entry, part = _slot(document, params.entry, params.part)
-        return {
-            "text": well_formed(mirror.live.format.read_part(document, params.entry, part)),
-            "title": excerpt(f"{entry.label} {part.name} {part.tool or part.role}"),
-            "base": params.base or mirror.bases.keep(document),
-        }
-
-    return await server.write(work)
-
-
-async def write_text(server: Server, params: parameters.WriteText) -> Json:
-    format = server.mirror(params.uri).live.format
-
-    def draft_from(base: AnyDocument) -> AnyDocument:
-        part = _slot(base, params.entry, params.part)[1]
-        old = format.read_part(base, params.entry, part)
-        text = keep_line_ends(well_formed(old), params.text)
-        if text == well_formed(old):
-            return base
-        return base.with_edits(format.replace_part(base, params.entry, part, text))
-
-    return (await _write(server, params, draft_from))[0]
+    answer, look, draft = await server.write(work)
+    server.take_look(mirror, look)
+    return {"base": params.base} | answer, draft

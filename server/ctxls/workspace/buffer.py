@@ -19,13 +19,19 @@ class _Reload(NamedTuple):
 
 
 class Buffer:
-    def __init__(self, document: AnyDocument, base: AnyDocument) -> None:
+    def __init__(self, document: AnyDocument, base: AnyDocument | None) -> None:
         self.document = document
-        self.base = base
+        self.base = base or document
+        self._unknown_base = None if base else document
         self._newer: list[AnyDocument] = []
         """Versions of the file that the editor may yet load."""
         self._reloads: list[_Reload] = []
         self._undone: AnyDocument | None = None
+
+    @property
+    def known_base(self) -> AnyDocument | None:
+        """None while the text descends from a version that is not on record."""
+        return None if self.base is self._unknown_base else self.base
 
     def offer(self, on_disk: AnyDocument) -> None:
         version = on_disk if self.document.has_bom else on_disk.without_bom()
@@ -35,7 +41,7 @@ class Buffer:
             self._newer = [*self._newer, version][-_MOST_REMEMBERED:]
 
     def saved(self, submitted: AnyDocument) -> None:
-        self.base, self._newer = submitted, []
+        self.base, self._newer, self._unknown_base = submitted, [], None
 
     def change(self, before: AnyDocument, after: AnyDocument) -> None:
         """`before` is the text at the start of the editor's batch of changes."""

@@ -4,72 +4,71 @@ A writer that shares no lock may slip in at any point; `_put_in_place` merges it
 """
 
 import stat
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from enum import StrEnum
+from typing import NamedTuple
 
+from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import decode, encode
 from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
-from ctxls.core.format import Side
+from ctxls.core.format import Merge, Side
 from ctxls.core.limits import MAX_FILE_BYTES
 from ctxls.hosts.host import OnDisk, State
 from ctxls.store import disk, replacing
+from ctxls.workspace.blame import blame
+from ctxls.workspace.conflicts import Conflict
 from ctxls.workspace.draft_record import DraftRecord
 from ctxls.workspace.live_file import LiveFile, Look
+from ctxls.workspace.save_result import ConflictError, RefusedError, SaveResult, SaveStatus
+
+__all__ = ["LOST_EDIT", "Change", "SaveResult", "SaveStatus", "save"]
 
 _MOST_ATTEMPTS = 20
-_MOST_NAMED_CONFLICTS = 3
 LOST_EDIT = " An earlier edit was lost, and can be reapplied."
+_GAVE_WAY = "Kept theirs, and discarded your version of what clashed."
+_UNKNOWN_BASE = (
+    "it is not known which version of the file this text came from, so it cannot be merged. "
+    "Keeping yours would replace the whole file."
+)
 
 
-class SaveStatus(StrEnum):
-    SAVED = "saved"
-    MERGED = "merged"
-    UNCHANGED = "unchanged"
-    REFUSED = "refused"
-    CONFLICT = "conflict"
-
-
-@dataclass(frozen=True)
-class SaveResult:
-    status: SaveStatus
-    message: str
-    look: Look | None = None
-    """The file after the save."""
-
-    @property
-    def succeeded(self) -> bool:
-        return self.status not in (SaveStatus.REFUSED, SaveStatus.CONFLICT)
-
-
-class _RefusedError(Exception):
-    def __init__(self, reason: str, status: SaveStatus = SaveStatus.REFUSED) -> None:
-        self.result = SaveResult(status, f"Not saved: {reason} Your draft is kept.")
+class Change(NamedTuple):
+    base: AnyDocument
+    draft: AnyDocument
 
 
 def save(
     live: LiveFile,
-    base: AnyDocument,
+    base: AnyDocument | None,
     draft: AnyDocument,
     *,
     force: bool = False,
     prefer: Side | None = None,
+    shown: str | None = None,
+    earlier: Sequence[Change] = (),
 ) -> SaveResult:
-    """`force` overrides errors and a staged proposal. `prefer` settles conflicts."""
+    """`force` overrides errors and a staged proposal.
+
+    `prefer` settles conflicts: all of them, or only those of the conflict whose token is `shown`.
+    Without a `base`, every difference from the file is a conflict. `earlier` changes are saved
+    together with the draft.
+    """
     try:
         if live.path.is_symlink():
             target = live.path.readlink()
-            raise _RefusedError(f"{live.path} is a symbolic link. Open {target} and save there.")
+            raise RefusedError(f"{live.path} is a symbolic link. Open {target} and save there.")
         with live.locked():
-            return _Save(live, base, draft, force, prefer, DraftRecord(live.host)).run()
-    except _RefusedError as refusal:
+            record = DraftRecord(live.host)
+            return _Save(live, base, draft, earlier, force, prefer, shown, record).run()
+    except RefusedError as refusal:
         return refusal.result
     except CtxlsError as error:
-        return _RefusedError(str(error)).result
+        return RefusedError(str(error)).result
     except OSError as error:
-        return _RefusedError(_cannot_write(live, error)).result
+        return RefusedError(_cannot_write(live, error)).result
 
 
 def _cannot_write(live: LiveFile, error: OSError) -> str:
@@ -79,69 +78,112 @@ def _cannot_write(live: LiveFile, error: OSError) -> str:
 @dataclass
 class _Save:
     live: LiveFile
-    base: AnyDocument
+    base: AnyDocument | None
     draft: AnyDocument
+    earlier: Sequence[Change]
     force: bool
     prefer: Side | None
+    shown: str | None
     record: DraftRecord
+    gave_way: bool = False
+
+    @property
+    def _changes(self) -> list[Change]:
+        assert self.base is not None
+        return [*self.earlier, Change(self.base, self.draft)]
 
     def run(self) -> SaveResult:
         for _ in range(_MOST_ATTEMPTS):
             with suppress(replacing.OvertakenError):
                 return self._attempt()
-        raise _RefusedError("another program keeps rewriting the file. Try again.")
+        raise RefusedError("another program keeps rewriting the file. Try again.")
 
     def _attempt(self) -> SaveResult:
         look = self.live.look_while_locked()
         if isinstance(look.problem, disk.MissingFileError):
-            raise _RefusedError(f"{look.problem} A file that its host removed is never made again.")
+            raise RefusedError(f"{look.problem} A file that its host removed is never made again.")
         current = look.document
-        if self.draft.equals_but_for_line_ends(self.base):
+        if self.base is None:
+            self.base = self._stand_in_for_base(current)
+        if all(draft.equals_but_for_line_ends(base) for base, draft in self._changes):
             caveat = LOST_EDIT if look.standing.lost_draft else ""
-            return SaveResult(SaveStatus.UNCHANGED, f"Nothing was changed.{caveat}", look)
+            return self._result(SaveStatus.UNCHANGED, "Nothing was changed.", look, caveat)
         facts = replace(look.standing.facts, is_linked=False)
-        merged = self._merge(self.base, self.draft, current, facts)
+        merged = self._merge(self._changes, current, facts)
         if merged.equals(current):
-            return SaveResult(SaveStatus.UNCHANGED, "The file already holds this edit.", look)
+            return self._result(SaveStatus.UNCHANGED, "The file already holds this edit.", look)
         if self.live.format.check(current, facts).read_only:
-            raise _RefusedError("the file is in another tool's format, which is never rewritten.")
+            raise RefusedError("the file is in another tool's format, which is never rewritten.")
         self._refuse_staged_proposal(current, self.base, facts)
-        self._validate(merged, facts)
+        self._validate(merged, current, facts)
         return self._write(look, merged)
 
     def _refuse_staged_proposal(
         self, current: AnyDocument, base: AnyDocument, facts: Facts
     ) -> None:
         if not self.force and self.live.host.holds_staged_proposal(current, base, facts):
-            raise _RefusedError(
+            raise RefusedError(
                 "the file holds a change that the model has staged, and a save now would make the "
                 "host drop every edit. Wait for its next request, or, if that change is your own, "
-                "force the save."
+                "force the save.",
+                can_force=True,
             )
 
-    def _merge(
-        self, base: AnyDocument, mine: AnyDocument, theirs: AnyDocument, facts: Facts
-    ) -> AnyDocument:
-        merge = self.live.format.merge(base, mine, theirs, facts, self.prefer or Side.MINE)
-        if merge.conflicts and self.prefer is None:
-            conflicts = list(dict.fromkeys(merge.conflicts))
-            named = "; ".join(conflicts[:_MOST_NAMED_CONFLICTS])
-            more = "; and more" if len(conflicts) > _MOST_NAMED_CONFLICTS else ""
-            reason = f"the file changed meanwhile, and there is a conflict: {named}{more}."
-            raise _RefusedError(reason, SaveStatus.CONFLICT)
-        document: AnyDocument = merge.document
-        return document
+    def _stand_in_for_base(self, current: AnyDocument) -> AnyDocument:
+        """The base that makes a merge take one side whole."""
+        if not self.draft.equals_but_for_line_ends(current):
+            self._settle(Conflict((), self.draft, self.draft, current), _UNKNOWN_BASE)
+        return self.draft if self.gave_way else current
 
-    def _validate(self, document: AnyDocument, facts: Facts) -> None:
-        report = self.live.format.check(document, facts)
+    def _merge(self, changes: Sequence[Change], theirs: AnyDocument, facts: Facts) -> AnyDocument:
+        keeping_mine = self._merge_preferring(Side.MINE, changes, theirs, facts)
+        if not keeping_mine.conflicts:
+            return keeping_mine.document
+        keeping_theirs = self._merge_preferring(Side.THEIRS, changes, theirs, facts).document
+        if keeping_mine.document.equals(self.draft) and keeping_theirs.equals(theirs):
+            self._refuse_broken_structure()
+        conflict = Conflict(
+            keeping_mine.conflicts, self.draft, keeping_mine.document, keeping_theirs
+        )
+        reason = f"the file changed meanwhile, and there is a conflict: {conflict.description}."
+        self._settle(conflict, reason)
+        return keeping_mine.document if self.prefer is Side.MINE else keeping_theirs
+
+    def _merge_preferring(
+        self, side: Side, changes: Sequence[Change], theirs: AnyDocument, facts: Facts
+    ) -> Merge[AnyDocument]:
+        conflicts: tuple[str, ...] = ()
+        for base, draft in changes:
+            merge = self.live.format.merge(base, draft, theirs, facts, side)
+            theirs, conflicts = merge.document, conflicts + merge.conflicts
+        return Merge(theirs, conflicts)
+
+    def _settle(self, conflict: Conflict, reason: str) -> None:
+        """Raises unless the person has chosen a side, knowing all that is at stake."""
+        if self.prefer is None:
+            raise ConflictError(reason, conflict)
+        if self.shown is not None and not conflict.is_within(self.shown):
+            raise ConflictError(f"more has changed since you were asked, and {reason}", conflict)
+        self.gave_way = self.prefer is Side.THEIRS
+
+    def _refuse_broken_structure(self) -> None:
+        """A broken JSON draft conflicts as a whole, so one side would discard all the other."""
+        format = self.live.format
+        if format.name == "structured" and (errors := format.check(self.draft, Facts()).errors):
+            line = self.draft.line_at(errors[0].span.start) + 1
+            raise RefusedError(
+                f"line {line} has an error ({errors[0].rule}), which keeps your edit from being "
+                f"merged with what changed meanwhile. {errors[0].message}",
+                errors[0].span.start,
+            )
+
+    def _validate(self, merged: AnyDocument, on_disk: AnyDocument, facts: Facts) -> None:
+        report = self.live.format.check(merged, facts)
         if report.read_only:
-            raise _RefusedError("the draft is in another tool's format.")
-        if (errors := report.errors) and not self.force:
-            line = document.line_at(errors[0].span.start) + 1
-            more = f", and {len(errors) - 1} more" if len(errors) > 1 else ""
-            raise _RefusedError(
-                f"line {line} has an error ({errors[0].rule}{more}). {errors[0].message}"
-            )
+            raise RefusedError("the draft is in another tool's format.")
+        if report.errors and not self.force:
+            snapshot = Snapshot(self.live.format, merged, facts)
+            raise RefusedError(*blame(report.errors, snapshot, self.draft, on_disk), can_force=True)
 
     def _write(self, before: Look, merged: AnyDocument) -> SaveResult:
         data = _bytes_of(merged)
@@ -151,7 +193,7 @@ class _Save:
         try:
             written = self._put_in_place(before, merged, data)
             disk.sync_directory(self.live.path.parent)
-        except (_RefusedError, replacing.OvertakenError):
+        except (RefusedError, replacing.OvertakenError):
             self.record.withdraw()
             raise
         except (OSError, CtxlsError) as error:
@@ -165,10 +207,14 @@ class _Save:
         elif before.standing.lost_draft:
             caveat += LOST_EDIT
         if written.equals_but_for_line_ends(self.draft):
-            return SaveResult(SaveStatus.SAVED, f"Saved.{caveat}", after)
-        return SaveResult(
-            SaveStatus.MERGED, f"Saved, keeping what changed meanwhile.{caveat}", after
-        )
+            return self._result(SaveStatus.SAVED, "Saved.", after, caveat)
+        message = "Saved, keeping what changed meanwhile."
+        return self._result(SaveStatus.MERGED, message, after, caveat)
+
+    def _result(self, status: SaveStatus, message: str, look: Look, caveat: str = "") -> SaveResult:
+        if self.gave_way:
+            message = _GAVE_WAY + ("" if status is SaveStatus.UNCHANGED else " The rest is saved.")
+        return SaveResult(status, message + caveat, look, gave_way=self.gave_way)
 
     def _put_in_place(self, before: Look, wanted: AnyDocument, data: bytes) -> AnyDocument:
         """Exchanges until nothing unexpected comes out. On a conflict the other text goes back."""
@@ -179,7 +225,7 @@ class _Save:
             displaced, written = self.live.parse(decode(found)), wanted
             try:
                 wanted = displaced if refusal else self._carry_over(expected, written, displaced)
-            except _RefusedError as error:
+            except RefusedError as error:
                 wanted, refusal = displaced, error
             expected, expected_data, data = written, data, encode(wanted.text)
         self.live.expect(data, wanted)
@@ -195,9 +241,9 @@ class _Save:
         facts = self.live.host.look(OnDisk(displaced, self.live.path.stat()), record=True).facts
         self._refuse_staged_proposal(displaced, expected, facts)
         # The other writer may have read an earlier attempt, or may never have seen any.
-        carried = self._merge(expected, written, displaced, facts)
-        carried = self._merge(self.base, self.draft, carried, facts)
-        self._validate(carried, facts)
+        carried = self._merge([Change(expected, written)], displaced, facts)
+        carried = self._merge(self._changes, carried, facts)
+        self._validate(carried, displaced, facts)
         self.record.keep(displaced, carried)
         return carried
 
@@ -207,9 +253,8 @@ def _bytes_of(document: AnyDocument) -> bytes:
         data = encode(document.text)
     except UnicodeEncodeError as error:
         line = document.line_at(error.start) + 1
-        raise _RefusedError(
-            f"line {line} holds half of a character, which UTF-8 cannot store."
-        ) from error
+        reason = f"line {line} holds half of a character, which UTF-8 cannot store."
+        raise RefusedError(reason) from error
     if len(data) > MAX_FILE_BYTES:
-        raise _RefusedError(f"the text is over the limit of {MAX_FILE_BYTES >> 20} MiB.")
+        raise RefusedError(f"the text is over the limit of {MAX_FILE_BYTES >> 20} MiB.")
     return data
