@@ -67,6 +67,7 @@ def snapshot_of(case):
         images={image: IMAGES[image] for image in images or []},
         images_are_complete=images is not False,
         logged=frozenset(case.get("logged", [])),
+        unshown_calls=case.get("unshown_calls", 0),
         budget=Budget(case.get("window")),
         base=parse(file_of(case["base"])) if "base" in case else None,
     )

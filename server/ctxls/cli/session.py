@@ -79,7 +79,10 @@ def append(directory: Directory) -> None:
                 validate_message(messages[-1])
             except InvalidMessageError as error:
                 raise CtxlsError(f"{place}: {error} Nothing was appended.") from error
-    if problem := session.append(*messages).problem:
+    appended = session.append(*messages)
+    if appended.warning:
+        tell(f"warning: {appended.warning}")
+    if problem := appended.problem:
         tell(f"warning: the messages are stored, but the live file needs repair: {problem}")
 
 
@@ -170,18 +173,26 @@ def _open(directory: Path) -> "Session":
 
 
 def _read_log(path: Path) -> "list[Message]":
-    from ctxls.engine.importing import read_log
+    from ctxls.hosts.log_branch import read_branch
 
-    messages, skipped = read_log(path)
-    if skipped:
-        named = ", ".join(map(str, skipped[:_MOST_NAMED_LINES]))
-        more = " and more" if len(skipped) > _MOST_NAMED_LINES else ""
-        tell(
-            f"warning: skipped {counted(len(skipped), 'unreadable line')} of {path}: {named}{more}"
+    branch = read_branch(path)
+    if not branch.is_log:
+        raise CtxlsError(
+            f"{path} is not a Prime Agent or Pi log: it has no `session` or `message` row in "
+            "UTF-8. For bare messages, one a line, use `ctxls session append`."
         )
-    if not messages:
+    _warn_of_skipped(branch.unreadable_lines, "unreadable line", f"of {path}")
+    _warn_of_skipped(branch.unknown_lines, "line", f"of {path} with an unsupported type or role")
+    if not branch.messages:
         tell(f"warning: {path} holds no message.")
-    return messages
+    return branch.messages
+
+
+def _warn_of_skipped(lines: list[int], noun: str, place: str) -> None:
+    if lines:
+        named = ", ".join(map(str, lines[:_MOST_NAMED_LINES]))
+        more = " and more" if len(lines) > _MOST_NAMED_LINES else ""
+        tell(f"warning: skipped {counted(len(lines), noun)} {place}: {named}{more}")
 
 
 def _read_input() -> bytes:

@@ -54,10 +54,12 @@ def show(
             console.refuse(f"{path}:{line}: {errors[0].rule}: {errors[0].message}")
         messages = history.model_messages(None if baselines else live, snapshot)
         number = look.standing.revision if report.verdict is Verdict.UNCHANGED else None
+        size = snapshot.size
     else:
         found, document = history.load_revision(live, revision_number(revision))
         messages, number = history.revision_messages(live, found.number), found.number
-    tokens = look.standing.facts.budget.request_tokens(document.size)
+        size = found.size
+    tokens = look.standing.facts.budget.request_tokens(size)
     if output is ShowOutput.JSON:
         plain = [message.as_json() for message in messages]
         console.print_json({"revision": number, "tokens": tokens, "messages": plain})

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ctxls.core.document import AnyDocument
 from ctxls.core.hidden_text import HiddenText
 from ctxls.core.moved_files import MovedFile
 from ctxls.core.tokens import Budget
+
+if TYPE_CHECKING:
+    from ctxls.core.format import PlainMessage
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +42,12 @@ class Facts:
     """One sentence for each store that could not be read."""
     is_linked: bool = False
     """The file is a symbolic link or has a hard link, and its host refuses such a file."""
+    thinking_sizes: Mapping[str, int] = field(default_factory=dict)
+    """The thinking that a structured `accepted` stands for but does not hold, by message ID."""
+    load_messages: "Callable[[], list[PlainMessage]] | None" = field(default=None, compare=False)
+    """The host's own messages behind `accepted`. Not for a keystroke."""
+    unshown_calls: int = 0
+    """How many tool calls the host holds in a form that any edit of the file drops."""
     hidden_text: HiddenText = field(default_factory=HiddenText, compare=False)
     moved_file: Callable[[str], MovedFile | None] = field(default=lambda name: None, compare=False)
     """Looks up a `Pointer.name`. None if there is no such file."""

@@ -52,6 +52,12 @@ def describe_call(block: Message) -> str:
     return f"{block.get('name', '')} {json.dumps(block.get('arguments', {}), ensure_ascii=False)}"
 
 
+def openai_calls(message: Message) -> list[Any]:
+    """Calls in OpenAI's shape. They pass through as an unknown field, which no live file shows."""
+    calls = message.get("tool_calls")
+    return calls if isinstance(calls, list) else []
+
+
 def image_bytes(block: Message) -> bytes:
     return base64.b64decode(block["data"])
 
@@ -63,6 +69,7 @@ def image_id(block: Message) -> str:
 def plain_message(message: Message) -> PlainMessage:
     images = tuple(map(image_id, blocks_of_type(message, "image")))
     calls = tuple(map(describe_call, blocks_of_type(message, "toolCall")))
+    calls += tuple(json.dumps(call, ensure_ascii=False) for call in openai_calls(message))
     return PlainMessage(message["role"], texts_of(message), images, calls, thinking_of(message))
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from heapq import nlargest
 from pathlib import Path
 
+from ctxls.analysis.snapshot import Snapshot
 from ctxls.core import messages
-from ctxls.core.document import AnyDocument
 from ctxls.core.inert import excerpt
 from ctxls.core.messages import Message
 from ctxls.core.tokens import Budget, Calibration
@@ -66,19 +66,20 @@ def learn(transaction: Transaction, size: int, tokens: int) -> None:
         store_calibration(transaction, budget.calibration.measured(size, tokens))
 
 
-def describe_excess(path: Path, document: AnyDocument, budget: Budget) -> str:
+def describe_excess(path: Path, snapshot: Snapshot) -> str:
     """Names places and sizes but quotes no text, since an exception may end up in a log."""
+    document, budget = snapshot.document, snapshot.facts.budget
     blocks = document.blocks
-    largest = nlargest(_NAMED_ENTRIES, range(len(blocks)), key=lambda index: blocks[index].size)
+    largest = nlargest(_NAMED_ENTRIES, range(len(blocks)), key=snapshot.sizes.__getitem__)
     named = [
         f"{entry.label} ({excerpt(entry.role, 24)}, "
         f"line {document.line_at(document.starts[index] + entry.head.start) + 1}, "
-        f"about {budget.tokens_of(blocks[index].size):,})"
+        f"about {snapshot.tokens_of(index):,})"
         for index in largest
         if (entry := blocks[index].entry)
     ]
     parts = [
-        f"The request is about {budget.request_tokens(document.size):,} tokens, which is over "
+        f"The request is about {snapshot.tokens:,} tokens, which is over "
         f"the budget of {budget.limit:,}."
     ]
     if fixed := budget.tokens_of(budget.fixed_size):

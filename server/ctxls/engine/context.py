@@ -49,6 +49,10 @@ class Context(ABC, Generic[DocumentT]):
     def allow(self, operation: str) -> None:
         """Refuses an operation that would bring unedited history back, if this kind must."""
 
+    def warning_about(self, new: list[Message]) -> str | None:
+        """Names what these messages hold that an edit would lose."""
+        return None
+
     def start(self, ledger: Transaction) -> None:
         """Runs in the transaction that creates the ledger."""
 

@@ -14,6 +14,7 @@ from ctxls.core.format import DocumentT, Format, Side
 from ctxls.core.limits import MAX_FILE_BYTES
 from ctxls.engine.errors import InvalidContextError, StorageError
 from ctxls.hosts.session_files import SessionFiles
+from ctxls.hosts.thinking import record_thinking
 from ctxls.store import disk, replacing
 from ctxls.store.ledger import Ledger
 from ctxls.store.records import Kind, Revision
@@ -74,8 +75,15 @@ class Publisher(Generic[DocumentT]):
         data = self._bytes_of(document)
         disk.write_new(self._files.unpublished(number), data)
         disk.sync_directory(self._files.folder)
+        hides_thinking = self.format.name == "structured"
         revision = ledger.add_revision(
-            number, kind, document, messages=messages, replaces=replaces, details=details
+            number,
+            kind,
+            document,
+            messages=messages,
+            replaces=replaces,
+            details=details,
+            unwritten_size=record_thinking(ledger, number, messages) if hides_thinking else 0,
         )
         replaced = self._data if replaces is self._document else None
         self._published = _Published(revision, document, replaced)

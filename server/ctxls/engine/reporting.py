@@ -56,7 +56,7 @@ def _with_live_file(context: AnyContext, status: Status) -> Status:
         elif problem := context.candidate(ledger, latest).problem:
             detail = detail if on_disk else problem
         elif on_disk:
-            grown += on_disk.document.size - size
+            grown += sum(publisher.format.sizes(on_disk.document, standing.facts)) - size
     return replace(
         status,
         state=standing.state.value,

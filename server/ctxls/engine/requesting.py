@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ctxls.analysis.snapshot import Snapshot
 from ctxls.core import messages
 from ctxls.core.inert import visible
 from ctxls.engine import budgeting, prompts
@@ -11,7 +12,7 @@ from ctxls.engine.context import AnyContext
 from ctxls.engine.errors import OverBudgetError
 from ctxls.engine.results import Request
 from ctxls.formats.text.rendering import render_message
-from ctxls.hosts.session_files import session_budget
+from ctxls.hosts.session_files import session_budget, session_facts
 from ctxls.store.transaction import Transaction
 
 
@@ -40,7 +41,9 @@ def build_request(context: AnyContext, fixed: int | None, notice: str | None) ->
             budgeting.note_request(ledger, size + budget.fixed_size)
             return Request(revision_number(ledger), tokens, sent, notice)
         document = context.document(ledger, revision)
-    excess = budgeting.describe_excess(context.publisher.path, document, budget)
+        facts = session_facts(context.ledger, ledger, revision, document)
+    snapshot = Snapshot(context.publisher.format, document, facts)
+    excess = budgeting.describe_excess(context.publisher.path, snapshot)
     raise OverBudgetError(f"{notice} {excess}" if notice else excess)
 
 

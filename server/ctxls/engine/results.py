@@ -12,6 +12,8 @@ class Appended:
     """The latest accepted one, or 0 before the first."""
     problem: str | None = None
     """What to repair in the live file. The messages are stored all the same."""
+    warning: str | None = None
+    """What these messages hold that an edit would lose."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Request:
     """An estimate that covers instructions and tools, but not the output's headroom."""
     messages: list[Message]
     notice: str | None = None
-    """Why this request fell back to the unedited conversation. Show it to the person."""
+    """Why this request fell back, or what an edit dropped unseen. Show it to the person."""
 
 
 @dataclass(frozen=True)

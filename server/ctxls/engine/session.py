@@ -89,10 +89,11 @@ class Session:
     def append(self, *messages: Mapping[str, Any]) -> Appended:
         """Stores all of the messages or none. Once it returns, they survive a crash."""
         new = checked(messages)
+        warning = self._context.warning_about(new)
         with self._guard.writing():
             problem = self._context.append(new)
             with self._context.ledger.reading() as ledger:
-                return Appended(requesting.revision_number(ledger), problem)
+                return Appended(requesting.revision_number(ledger), problem, warning)
 
     def next_request(
         self, *, instructions: str | None = None, tools: Sequence[Mapping[str, Any]] | None = None

@@ -4,6 +4,7 @@ import base64
 
 from ctxls.core import messages
 from ctxls.core.findings import Verdict
+from ctxls.core.inert import counted
 from ctxls.core.messages import Message
 from ctxls.core.outline import ImageReference
 from ctxls.core.spans import Edit
@@ -17,6 +18,8 @@ from ctxls.formats.text.rendering import message_size, with_messages
 from ctxls.store.ledger import LedgerError
 from ctxls.store.records import Kind, Revision
 from ctxls.store.transaction import Transaction
+
+_REMEDY = "Use `toolCall` blocks, or a session with the `openai-chat` dialect."
 
 
 class TextContext(Context[TextDocument]):
@@ -41,9 +44,19 @@ class TextContext(Context[TextDocument]):
         self.publisher.finish()
         return problem
 
-    def cross_boundary(self) -> None:
+    def warning_about(self, new: list[Message]) -> str | None:
+        if not any(map(messages.openai_calls, new)):
+            return None
+        return f"The live file cannot show `tool_calls`, so any edit will drop them. {_REMEDY}"
+
+    def cross_boundary(self) -> str | None:
         if problem := self.append([]):
             raise InvalidContextError(problem)
+        with self.ledger.writing() as ledger:
+            if not (dropped := ledger.setting("dropped_calls")):
+                return None
+            ledger.set(dropped_calls=0)
+        return f"An edit dropped {counted(dropped, 'call')} given as `tool_calls`. {_REMEDY}"
 
     def messages(self, ledger: Transaction) -> list[Message]:
         return from_json(ledger.messages(self._latest(ledger)))
@@ -94,6 +107,8 @@ class TextContext(Context[TextDocument]):
                     messages=_flattened(ledger, live),
                     details=revision.details,
                 )
+                if unshown := ledger.setting("unshown_calls"):
+                    ledger.set(unshown_calls=0, dropped_calls=unshown)
         if candidate.problem:
             judging.prune_rejected(self.ledger)
             return None, candidate.problem
@@ -123,6 +138,8 @@ class TextContext(Context[TextDocument]):
             )
         except InvalidContextError as too_large:
             return str(too_large)
+        if unshown := sum(len(messages.openai_calls(each.message)) for each in shown):
+            ledger.set(unshown_calls=ledger.setting("unshown_calls", 0) + unshown)
         budgeting.calibrate(ledger, revision.size, waiting, message_size)
         return None
 

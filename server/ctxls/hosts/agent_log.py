@@ -88,7 +88,7 @@ class AgentLog:
                     self.contents, self._offset = Contents(), 0
                 file.seek(self._offset)
                 for line in file:
-                    row = _parse_row(line)
+                    row = parse_row(line)
                     if row is None and not line.endswith(b"\n"):
                         break
                     self._take(row, line)
@@ -118,7 +118,7 @@ class AgentLog:
         try:
             with self._open() as file:
                 file.seek(offset)
-                message = _message_of(_parse_row(file.readline()) or {})
+                message = _message_of(parse_row(file.readline()) or {})
         except (OSError, InvalidMessageError):
             message = None
         if message is None:
@@ -185,11 +185,11 @@ def is_log(path: Path) -> bool:
         if path.is_file():
             with path.open("rb") as file:
                 first_line = file.read(_LONGEST_FIRST_ROW).lstrip().partition(b"\n")[0]
-            return (_parse_row(first_line) or {}).get("type") in ("session", "message")
+            return (parse_row(first_line) or {}).get("type") in ("session", "message")
     return False
 
 
-def _parse_row(line: bytes) -> dict[str, Any] | None:
+def parse_row(line: bytes) -> dict[str, Any] | None:
     try:
         row = json.loads(line.decode("utf-8-sig"))
     except (ValueError, RecursionError):

@@ -1,5 +1,6 @@
 """The files of an engine session, and what its ledger says of the live file."""
 
+import json
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -7,9 +8,12 @@ from typing import Self
 
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts, Image
-from ctxls.core.format import FormatName
+from ctxls.core.format import FormatName, PlainMessage
+from ctxls.core.messages import plain_message
 from ctxls.core.tokens import Budget, Calibration
+from ctxls.formats.structured import render
 from ctxls.hosts.generations import unit_counts
+from ctxls.hosts.thinking import thinking_sizes
 from ctxls.store.ledger import Ledger
 from ctxls.store.records import Revision
 from ctxls.store.transaction import Transaction
@@ -99,7 +103,19 @@ def session_facts(
         },
         images_are_complete=True,
         budget=session_budget(transaction),
+        thinking_sizes=thinking_sizes(transaction, revision) if revision and is_structured else {},
+        load_messages=partial(native_messages, ledger, revision) if revision else None,
+        unshown_calls=transaction.setting("unshown_calls", 0),
     )
+
+
+def native_messages(ledger: Ledger, revision: Revision) -> list[PlainMessage]:
+    with ledger.reading() as transaction:
+        stored = list(map(json.loads, transaction.messages(revision)))
+        is_structured = transaction.setting("document") == "structured"
+    if is_structured:
+        return [plain_message(each)._replace(texts=render.plain(each).texts) for each in stored]
+    return list(map(plain_message, stored))
 
 
 def _load_image(ledger: Ledger, image_id: str) -> bytes:

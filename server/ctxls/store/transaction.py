@@ -70,13 +70,15 @@ class Transaction:
         messages: Sequence[str] | None = None,
         replaces: AnyDocument | None = None,
         details: Mapping[str, Any] | None = None,
+        unwritten_size: int = 0,
     ) -> Revision:
+        """`unwritten_size` is what a request holds beyond the text of `document`."""
         revision = Revision(
             number,
             time.time(),
             kind,
             accepted,
-            document.size,
+            document.size + unwritten_size,
             replaces=None if replaces is None else self.store(replaces),
             blocks=self.store(document),
             messages=(

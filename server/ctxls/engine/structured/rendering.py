@@ -15,6 +15,7 @@ from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.json_text.decoding import decode_at
 from ctxls.formats.structured.json_text.writing import HOST_LAYOUT
 from ctxls.formats.structured.units import messages_of
+from ctxls.hosts.thinking import thinking_size
 
 # Below a unit lie `messages`, a message, `readOnly`, `blocks` and a block.
 _ARGUMENTS_DEPTH = UNIT_DEPTH + 6
@@ -42,7 +43,8 @@ def next_revision(published: StructuredDocument, units: Sequence[Unit]) -> str:
 
 
 def message_size(message: Message) -> int:
-    return messages_of(render.source_unit(0, [_shown(message)], count()))[0].size
+    written = messages_of(render.source_unit(0, [_shown(message)], count()))[0]
+    return written.size + thinking_size(message)
 
 
 def _shown_unit(unit: Unit) -> list[Message]:

@@ -7,7 +7,7 @@ from ctxls.formats.structured.completion import complete
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.highlighting import highlight
 from ctxls.formats.structured.merging import merge
-from ctxls.formats.structured.reading import read
+from ctxls.formats.structured.reading import read, sizes
 from ctxls.formats.structured.restoring import restore
 from ctxls.formats.structured.rules import RULES
 
@@ -31,4 +31,5 @@ STRUCTURED: Format[StructuredDocument] = Format(
     move=edits.move,
     insert=edits.insert,
     exchange=edits.exchange,
+    sizes=sizes,
 )

@@ -96,11 +96,13 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
         yield from headers.duplicate_numbers(comparison)
         yield from conversation.orphan_tool_results(comparison)
         yield from conversation.lost_instruction(comparison)
+        yield from conversation.lost_tool_calls(comparison)
     yield from images.unknown_images(comparison)
 
 
 def _passage_findings(passage: Passage) -> Iterator[Finding]:
     yield from escapes.forged_headers(passage)
+    yield from images.assistant_images(passage)
     for index, turn in passage.notable_turns():
         yield from _header_findings(passage, index, turn)
         for mark in turn.marks:

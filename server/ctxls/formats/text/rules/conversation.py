@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.format import PlainMessage
+from ctxls.core.inert import counted
 from ctxls.formats.shared_rules import EMPTY_CONTEXT, LOST_INSTRUCTION, NOTE_PLACEHOLDER
 from ctxls.formats.text import editing, syntax
 from ctxls.formats.text.comparison import Comparison, Passage
@@ -23,7 +24,23 @@ ORPHAN_TOOL_RESULT = Rule(
     "The call behind a tool turn is gone, so the model reads the result as a plain observation.",
     remedy="Remove it, if it makes no sense alone. No command does that unasked.",
 )
-RULES = (EMPTY_TURN, ORPHAN_TOOL_RESULT)
+LOST_TOOL_CALLS = Rule(
+    "lost-tool-calls",
+    Severity.WARNING,
+    "The agent gave a text session calls in OpenAI's `tool_calls` field. The file cannot show "
+    "them, so any edit drops them from the request.",
+    remedy="Have the agent use `toolCall` blocks, or a session with the `openai-chat` dialect.",
+)
+RULES = (EMPTY_TURN, ORPHAN_TOOL_RESULT, LOST_TOOL_CALLS)
+
+
+def lost_tool_calls(comparison: Comparison) -> Iterator[Finding]:
+    if count := comparison.facts.unshown_calls:
+        yield LOST_TOOL_CALLS.at(
+            comparison.document.line_span(0),
+            f"This edit will drop {counted(count, 'call')} that the agent gave as `tool_calls`, "
+            "which the file cannot show. Say in a note what the model should remember of them.",
+        )
 
 
 def empty_context(document: TextDocument) -> Iterator[Finding]:

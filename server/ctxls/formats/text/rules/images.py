@@ -42,7 +42,14 @@ DETACHED_IMAGE = Rule(
     example="See [[CTX_IMAGE <a real ID>]]",
     remedy="Put it on its own line.",
 )
-RULES = (UNKNOWN_IMAGE, MALFORMED_IMAGE, UNVERIFIED_IMAGE, DETACHED_IMAGE)
+ASSISTANT_IMAGE = Rule(
+    "assistant-image",
+    Severity.WARNING,
+    "An image stands in an assistant turn. Providers take images only from the user and "
+    "from tools, so the model will not see it.",
+    remedy="Move it to a user turn, or remove it.",
+)
+RULES = (UNKNOWN_IMAGE, MALFORMED_IMAGE, UNVERIFIED_IMAGE, DETACHED_IMAGE, ASSISTANT_IMAGE)
 
 _CLEAR_LIKENESS = 0.7
 _TELLING_PREFIX = 8
@@ -75,6 +82,22 @@ def _unknown_image(comparison: Comparison, index: int, image: ImageReference) ->
         "Use one of the session's image IDs, or remove the line.",
         fixes,
     )
+
+
+def assistant_images(passage: Passage) -> Iterator[Finding]:
+    comparison = passage.comparison
+    old_turns = (turn for turn in passage.old_turns if turn.role == "assistant")
+    inherited = {image.id for turn in old_turns for image in turn.images}
+    for index, turn in passage.notable_turns():
+        if turn.role != "assistant" or passage.is_quoted(index):
+            continue
+        for image in turn.images:
+            if image.id not in inherited and not comparison.is_unknown_image(image.id):
+                yield ASSISTANT_IMAGE.at(
+                    comparison.absolute(index, image.span),
+                    "Providers drop an image in an assistant turn, so the model will not see "
+                    "this one. Move it to a user turn.",
+                )
 
 
 def unverified_image(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
