@@ -3,6 +3,7 @@
 Each gets an empty environment, a new home and a dummy key, so that no setting or credential of the
 person who runs the tests is ever used.
 
+    provider = Provider(responder=answer_side_request)
     agent = ClaudeCode(tmp_path, provider.url)
     provider.script(Reply(calls=[agent.shell("ls")]), "Done.")
     ran = agent.run("Look around.")  # Under `ctxls run`. `resume=True` goes on from there.
@@ -29,6 +30,24 @@ from support.provider import Call
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ctxls-tests"
 PACKAGES = CACHE / "agents" / "node_modules"
 RECENT_NODE = CACHE / "editors" / "bin" / "node"
+SUMMARY = "<summary>The sky was looked at.</summary>"
+# Words from each agent's own request for a summary.
+_ASKS_FOR_SUMMARY = (
+    "CRITICAL: Respond with TEXT ONLY",
+    "CONTEXT CHECKPOINT COMPACTION",
+    "You are a context summarization",
+)
+
+
+def asks_for_summary(request):
+    return any(words in request.text for words in _ASKS_FOR_SUMMARY)
+
+
+def answer_side_request(request):
+    """Keeps titles and summaries from using up a test's script."""
+    if "You are a title generator" in request.text:
+        return "A title"
+    return SUMMARY if asks_for_summary(request) else None
 
 
 def write_json(path, value):
