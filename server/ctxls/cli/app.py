@@ -8,7 +8,18 @@ from typing import Annotated
 import typer
 
 from ctxls import __version__
-from ctxls.cli import changing, check, console, edit, forget, history, session, trim, viewing
+from ctxls.cli import (
+    changing,
+    check,
+    console,
+    edit,
+    forget,
+    gateway,
+    history,
+    session,
+    trim,
+    viewing,
+)
 from ctxls.cli.help import Command
 from ctxls.core.errors import CtxlsError, describe_bug
 from ctxls.store import disk
@@ -53,6 +64,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
+    gateway.gateway,
+    gateway.pause,
+    gateway.step,
+    gateway.resume,
     check.check,
     viewing.show,
     edit.edit,

@@ -52,3 +52,12 @@ def draft_prefix(live_file: Path) -> str:
 
 def demos() -> Path:
     return state_directory() / "demos"
+
+
+def gateways() -> Path:
+    return state_directory() / "gateways"
+
+
+def conversations() -> Path:
+    """Holds a session for each conversation that went through a gateway."""
+    return state_directory() / "conversations"

@@ -1,0 +1,65 @@
+"""`ctxls gateway`, and the commands that hold an agent's requests and let them go."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctxls.cli import console
+from ctxls.cli.options import LivePath, Output, OutputOption, Window
+from ctxls.store.pausing import Action, FlowFile, NotServedError
+
+SelfEdit = Annotated[
+    bool, typer.Option("--self-edit", help="Tell the model how to shrink its own context.")
+]
+
+
+def gateway(
+    upstream: Annotated[str, typer.Option(metavar="URL", help="The provider's base URL.")],
+    port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any free one.")] = 0,
+    window: Window = None,
+    self_edit: SelfEdit = False,
+) -> None:
+    """Stand between any agent and its provider, and print the base URL to give the agent."""
+    import asyncio
+
+    from ctxls.gateway.server import Gateway
+    from ctxls.gateway.signals import until_stopped
+
+    async def serve() -> None:
+        async with Gateway(
+            port=port,
+            window=window,
+            self_edit=self_edit,
+            project=str(Path.cwd()),
+            warn=lambda message: console.tell(f"warning: {message}"),
+        ) as running:
+            await until_stopped(lambda: print(running.route(upstream), flush=True))
+
+    asyncio.run(serve())
+
+
+def pause(path: LivePath, output: OutputOption = Output.TEXT) -> None:
+    """Hold the agent's requests, so that each can be read and edited before it goes."""
+    _apply("pause", path, output, "Paused. `ctxls step` lets one request go, `ctxls resume` all.")
+
+
+def step(path: LivePath, output: OutputOption = Output.TEXT) -> None:
+    """Let one request go, and hold the one after it."""
+    _apply("step", path, output, "One request may go. The one after it will be held.")
+
+
+def resume(path: LivePath, output: OutputOption = Output.TEXT) -> None:
+    """End a pause, and let all requests go."""
+    _apply("resume", path, output, "Resumed.")
+
+
+def _apply(action: Action, path: Path, output: Output, message: str) -> None:
+    try:
+        flow = FlowFile(path).apply(action)
+    except NotServedError as error:
+        console.refuse(str(error))
+    if output is Output.JSON:
+        console.print_json(flow.as_json())
+    else:
+        console.show(message)

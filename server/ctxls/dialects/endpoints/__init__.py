@@ -1,0 +1,1 @@
+"""What surrounds the messages in each HTTP API: request bodies, replies, usage and errors."""

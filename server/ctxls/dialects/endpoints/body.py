@@ -1,0 +1,95 @@
+"""A request's JSON body, split into members and messages that stay undecoded bytes."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import msgspec
+
+from ctxls.core.errors import CtxlsError
+from ctxls.core.parts import WireMessage
+
+Item = bytes | WireMessage
+"""One message of a history, as JSON or decoded."""
+
+_Json = bytes | msgspec.Raw
+_MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
+
+
+class UnreadableBodyError(CtxlsError):
+    """The message says why, and quotes nothing of the body."""
+
+
+def to_json(value: object) -> bytes:
+    """ASCII, so that half a surrogate pair is written as it was read."""
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def decoded(item: Item) -> Any:
+    return _load(item) if isinstance(item, bytes) else item
+
+
+@dataclass(frozen=True)
+class Body:
+    _members: Mapping[str, _Json]
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self:
+        try:
+            return cls(_MEMBERS.decode(data))
+        except (ValueError, RecursionError):
+            # msgspec refuses half a surrogate pair, and such a history is one to be mended.
+            members = _load(data)
+        if not isinstance(members, dict):
+            raise UnreadableBodyError("it is not a JSON object")
+        return cls({name: to_json(value) for name, value in members.items()})
+
+    def raw(self, name: str) -> bytes:
+        return bytes(self._members.get(name, b"null"))
+
+    def get(self, name: str) -> Any:
+        return _load(self.raw(name))
+
+    def text(self, name: str) -> str | None:
+        value = self.get(name)
+        return value if isinstance(value, str) else None
+
+    def is_array(self, name: str) -> bool:
+        return memoryview(self._members.get(name, b"null"))[0] == ord("[")
+
+    def elements(self, name: str) -> list[bytes]:
+        if not self.is_array(name):
+            raise UnreadableBodyError(f"`{name}` is not a list")
+        try:
+            return list(map(bytes, _ELEMENTS.decode(self._members[name])))
+        except (ValueError, RecursionError):
+            return list(map(to_json, self.get(name)))
+
+    def with_member(self, name: str, value: object) -> Self:
+        return type(self)({**self._members, name: to_json(value)})
+
+    def pieces(self, name: str, elements: Iterable[Item]) -> list[bytes]:
+        """The body with these elements in the array `name`. Joined, the pieces are its JSON."""
+        pieces: list[bytes] = []
+        for key, value in {**self._members, name: b""}.items():
+            pieces += (b"," if pieces else b"{", to_json(key), b":")
+            pieces += _array(elements) if key == name else [bytes(value)]
+        return [*pieces, b"}"]
+
+
+def _array(elements: Iterable[Item]) -> list[bytes]:
+    pieces: list[bytes] = []
+    for element in elements:
+        pieces += (b",", element if isinstance(element, bytes) else to_json(element))
+    return [b"[", *pieces[1:], b"]"]
+
+
+def _load(data: bytes) -> Any:
+    try:
+        return json.loads(data)
+    except ValueError:
+        raise UnreadableBodyError("it is not valid JSON") from None
+    except RecursionError:
+        raise UnreadableBodyError("it nests too deeply") from None

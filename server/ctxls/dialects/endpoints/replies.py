@@ -1,0 +1,51 @@
+"""Reads a reply as its bytes go by, whether it is one JSON object or a stream of events."""
+
+import json
+
+from ctxls.dialects.endpoints.endpoint import Endpoint, Reply
+
+_WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+class ReplyReader:
+    """A reply that cannot be read is no error: the file shows it once the agent sends it back."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._assembler = endpoint.assembler()
+        self._unread = bytearray()
+        self._event: list[bytes] = []
+        self._is_stream: bool | None = None
+        self.has_ended = False
+
+    def feed(self, data: bytes, *, is_last: bool) -> Reply | None:
+        """Returns the reply once, with the bytes that complete it."""
+        if self.has_ended:
+            return None
+        self._unread += data
+        if self._is_stream is None and (start := self._unread.lstrip()):
+            self._is_stream = not start.startswith(b"{")
+        self.has_ended = is_last
+        try:
+            if not self._is_stream:
+                return self._endpoint.read_reply(json.loads(self._unread)) if is_last else None
+            if is_last:
+                self._unread += b"\n\n"
+            if is_last or b"\n" in data:
+                self._take_lines()
+            return self._assembler.reply() if self.has_ended else None
+        except _WRONG_SHAPE:
+            self.has_ended = True
+            return None
+
+    def _take_lines(self) -> None:
+        *lines, rest = bytes(self._unread).split(b"\n")
+        self._unread = bytearray(rest)
+        for line in lines:
+            if line.startswith(b"data:"):
+                self._event.append(line.removeprefix(b"data:"))
+            elif not line.strip():
+                data, self._event = b"\n".join(self._event).strip(), []
+                if data.startswith(b"{"):
+                    self._assembler.take(json.loads(data))
+                self.has_ended |= data == b"[DONE]" or self._assembler.has_ended

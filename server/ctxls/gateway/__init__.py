@@ -1,0 +1,1 @@
+"""A local HTTP gateway, which gives a live file to any agent whose base URL can be set."""
