@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -45,11 +46,22 @@ def edit(path: LivePathOrNewest) -> None:
     report_save(result)
 
 
+def editor_command(editor: str) -> list[str]:
+    if sys.platform != "win32":
+        return shlex.split(editor)
+    # A backslash is part of a path here, and only double quotes group words.
+    lexer = shlex.shlex(editor, posix=True)
+    lexer.whitespace_split, lexer.escape, lexer.commenters, lexer.quotes = True, "", "", '"'
+    program, *arguments = lexer
+    # Windows starts a script such as `code.cmd` only by its full name.
+    return [shutil.which(program) or program, *arguments]
+
+
 def _edit_until_saved(
     editor: str, live: LiveFile, base: AnyDocument, draft: Path
 ) -> SaveResult | None:
     while True:
-        command = [*shlex.split(editor, posix=os.name == "posix"), str(draft)]
+        command = [*editor_command(editor), str(draft)]
         if status := subprocess.run(command, check=False).returncode:
             console.tell(f"The editor ended with status {status}, so nothing was saved.")
             return None

@@ -20,6 +20,7 @@ from ctxls.store.ledger import Ledger
 from ctxls.store.records import Draft, Kind, Outcome, Revision
 from ctxls.store.transaction import Transaction
 
+_PATIENCE_SECONDS = 5
 _MOST_EARLIER_SAVES_TRIED = 3
 
 
@@ -61,6 +62,8 @@ class Host(ABC):
         self.path = path
         self.format = format
         self.ledger = ledger
+        # A person is waiting, and a check or a save can do without the ledger.
+        ledger.patience_seconds = _PATIENCE_SECONDS
         self.is_watched = False
         """Every change of the file is being looked at, so no publication goes unseen."""
         self._recent: AnyDocument | None = None

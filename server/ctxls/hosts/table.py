@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ctxls.formats.table import format_of
@@ -10,6 +11,7 @@ from ctxls.hosts.engine import EngineHost
 from ctxls.hosts.host import Host
 from ctxls.hosts.outside import OutsideHost
 from ctxls.hosts.prime_agent import PrimeAgentHost
+from ctxls.hosts.session_files import LIVE_FILE_NAMES
 
 
 def host_of(path: Path) -> Host:
@@ -25,7 +27,19 @@ def host_of(path: Path) -> Host:
 def canonical(path: Path) -> Path:
     """Resolves the folders but not the file, since it matters whether that is a link."""
     absolute = path.absolute()
-    return Path(os.path.realpath(absolute.parent)) / absolute.name
+    folder = Path(os.path.realpath(absolute.parent))
+    return folder / _name_on_disk(folder, absolute.name)
+
+
+def _name_on_disk(folder: Path, name: str) -> str:
+    """On macOS and Windows `context.json` opens `CONTEXT.json`, and must find the same host."""
+    usual = next((each for each in LIVE_FILE_NAMES.values() if each.lower() == name.lower()), name)
+    with suppress(OSError):
+        if usual != name and (folder / name).exists():
+            listed = {entry.name for entry in folder.iterdir()}
+            if usual in listed and name not in listed:
+                return usual
+    return name
 
 
 def find_live_files() -> Iterator[Path]:

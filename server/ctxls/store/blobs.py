@@ -42,7 +42,7 @@ def store_text(connection: sqlite3.Connection, text: str) -> int:
 
 def load_text(connection: sqlite3.Connection, blob: int) -> str:
     row = connection.execute("SELECT data FROM blobs WHERE id = ?", (blob,)).fetchone()
-    if row is None:
+    if row is None or not isinstance(row[0], bytes):
         raise sqlite3.DatabaseError(f"blob {blob} is missing")
     return zlib.decompress(row[0]).decode("utf-8", "surrogatepass")
 

@@ -5,6 +5,8 @@ import errno
 import os
 import stat
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from ctxls.core.errors import CtxlsError
@@ -14,6 +16,8 @@ PRIVATE_FILE = 0o600
 PRIVATE_DIRECTORY = 0o700
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
+_F_FULLFSYNC = 51
+_RENAME_PAUSES_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 class UnreadableFileError(CtxlsError):
@@ -21,6 +25,10 @@ class UnreadableFileError(CtxlsError):
 
 
 class MissingFileError(UnreadableFileError):
+    pass
+
+
+class ForeignOwnerError(CtxlsError):
     pass
 
 
@@ -51,16 +59,82 @@ def read(path: Path) -> tuple[bytes, os.stat_result]:
         raise UnreadableFileError(f"Cannot read {path}: {explain(error)}.") from error
 
 
-def write_new(path: Path, data: bytes, mode: int = PRIVATE_FILE) -> None:
-    """Creates a file and syncs it. It is private until it is whole."""
+def write_new(
+    path: Path, data: bytes, mode: int = PRIVATE_FILE, replaces: os.stat_result | None = None
+) -> None:
+    """Creates a file and syncs it. It is private until it is whole.
+
+    It gets the owner and group of the file that it `replaces`.
+    """
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE)) as file:
+        if replaces:
+            _keep_owner(file.fileno(), replaces)
+        elif _is_root():
+            _give_to_owner_of(path.parent, file.fileno())
         file.write(data)
         file.flush()
-        path.chmod(mode)
-        os.fsync(file.fileno())
+        os.chmod(file.fileno() if os.chmod in os.supports_fd else path, mode)  # noqa: PTH101
+        _sync(file.fileno())
+
+
+def _keep_owner(descriptor: int, wanted: os.stat_result) -> None:
+    """On Windows every file has owner 0, so there is nothing to do."""
+    made = os.fstat(descriptor)
+    if (made.st_uid, made.st_gid) == (wanted.st_uid, wanted.st_gid):
+        return
+    try:
+        os.fchown(descriptor, wanted.st_uid, wanted.st_gid)
+    except OSError as error:
+        if made.st_uid != wanted.st_uid:
+            raise ForeignOwnerError(
+                f"The file belongs to user {wanted.st_uid}, and a save would take it from that "
+                "user's agent. Save it as its owner."
+            ) from error
+
+
+def _is_root() -> bool:
+    return hasattr(os, "geteuid") and os.geteuid() == 0
+
+
+def give_to_owner_of_folder(path: Path) -> None:
+    """A private file that root makes in another user's folder would lock that user out."""
+    if _is_root():
+        with suppress(OSError):
+            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            try:
+                _give_to_owner_of(path.parent, descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def _give_to_owner_of(folder: Path, descriptor: int) -> None:
+    owner, status = folder.stat(), os.fstat(descriptor)
+    # A hard link may be any file of the system, and must not change hands.
+    is_linked = status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode)
+    if status.st_uid == 0 and owner.st_uid != 0 and not is_linked:
+        # Some mounts have fixed owners.
+        with suppress(OSError):
+            os.fchown(descriptor, owner.st_uid, owner.st_gid)
+
+
+def _sync(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        # Here `fsync` leaves the data in the drive's cache. Some file systems offer nothing better.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, _F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def rename(source: Path, target: Path) -> None:
+    # Windows refuses while any program, such as a virus scanner, has the target open.
+    for pause in _RENAME_PAUSES_SECONDS if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
     source.replace(target)
 
 
@@ -85,7 +159,7 @@ def sync_directory(directory: Path) -> None:
     if sys.platform != "win32":
         descriptor = os.open(directory, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)
 
@@ -94,4 +168,7 @@ def make_private_directory(directory: Path) -> None:
     """Unlike `mkdir(parents=True)`, this makes the parents that it creates private too."""
     if not directory.parent.exists():
         make_private_directory(directory.parent)
+    is_new = not directory.exists()
     directory.mkdir(PRIVATE_DIRECTORY, exist_ok=True)
+    if is_new:
+        give_to_owner_of_folder(directory)

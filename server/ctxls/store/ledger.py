@@ -6,20 +6,27 @@ Each transaction has its own connection, so a ledger may be deleted or replaced 
 import json
 import secrets
 import sqlite3
+import struct
 import threading
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from ctxls.core.errors import CtxlsError
-from ctxls.store import disk, schema
+from ctxls.store import disk, schema, waiting
 from ctxls.store.blobs import BlobCache
 from ctxls.store.transaction import Transaction
 
 _BUSY_SECONDS = 30
-_DAMAGE = (sqlite3.DatabaseError, zlib.error, json.JSONDecodeError, UnicodeDecodeError)
+_DAMAGE = (
+    sqlite3.DatabaseError,
+    zlib.error,
+    struct.error,
+    json.JSONDecodeError,
+    UnicodeDecodeError,
+)
 
 
 class LedgerError(CtxlsError):
@@ -34,6 +41,8 @@ def commit(connection: sqlite3.Connection) -> None:
 class Ledger:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.patience_seconds: float = _BUSY_SECONDS
+        """How long to wait while another process has the ledger locked."""
         self._caches: defaultdict[str, BlobCache] = defaultdict(BlobCache)
         self._epoch: str | None = None
         self._mutex = threading.RLock()
@@ -69,10 +78,8 @@ class Ledger:
         if not self.path.is_file():
             raise LedgerError(f"The ledger {self.path} is missing.")
         with self._mutex, self._explained(), closing(self._connect()) as connection:
-            self._check_version(connection)
-            connection.execute("PRAGMA secure_delete = ON")
-            connection.execute(begin)
             transaction = Transaction(connection, self._caches)
+            self._patiently(connection, lambda: self._begin(connection, begin))
             epoch = transaction.setting("epoch")
             if epoch != self._epoch:
                 self._caches.clear()
@@ -80,12 +87,36 @@ class Ledger:
             self._epoch = None
             yield transaction
             if connection.total_changes:
-                commit(connection)
+                self._patiently(connection, lambda: commit(connection))
+                waiting.note_free(self.path)
             self._epoch = epoch
 
     def _connect(self) -> sqlite3.Connection:
-        uri = f"{self.path.absolute().as_uri()}?mode=rw"
+        uri = sqlite_uri(self.path.absolute())
         return sqlite3.connect(uri, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)
+
+    def _begin(self, connection: sqlite3.Connection, begin: str) -> None:
+        if not connection.in_transaction:
+            connection.execute("PRAGMA secure_delete = ON")
+            # Only macOS heeds this. Its plain `fsync` leaves the data in the drive's cache.
+            connection.execute("PRAGMA fullfsync = ON")
+            connection.execute(begin)
+        # A reading transaction takes its lock here, at its first read.
+        self._check_version(connection)
+
+    def _patiently(self, connection: sqlite3.Connection, step: Callable[[], None]) -> None:
+        def attempt(seconds: float) -> bool:
+            connection.execute(f"PRAGMA busy_timeout = {round(seconds * 1000)}")
+            try:
+                step()
+            except sqlite3.OperationalError as error:
+                if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+                    raise
+                return False
+            return True
+
+        if not waiting.wait_for(self.path, attempt, self.patience_seconds):
+            raise LedgerError(f"Another process keeps the ledger {self.path} locked.")
 
     def _check_version(self, connection: sqlite3.Connection) -> None:
         if connection.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
@@ -110,6 +141,12 @@ class Ledger:
             raise LedgerError(
                 f"Cannot write in {self.path.parent}: {disk.explain(error)}."
             ) from error
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite refuses a URI that names a host, so a UNC path goes whole into the URI's path."""
+    location = path.as_uri().removeprefix("file://")
+    return f"file://{location if location.startswith('/') else '//' + location}?mode=rw"
 
 
 def renew_epoch(transaction: Transaction) -> None:

@@ -32,7 +32,7 @@ def replace(path: Path, data: bytes, expected: bytes, mode: int) -> bytes | None
     """
     temporary = _temporary_beside(path)
     try:
-        disk.write_new(temporary, data, mode)
+        disk.write_new(temporary, data, mode, path.stat())
         if disk.exchange(temporary, path):
             displaced = _read_displaced(temporary, path)
         elif (displaced := disk.read(path)[0]) == expected:

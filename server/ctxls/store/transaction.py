@@ -4,11 +4,17 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from enum import StrEnum
+from typing import Any, TypeVar
 
 from ctxls.core.document import AnyDocument
 from ctxls.store.blobs import BlobCache, Manifest, load_text, store_text
 from ctxls.store.records import Draft, Kind, Outcome, Revision
+from ctxls.store.validation import check_row, checked_setting
+
+_Enum = TypeVar("_Enum", bound=StrEnum)
+_REVISION_COLUMNS = (int, float, str, int, int, bytes, bytes | None, bytes | None, str)
+_DRAFT_COLUMNS = (int, float, int, bytes, bytes, str, str)
 
 
 class Transaction:
@@ -18,7 +24,7 @@ class Transaction:
 
     def setting(self, name: str, default: Any = None) -> Any:
         row = self._row("SELECT value FROM settings WHERE name = ?", name)
-        return json.loads(row[0]) if row else default
+        return checked_setting(name, json.loads(row[0])) if row else default
 
     def set(self, **settings: object) -> None:
         rows = [(name, json.dumps(value)) for name, value in settings.items()]
@@ -99,7 +105,8 @@ class Transaction:
     def drafts(self) -> Iterator[Draft]:
         """Newest first."""
         for row in self.connection.execute("SELECT * FROM drafts ORDER BY id DESC"):
-            yield Draft._make(row)._replace(outcome=Outcome(row[5]))
+            check_row(row, _DRAFT_COLUMNS, "drafts")
+            yield Draft._make(row)._replace(outcome=_member(Outcome, row[5]))
 
     def latest_draft(self) -> Draft | None:
         return next(self.drafts(), None)
@@ -173,6 +180,16 @@ class Transaction:
 
 
 def _revision(row: Sequence[Any]) -> Revision:
+    check_row(row, _REVISION_COLUMNS, "revisions")
+    if not isinstance(details := json.loads(row[-1]), dict):
+        raise sqlite3.DatabaseError("a revision's details are not an object")
     return Revision._make(row)._replace(
-        kind=Kind(row[2]), accepted=bool(row[3]), details=json.loads(row[-1])
+        kind=_member(Kind, row[2]), accepted=bool(row[3]), details=details
     )
+
+
+def _member(kinds: type[_Enum], value: str) -> _Enum:
+    try:
+        return kinds(value)
+    except ValueError:
+        raise sqlite3.DatabaseError(f"it holds an unknown {kinds.__name__.lower()}") from None

@@ -1,7 +1,8 @@
 """Tells when some files may have changed.
 
 A watch on a file dies at its first atomic replacement, so this watches their folders. A folder
-that is missing, or is removed and made again, is picked up at the next idle check.
+that is missing, or is removed and made again, is picked up at the next idle check. While the
+system cannot watch, those checks alone notice changes.
 """
 
 import threading
@@ -38,7 +39,8 @@ class Watcher:
     def _run(self) -> None:
         while not self._stopped.is_set():
             self._notice(certain=False)
-            with suppress(OSError):
+            # watchfiles raises RuntimeError if the system has no watch left or a name is not UTF-8.
+            with suppress(OSError, RuntimeError, UnicodeError):
                 if folders := self._folders():
                     self._watch(folders)
                     continue

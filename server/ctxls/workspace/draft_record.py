@@ -15,13 +15,15 @@ class DraftRecord:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._id: int | None = None
+        self.problem = ""
+        """Why the save could not be noted."""
 
     @property
     def is_kept(self) -> bool:
         return self._id is not None
 
     def keep(self, current: AnyDocument, merged: AnyDocument) -> None:
-        with suppress(LedgerError):
+        try:
             with self._host.writing() as ledger:
                 base, earlier = ledger.store(current), ledger.latest_draft()
                 if earlier and earlier.outcome is Outcome.PENDING and earlier.blocks == base:
@@ -29,6 +31,8 @@ class DraftRecord:
                 draft_id = ledger.add_draft(ledger.store(merged), base, Outcome.PENDING)
                 pruning.prune_drafts(ledger)
             self._id = draft_id
+        except LedgerError as error:
+            self.problem = str(error)
 
     def withdraw(self) -> None:
         if self._id is not None:

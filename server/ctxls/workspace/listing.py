@@ -1,9 +1,13 @@
 """The live contexts on this machine."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxls.core.errors import describe_bug
+from ctxls.core.inert import visible
+from ctxls.hosts.host import State
 from ctxls.hosts.outside import OutsideHost
 from ctxls.hosts.table import find_live_files
 from ctxls.workspace.live_file import LiveFile
@@ -24,7 +28,7 @@ class Context(NamedTuple):
 
 def list_contexts(window: int | None) -> list[Context]:
     """Newest first. Listing a context records nothing about it."""
-    described = (_describe(LiveFile(path, window)) for path in find_live_files())
+    described = (_describe_alone(LiveFile(path, window)) for path in find_live_files())
     return sorted(filter(None, described), key=lambda context: -context.modified)
 
 
@@ -46,14 +50,49 @@ def newest_of_project(directory: Path) -> Path | None:
 
 
 def _project_of(live: LiveFile) -> Path | None:
-    if isinstance(live.host, OutsideHost):
-        # Such a host finds its log, which names the project, when it looks at the file.
-        live.look(record=False)
-    project = live.host.describe().project
+    try:
+        if isinstance(live.host, OutsideHost):
+            # Such a host finds its log, which names the project, when it looks at the file.
+            live.look(record=False)
+        project = live.host.describe().project
+    except Exception as error:
+        _warn_of_damage(live, error)
+        return None
     with suppress(OSError, ValueError):
         if project and Path(project).is_absolute():
             return Path(project).resolve()
     return None
+
+
+def _describe_alone(live: LiveFile) -> Context | None:
+    """Whatever is wrong with one context's records, the others are still listed."""
+    try:
+        return _describe(live)
+    except Exception as error:
+        _warn_of_damage(live, error)
+    with suppress(OSError):
+        path, modified = str(live.path), live.path.stat().st_mtime
+        return Context(
+            path,
+            live.host.name,
+            live.format.name,
+            None,
+            "",
+            False,
+            modified,
+            0,
+            None,
+            State.UNKNOWN,
+        )
+    return None
+
+
+def _warn_of_damage(live: LiveFile, error: Exception) -> None:
+    logging.getLogger(__name__).warning(
+        "warning: the records of %s cannot be read, and may be corrupt: %s",
+        visible(str(live.path)),
+        describe_bug(error),
+    )
 
 
 def _describe(live: LiveFile) -> Context | None:

@@ -189,7 +189,8 @@ class _Save:
         data = _bytes_of(merged)
         replacing.clear_leftovers(self.live.path)
         self.record.keep(before.document, merged)
-        caveat = "" if self.record.is_kept else " It could not be added to the history."
+        unrecorded = f" It could not be added to the history. {self.record.problem}"
+        caveat = "" if self.record.is_kept else unrecorded
         try:
             written = self._put_in_place(before, merged, data)
             disk.sync_directory(self.live.path.parent)
