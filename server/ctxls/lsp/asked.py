@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from lsprotocol import types
+from pygls.capabilities import get_capability
 
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.lsp.capabilities import capability
 from ctxls.lsp.parameters import Settings
 from ctxls.lsp.pictures import Pictures
 from ctxls.lsp.positions import Positions
@@ -26,4 +26,9 @@ class Asked:
     can_reapply: bool
 
     def supports(self, path: str) -> Any:
-        return capability(self.capabilities, path)
+        return get_capability(self.capabilities, path)
+
+    @property
+    def edit_version(self) -> int | None:
+        """For a client that takes one, and so refuses an edit once the buffer has moved on."""
+        return self.version if self.supports("workspace.workspace_edit.document_changes") else None

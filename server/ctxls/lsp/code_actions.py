@@ -72,7 +72,7 @@ def _quick_fixes(asked: Asked, span: Span) -> Iterator[Json]:
     for finding in near[:_MOST_FINDINGS_WITH_FIXES]:
         about = {"diagnostics": [diagnostic(finding, asked.positions)]}
         for rank, fix in enumerate(finding.fixes()):
-            edit = workspace_edit(asked.uri, None, asked.positions, fix.edits)
+            edit = workspace_edit(asked.uri, asked.edit_version, asked.positions, fix.edits)
             preferred = rank == 0 and fix.automatic
             yield {
                 "title": fix.title,
@@ -92,7 +92,7 @@ def _fix_all(asked: Asked) -> Iterator[Json]:
     fixed = fix_all(asked.snapshot)
     if fixed.applied:
         edits = edits_between(asked.snapshot.document, fixed.document)
-        edit = workspace_edit(asked.uri, None, asked.positions, edits)
+        edit = workspace_edit(asked.uri, asked.edit_version, asked.positions, edits)
         yield {"title": "Apply all safe fixes", "kind": FIX_ALL, "edit": edit}
 
 
@@ -109,7 +109,7 @@ def _repairs(asked: Asked, span: Span) -> Iterator[Json]:
         if edits is None:
             yield _command(REWRITE, title, "ctxls.edit", place | {"action": action})
         elif edits:
-            edit = workspace_edit(asked.uri, None, asked.positions, edits)
+            edit = workspace_edit(asked.uri, asked.edit_version, asked.positions, edits)
             yield {"title": title, "kind": REWRITE, "edit": edit}
 
 

@@ -87,7 +87,9 @@ def _register_lifecycle(server: Server) -> None:
 
     def pull(params: types.DocumentDiagnosticParams) -> Encoded:
         document = server.documents.get(params.text_document.uri)
-        return encode({"kind": "full", "items": server.diagnose(document) if document else []})
+        return encode(
+            {"kind": "full", "items": server.pull_diagnostics(document) if document else []}
+        )
 
     server.feature(types.INITIALIZE)(initialize)
     server.feature(types.TEXT_DOCUMENT_DIAGNOSTIC)(pull)

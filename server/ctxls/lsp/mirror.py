@@ -4,14 +4,17 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from ctxls.core.errors import describe_bug
 from ctxls.store.watching import Watcher
 from ctxls.workspace.bases import Bases
 from ctxls.workspace.live_file import LiveFile, Look
 
+T = TypeVar("T")
 # Each holds the file's bytes, and an editor that stops reading stalls the event loop.
 _MOST_WAITING_LOOKS = 8
 
@@ -25,7 +28,12 @@ class Mirror:
         self.look: Look | None = None
         self.conflict_tokens: dict[str, str] = {}
         """Of the conflict that each tab was last asked about, by its base's name or its URI."""
+        self.writer = ThreadPoolExecutor(1)
+        """Keeps this file's writes in order. While it waits for a lock, other files go on."""
         self._watcher: Watcher | None = None
+
+    async def write(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self.writer.submit(work))
 
     def watch(self, on_look: Callable[[Look], None]) -> None:
         """Calls `on_look` on the running event loop."""

@@ -23,12 +23,15 @@ from ctxls.hosts.outside import OutsideHost
 from ctxls.lsp.mirror import Mirror
 from ctxls.lsp.positions import Json, Positions
 from ctxls.workspace.buffer import Buffer
+from ctxls.workspace.live_file import Look
 
 GUARDED_SCHEME = "ctxls"
 
 
 def path_of(uri: str) -> Path | None:
     scheme, _, rest = uri.partition(":")
+    if rest.lower().startswith("//localhost/"):
+        rest = "//" + rest[len("//localhost") :]
     with suppress(ValueError):
         path = to_fs_path(f"file:{rest}") if scheme.lower() in ("file", GUARDED_SCHEME) else None
         return Path(path) if path and "\0" not in path else None
@@ -47,6 +50,10 @@ class OpenDocument:
     """Why this text is not checked at all."""
     last_status: Json | None = None
     stored_base: AnyDocument | None = None
+    pulled: list[Json] | None = None
+    """The diagnostics that the client last asked for."""
+    has_pushed: bool = False
+    """It could not be told to ask again, and has been sent newer ones."""
     saving: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
@@ -76,7 +83,7 @@ class OpenDocument:
         return {
             "revision": standing.revision,
             "state": standing.state,
-            "tokens": standing.facts.budget.request_tokens((on_disk or self.buffer.document).size),
+            "tokens": Snapshot(self.format, on_disk or self.buffer.document, standing.facts).tokens,
             "limit": standing.facts.budget.limit,
             "host": self.mirror.live.host.name if self.mirror else OutsideHost.name,
             "detail": standing.detail,
@@ -102,7 +109,10 @@ def _is_a_generation_behind(buffer: Buffer, on_disk: AnyDocument) -> bool:
     return bool(base and current and not of_generation(current, base))
 
 
-def open_document(item: types.TextDocumentItem, mirror: Mirror | None) -> OpenDocument:
+def open_document(
+    item: types.TextDocumentItem, mirror: Mirror | None, look: Look | None
+) -> OpenDocument:
+    """With a mirror this reads the ledger, so it belongs on a worker."""
     format = mirror.live.format if mirror else format_of(item.uri, item.language_id)
     if len(item.text) > MAX_FILE_BYTES:
         empty = format.parse("")
@@ -111,15 +121,14 @@ def open_document(item: types.TextDocumentItem, mirror: Mirror | None) -> OpenDo
     if mirror is None:
         parsed = format.parse(item.text)
         return OpenDocument(item.uri, item.version, format, Buffer(parsed, parsed), None)
-    mirror.look = mirror.live.look()
-    buffer = _open_buffer(item.text, mirror, item.uri)
+    buffer = _open_buffer(item.text, mirror, look, item.uri)
     return OpenDocument(item.uri, item.version, format, buffer, mirror)
 
 
-def _open_buffer(text: str, mirror: Mirror, uri: str) -> Buffer:
+def _open_buffer(text: str, mirror: Mirror, look: Look | None, uri: str) -> Buffer:
     """Works out what a text that the editor has just shown us descends from."""
     document = mirror.live.parse(text)
-    on_disk = mirror.look.on_disk if mirror.look else None
+    on_disk = look.on_disk if look else None
     if on_disk is None:
         return Buffer(document, mirror.bases.find(uri) or document)
     current = on_disk.document if document.has_bom else on_disk.document.without_bom()

@@ -2,22 +2,27 @@
 
 Its workspace splits lines on characters that the protocol does not, and copies the whole text
 at each edit, so documents bypass it. Custom parameters stay plain JSON for pydantic to check,
-and results are encoded without a detour through cattrs.
+and results are encoded without a detour through cattrs. It also leaves out the specification's
+rules on what may come before `initialize` and after `shutdown`.
 """
 
+import asyncio
+import inspect
 import json
+import logging
+from collections.abc import Callable
+from enum import Enum, auto
+from functools import partial
 from typing import Any, TypeVar
 
 import cattrs
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
-from pygls.protocol import (
-    JsonRPCNotification,
-    JsonRPCRequestMessage,
-    LanguageServerProtocol,
-    lsp_method,
-)
-from pygls.protocol.json_rpc import MsgId
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageServerProtocol
+
+from ctxls.core.errors import describe_bug
+from ctxls.lsp.holding import HeldMessages
 
 T = TypeVar("T")
 _ITEMS_ENCODED_AT_ONCE = 200
@@ -50,27 +55,47 @@ def make_converter() -> cattrs.Converter:
         converter.register_structure_hook(
             message_type, lambda data, cls: cls(**{"params": None} | data)
         )
+    converter.register_structure_hook_func(_is_enumeration, _member_or_plain_value)
     return converter
 
 
+def _is_enumeration(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Enum)
+
+
+def _member_or_plain_value(value: object, kind: type[Enum]) -> object:
+    """A newer client may send values that we do not know, and the specification allows that."""
+    try:
+        return kind(value)
+    except ValueError:
+        return value
+
+
+class _Phase(Enum):
+    NEW = auto()
+    RUNNING = auto()
+    SHUT_DOWN = auto()
+    EXITED = auto()
+
+
 class Protocol(LanguageServerProtocol):
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
+    """Answers our own requests itself, and leaves notifications and the lifecycle to pygls."""
+
+    def __init__(self, server: LanguageServer, converter: cattrs.Converter) -> None:
+        super().__init__(server, converter)
         for method in _SYNCHRONIZATION:
             del self.fm.builtin_features[method]
+        self.converter = converter
+        self.held = HeldMessages(self._dispatch)
+        self.was_shut_down = False
+        self._phase = _Phase.NEW
+        self._answers: dict[int | str, asyncio.Task[Any]] = {}
 
-    @property
-    def was_shut_down(self) -> bool:
-        return self._shutdown
+    def structure(self, data: object, kind: type[T]) -> T:
+        return self.converter.structure(data, kind)
 
-    @lsp_method(types.WORKSPACE_EXECUTE_COMMAND)
-    async def lsp_workspace__execute_command(  # type: ignore[override]
-        self, params: types.ExecuteCommandParams
-    ) -> Any:
-        handler = self.fm.commands.get(params.command)
-        if handler is None or len(params.arguments or ()) != 1:
-            raise JsonRpcInvalidParams(f"{params.command} is not a command with one argument.")
-        return await handler(*params.arguments or ())
+    def send_notification(self, method: str, params: object) -> None:
+        self._write(json.dumps({"jsonrpc": "2.0", "method": method, "params": params}))
 
     def structure_message(self, data: dict[str, Any]) -> Any:
         try:
@@ -78,20 +103,78 @@ class Protocol(LanguageServerProtocol):
         except JsonRpcException as error:
             # pygls would leave the client waiting for ever.
             if "id" in data and "method" in data:
-                self._send_response(data["id"], error=error.to_response_error())
+                self._refuse(data["id"], error.code, error.message)
             raise
 
-    def _send_response(
-        self, msg_id: MsgId, result: Any = None, error: types.ResponseError | None = None
-    ) -> None:
-        if isinstance(result, Encoded) and self.writer:
-            body = f'{{"jsonrpc":"2.0","id":{json.dumps(msg_id)},"result":{result}}}'
-            self.writer.write(f"Content-Length: {len(body)}\r\n\r\n{body}".encode())
+    def handle_message(self, message: Any) -> None:
+        self.held.submit(message)
+
+    def _dispatch(self, message: Any) -> None:
+        method = getattr(message, "method", None)
+        if method and hasattr(message, "id"):
+            self._take_request(method, message)
+        elif method == types.EXIT:
+            self._phase = _Phase.EXITED
+            super().handle_message(message)
+        elif method == types.CANCEL_REQUEST:
+            if answer := self._answers.get(message.params.id):
+                answer.cancel()
+        elif self._phase is _Phase.RUNNING:
+            super().handle_message(message)
+
+    def _take_request(self, method: str, message: Any) -> None:
+        if self._phase is _Phase.NEW and method == types.INITIALIZE:
+            self._phase = _Phase.RUNNING
+            super().handle_message(message)
+        elif self._phase is _Phase.NEW:
+            self._refuse(message.id, types.ErrorCodes.ServerNotInitialized, "Initialize first.")
+        elif self._phase is not _Phase.RUNNING:
+            self._refuse(message.id, types.ErrorCodes.InvalidRequest, "The server has shut down.")
+        elif method == types.INITIALIZE:
+            self._refuse(message.id, types.ErrorCodes.InvalidRequest, "Initialize only once.")
+        elif method == types.SHUTDOWN:
+            self._phase, self.was_shut_down = _Phase.SHUT_DOWN, True
+            super().handle_message(message)
+        elif method == types.WORKSPACE_EXECUTE_COMMAND:
+            self._start(message, self._execute_command)
+        elif method in self.fm.features:
+            self._start(message, self.fm.features[method])
         else:
-            super()._send_response(msg_id, result, error)
+            super().handle_message(message)
 
-    def structure(self, data: object, kind: type[T]) -> T:
-        return self._converter.structure(data, kind)
+    async def _execute_command(self, params: types.ExecuteCommandParams) -> Any:
+        handler = self.fm.commands.get(params.command)
+        if handler is None or len(params.arguments or ()) != 1:
+            raise JsonRpcInvalidParams(f"{params.command} is not a command with one argument.")
+        return await handler(*params.arguments or ())
 
-    def send_notification(self, method: str, params: object) -> None:
-        self._send_data({"jsonrpc": "2.0", "method": method, "params": params})
+    def _start(self, request: Any, handler: Callable[[Any], Any]) -> None:
+        if not inspect.iscoroutinefunction(handler):
+            self._answer(request.id, partial(handler, request.params))
+            return
+        task = self._answers[request.id] = asyncio.create_task(handler(request.params))
+        task.add_done_callback(lambda _: self._answer(request.id, task.result))
+
+    def _answer(self, number: int | str, result_of: Callable[[], object]) -> None:
+        self._answers.pop(number, None)
+        try:
+            result = result_of()
+        except asyncio.CancelledError:
+            self._refuse(number, types.LSPErrorCodes.RequestCancelled, "It was cancelled.")
+        except JsonRpcException as error:
+            self._refuse(number, error.code, error.message)
+        except Exception as error:
+            logging.getLogger(__name__).error("A message failed: %s", bug := describe_bug(error))
+            self._refuse(number, types.ErrorCodes.InternalError, f"ctxls has a bug: {bug}")
+        else:
+            text = result if isinstance(result, Encoded) else encode(result)
+            self._write(f'{{"jsonrpc":"2.0","id":{json.dumps(number)},"result":{text}}}')
+
+    def _refuse(self, number: int | str, code: int, message: str) -> None:
+        error = {"code": code, "message": message}
+        self._write(json.dumps({"jsonrpc": "2.0", "id": number, "error": error}))
+
+    def _write(self, body: str) -> None:
+        """`body` is ASCII, so its length is its size."""
+        if self.writer and self._phase is not _Phase.EXITED:
+            self.writer.write(f"Content-Length: {len(body)}\r\n\r\n{body}".encode())

@@ -64,7 +64,7 @@ async def save(server: Server, params: parameters.Save) -> Json:
             )
             return result, _describe(server, mirror, params.uri, result, draft)
 
-        result, answer = await server.write(work)
+        result, answer = await mirror.write(work)
         # A draft that gave way is not in the file, so undoing back to it must conflict again.
         if result.succeeded and not result.gave_way and document.buffer.known_base is base:
             document.buffer.saved(draft)
@@ -117,23 +117,23 @@ async def restore(server: Server, params: parameters.Restore) -> Json:
         return saving.save(mirror.live, look.document, draft, force=params.force)
 
     return await _conclude(
-        server, mirror, await server.write(work), server.documents.get(params.uri)
+        server, mirror, await mirror.write(work), server.documents.get(params.uri)
     )
 
 
 async def reapply(server: Server, params: parameters.Save) -> Json:
     mirror = server.mirror(params.uri)
-    result = await server.write(lambda: history.reapply(mirror.live, params.prefer))
+    result = await mirror.write(lambda: history.reapply(mirror.live, params.prefer))
     return await _conclude(server, mirror, result, server.documents.get(params.uri))
 
 
 async def read(server: Server, params: parameters.Read) -> Json:
     mirror = server.mirror(params.uri)
     if (name := params.base) is not None:
-        return await server.write(
+        return await mirror.write(
             lambda: {"text": well_formed(stored(mirror, name).text), "base": name}
         )
-    look = await server.write(mirror.live.look)
+    look = await mirror.write(mirror.live.look)
     server.take_look(mirror, look)
     document = look.document.without_bom()
     tab = server.documents.get(params.uri)
@@ -145,7 +145,7 @@ async def read(server: Server, params: parameters.Read) -> Json:
             answer["changes"] = {"version": version, "lines": line_changes(in_editor, document)}
         return answer
 
-    return await server.write(work)
+    return await mirror.write(work)
 
 
 def stored(mirror: Mirror, name: str) -> AnyDocument:
@@ -204,6 +204,6 @@ async def write_draft(
             return answer, result.look, None
         return answer | {"base": mirror.bases.keep(draft)}, result.look, draft
 
-    answer, look, draft = await server.write(work)
+    answer, look, draft = await mirror.write(work)
     server.take_look(mirror, look)
     return {"base": params.base} | answer, draft

@@ -6,13 +6,15 @@ so that it never holds up a keystroke.
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from lsprotocol import types
+from pygls.capabilities import get_capability
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
@@ -23,7 +25,6 @@ from ctxls.core.errors import CtxlsError, describe_bug
 from ctxls.core.inert import visible
 from ctxls.hosts.table import canonical
 from ctxls.lsp import diagnostics
-from ctxls.lsp.capabilities import capability
 from ctxls.lsp.mirror import Mirror
 from ctxls.lsp.open_document import OpenDocument, open_document, path_of
 from ctxls.lsp.parameters import Settings
@@ -48,7 +49,8 @@ class Server(LanguageServer):
         self.pictures = Pictures()
         self._mirrors: dict[Path, Mirror] = {}
         self._readers = ThreadPoolExecutor(2)
-        # One at a time, so that saves and stored bases reach the disk in the order asked.
+        self._opening: Counter[Mirror] = Counter()
+        # For writes that need no live file's lock. Each mirror has a writer for the others.
         self._writer = ThreadPoolExecutor(1)
 
     def run(self) -> int:
@@ -57,7 +59,8 @@ class Server(LanguageServer):
         finally:
             watchers = [mirror.stop_watching() for mirror in self._mirrors.values()]
             self._readers.shutdown(cancel_futures=True)
-            self._writer.shutdown()
+            for writer in (self._writer, *(mirror.writer for mirror in self._mirrors.values())):
+                writer.shutdown()
             for watcher in filter(None, watchers):
                 watcher.join()
             self.pictures.remove()
@@ -69,7 +72,7 @@ class Server(LanguageServer):
             logging.getLogger(__name__).error("A message failed: %s", describe_bug(cause))
 
     def supports(self, path: str) -> Any:
-        return capability(self.client_capabilities, path)
+        return get_capability(self.client_capabilities, path)
 
     @property
     def window(self) -> int | None:
@@ -99,7 +102,11 @@ class Server(LanguageServer):
             raise CtxlsError("This document is not a file, so it has no host and no history.")
         path = canonical(path)
         mirror = self._mirrors.pop(path, None) or Mirror(path, self.window)
-        idle = [key for key, each in self._mirrors.items() if not self.documents_of(each)]
+        idle = [
+            key
+            for key, each in self._mirrors.items()
+            if not (self.documents_of(each) or self._opening[each])
+        ]
         for key in idle[:-_MOST_IDLE_MIRRORS]:
             del self._mirrors[key]
         self._mirrors[path] = mirror
@@ -116,13 +123,44 @@ class Server(LanguageServer):
         return await self.compute(lambda: live.snapshot(live.look()))
 
     def open(self, item: types.TextDocumentItem) -> None:
-        mirror = self.mirror(item.uri) if path_of(item.uri) else None
-        document = open_document(item, mirror)
-        self.documents[item.uri] = document
+        if path_of(item.uri) is None:
+            self._add(open_document(item, None, None))
+            return
+        mirror = self.mirror(item.uri)
+        self._opening[mirror] += 1
+        self._hold([item.uri], self._open_file(item, mirror))
+
+    async def _open_file(self, item: types.TextDocumentItem, mirror: Mirror) -> None:
+        def work() -> tuple[OpenDocument, Look]:
+            look = mirror.live.look()
+            return open_document(item, mirror, look), look
+
+        try:
+            document, look = await mirror.write(work)
+        finally:
+            self._opening -= Counter([mirror])
+        self.take_look(mirror, look)
+        self._add(document)
+        if document.mirror:
+            mirror.watch(partial(self.take_look, mirror))
+
+    def _add(self, document: OpenDocument) -> None:
+        self.documents[document.uri] = document
         self._show_look(document)
         self.push_diagnostics(document)
-        if document.mirror and mirror:
-            mirror.watch(partial(self.take_look, mirror))
+
+    def _hold(self, uris: list[str], work: Coroutine[Any, Any, None]) -> None:
+        """Later messages about these documents wait for `work`. Those about others go on."""
+
+        async def reported() -> None:
+            try:
+                await work
+            except Exception as error:
+                self.report_server_error(error, None)
+
+        task = asyncio.create_task(reported())
+        for uri in uris:
+            self.protocol.held.hold(uri, task)
 
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
         document = self.documents.get(params.text_document.uri)
@@ -135,24 +173,30 @@ class Server(LanguageServer):
         document = self.documents.pop(uri, None)
         if document and (mirror := document.mirror):
             if document.stored_base:
-                self._writer.submit(mirror.bases.drop, uri)
+                mirror.writer.submit(mirror.bases.drop, uri)
             if not self.documents_of(mirror):
                 mirror.stop_watching()
-        if not self.supports("text_document.diagnostic"):
+        if not self.supports("text_document.diagnostic") or (document and document.has_pushed):
             self._publish(uri, None, [])
 
     def store_base(self, document: OpenDocument) -> None:
         if document.mirror and document.has_unstored_base:
             document.stored_base = document.buffer.base
-            self._writer.submit(document.mirror.bases.keep, document.stored_base, document.uri)
+            document.mirror.writer.submit(
+                document.mirror.bases.keep, document.stored_base, document.uri
+            )
 
     def configure(self, settings: Settings) -> None:
         self.settings = settings
         for mirror in self._mirrors.values():
             mirror.live.window = self.window
-            if self.documents_of(mirror):
-                self.take_look(mirror, mirror.live.look())
-        self._refresh(list(self.documents.values()))
+            if uris := [document.uri for document in self.documents_of(mirror)]:
+                self._hold(uris, self._look_again(mirror))
+        if self.documents:
+            self._refresh(list(self.documents.values()))
+
+    async def _look_again(self, mirror: Mirror) -> None:
+        self.take_look(mirror, await mirror.write(mirror.live.look))
 
     def take_look(self, mirror: Mirror, look: Look | None) -> None:
         previous = mirror.look
@@ -188,8 +232,26 @@ class Server(LanguageServer):
             self.push_diagnostics(document)
         if self.supports("workspace.diagnostics.refresh_support"):
             self.workspace_diagnostic_refresh(None)
+        elif self.supports("text_document.diagnostic"):
+            for document in documents:
+                self._push_until_next_pull(document)
         if self.supports("workspace.code_lens.refresh_support"):
             self.workspace_code_lens_refresh(None)
+
+    def _push_until_next_pull(self, document: OpenDocument) -> None:
+        """This client pulls only when its buffer changes, and would never hear of anything else."""
+        items = self.diagnose(document)
+        if items != document.pulled or document.has_pushed:
+            document.has_pushed = True
+            self._publish(document.uri, document.version, items)
+
+    def pull_diagnostics(self, document: OpenDocument) -> list[Json]:
+        if document.has_pushed:
+            # Clients keep the two kinds apart, and would show each finding twice.
+            document.has_pushed = False
+            self._publish(document.uri, document.version, [])
+        document.pulled = self.diagnose(document)
+        return document.pulled
 
     def diagnose(self, document: OpenDocument) -> list[Json]:
         if document.refusal:

@@ -37,7 +37,7 @@ async def read_text(server: Server, params: parameters.ReadText) -> Json:
             "base": params.base or mirror.bases.keep(document),
         }
 
-    return await server.write(work)
+    return await mirror.write(work)
 
 
 async def write_text(server: Server, params: parameters.WriteText) -> Json:
@@ -57,7 +57,7 @@ async def write_text(server: Server, params: parameters.WriteText) -> Json:
     if answer.pop("error", None):
         answer["message"] = _LINE_OF_THE_FILE.sub("Not saved: the file ", answer["message"])
     if conflict := answer.get("conflict"):
-        conflict["theirs"] = await server.write(
+        conflict["theirs"] = await mirror.write(
             lambda: _keep_their_text(mirror, params, conflict["theirs"])
         )
     return answer
