@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ctxls.analysis.secret_findings import secret_findings
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.core.findings import Finding, Fix, Report, Severity, Verdict
+from ctxls.core.findings import Finding, Report, Severity, Verdict
 from ctxls.core.limits import MAX_SHOWN_FINDINGS
-from ctxls.core.secrets import Secret
-from ctxls.core.spans import Edit, Span
-from ctxls.formats.shared_rules import LINKED_FILE, NEAR_BUDGET, OVER_BUDGET, SECRET
+from ctxls.core.spans import Span
+from ctxls.formats.shared_rules import LINKED_FILE, NEAR_BUDGET, OVER_BUDGET
 
 _RANKS = {severity: rank for rank, severity in enumerate(Severity)}
 
@@ -17,7 +17,7 @@ def check(snapshot: Snapshot) -> Report:
     report = snapshot.format.check(snapshot.document, snapshot.facts)
     if report.read_only:
         return report
-    findings = [*report.findings, *_secrets(snapshot), *_budget(snapshot)]
+    findings = [*report.findings, *secret_findings(snapshot), *_budget(snapshot)]
     if snapshot.facts.is_linked:
         message = "The host will refuse a file that is a link or has one. Make it a plain file."
         findings.append(LINKED_FILE.at(Span(0, 0), message))
@@ -32,29 +32,6 @@ def shown(report: Report) -> tuple[list[Finding], int]:
     """The findings to show, errors first, and how many more there are."""
     ranked = sorted(report.findings, key=lambda finding: _RANKS[finding.severity])
     return ranked[:MAX_SHOWN_FINDINGS], max(len(ranked) - MAX_SHOWN_FINDINGS, 0)
-
-
-def _secrets(snapshot: Snapshot) -> Iterator[Finding]:
-    for index in snapshot.document.columns.where("secrets"):
-        for secret in snapshot.document.blocks[index].secrets:
-            yield _secret(snapshot, index, secret)
-
-
-def _secret(snapshot: Snapshot, index: int, secret: Secret) -> Finding:
-    span = secret.span.shifted(snapshot.document.starts[index])
-
-    def fixes() -> Iterator[Fix]:
-        entry = snapshot.document.blocks[index].entry
-        # A structured document's tool arguments are read-only.
-        if entry and any(part.span.touches(secret.span) for part in entry.parts):
-            yield Fix("Redact the secret", (Edit(*span, "[REDACTED]"),))
-
-    return SECRET.at(
-        span,
-        f"This looks like {secret.kind} ({secret.masked}), and the host will send it with every "
-        "request. Redact and revoke it: the audit log and the history will still hold it.",
-        fixes,
-    )
 
 
 def _budget(snapshot: Snapshot) -> Iterator[Finding]:

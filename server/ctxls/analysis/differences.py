@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.core.alignment import Change, changes, common_prefix, differing_middle
+from ctxls.core.alignment import Change, changes, differing_middle
 from ctxls.core.document import AnyDocument
 from ctxls.core.line_merge import join_lines
 from ctxls.core.lines import split_lines, with_lf
@@ -81,16 +81,5 @@ def first_change(snapshot: Snapshot) -> tuple[int, int] | None:
 
     A provider caches a request's prefix, so those tokens are paid for again.
     """
-    document, accepted = snapshot.document, snapshot.facts.accepted
-    if accepted is None:
-        return None
-    old = [block for block in accepted.blocks if block.size]
-    new = [(index, block) for index, block in enumerate(document.blocks) if block.size]
-    for position, (index, block) in enumerate(new):
-        was = old[position].text if position < len(old) else ""
-        if was != block.text and with_lf(was).strip() != with_lf(block.text).strip():
-            kept = common_prefix(with_lf(was), with_lf(block.text))
-            rest = sum(later.size for _, later in new[position + 1 :])
-            changed = min(block.length_with_lf - kept, block.size)
-            return index, snapshot.facts.budget.tokens_of(changed + rest)
-    return None
+    cost = snapshot.format.cost(snapshot.document, snapshot.facts)
+    return cost and (cost.first_block, snapshot.facts.budget.tokens_of(cost.uncached))

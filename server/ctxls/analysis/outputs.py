@@ -1,11 +1,13 @@
-"""Shrinks one tool output: to its two ends, or to the path of a file that holds it."""
+"""Shrinks one part of a turn: to its two ends, or to the path of a file that holds it."""
 
 import hashlib
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from ctxls.analysis.pointers import text_pointer
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.encoding import well_formed
-from ctxls.core.inert import counted, excerpt
+from ctxls.core.inert import counted
 from ctxls.core.lines import count_line_ends, split_lines
 from ctxls.core.outline import Part
 from ctxls.core.spans import Edit
@@ -15,28 +17,34 @@ _KEPT_CHARACTERS = 1000
 
 
 class Move(NamedTuple):
-    label: str
-    path: str
+    """Takes the bulk of one part out of the context."""
+
+    block: int
+    part: Part
     text: str
+    """What leaves, as far as it is readable."""
+    files: Mapping[str, bytes]
+    """By path. They must be written before the edits are made."""
     edits: list[Edit]
     saved_size: int
 
 
-def move_to_file(snapshot: Snapshot, index: int, part: Part, folder: str) -> Move:
+def content_name(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def file_for(text: str, folder: str, suffix: str = ".txt") -> tuple[str, bytes]:
     """`folder` ends with a separator. The name comes from the content, so a repeat is harmless."""
-    text = well_formed(snapshot.format.read_part(snapshot.document, index, part))
-    path = f"{folder}{hashlib.sha256(text.encode()).hexdigest()[:16]}.txt"
-    lines = counted(count_line_ends(text.rstrip()) + 1, "line")
-    pointer = f"[This output ({lines}) was moved to a file. Read it at:]\n{path}"
+    data = well_formed(text).encode()
+    return f"{folder}{content_name(data)}{suffix}", data
+
+
+def move_to_file(snapshot: Snapshot, index: int, part: Part, folder: str) -> Move:
+    text = snapshot.format.read_part(snapshot.document, index, part)
+    path, data = file_for(text, folder)
+    pointer = text_pointer("output" if part.is_output else "text", text, path)
     edits = snapshot.format.replace_part(snapshot.document, index, part, pointer)
-    entry = snapshot.document.blocks[index].entry
-    return Move(
-        excerpt(entry.label) if entry else part.name,
-        path,
-        text,
-        edits,
-        len(text.strip()) - len(pointer),
-    )
+    return Move(index, part, text, {path: data}, edits, len(text.strip()) - len(pointer))
 
 
 def keep_ends(snapshot: Snapshot, index: int, part: Part) -> list[Edit]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ctxls.analysis.differences import first_change
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.inert import excerpt
 from ctxls.core.outline import Entry
@@ -56,12 +55,16 @@ def about(tokens: int) -> str:
 
 def lenses(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
     """The offset and title of each."""
-    changed, uncached = first_change(snapshot) or (None, 0)
+    cost = snapshot.format.cost(snapshot.document, snapshot.facts)
+    tokens_of = snapshot.facts.budget.tokens_of
     total = max(snapshot.tokens, 1)
     for index in range(len(snapshot.document.blocks)):
         if row := row_at(snapshot, index):
             share = row.tokens / total
             title = about(row.tokens) + (f" · {share:.0%} of the request" if share >= 0.05 else "")
-            if index == changed:
-                title += f" · first change: the {about(uncached)} after it miss the prefix cache"
+            if cost and index == cost.first_block:
+                uncached = about(tokens_of(cost.uncached))
+                title += f" · first change: the {uncached} after it miss the prefix cache"
+                if cost.dropped_thinking:
+                    title += f", and {about(tokens_of(cost.dropped_thinking))} of thinking go"
             yield row.span.start, title

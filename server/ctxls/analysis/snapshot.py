@@ -8,6 +8,7 @@ from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.core.format import AnyFormat, PlainMessage
 from ctxls.core.outline import Part
+from ctxls.core.spans import Edit
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,13 @@ class Snapshot:
     def parts_at(self, index: int) -> Sequence[Part]:
         """All that one turn or unit sends, with true kinds and sizes."""
         return self.format.parts(self.document, index, self.facts)
+
+    def removal(self, index: int, parts: Sequence[Part]) -> list[Edit]:
+        """The edits that drop these parts, or their whole turn if it has no others."""
+        if len(parts) == len(self.parts_at(index)):
+            return self.format.delete(self.document, [index])
+        removals = (self.format.replace_part(self.document, index, part, "") for part in parts)
+        return [edit for edits in removals for edit in edits]
 
     def message_at(self, index: int) -> PlainMessage:
         """The editable content of one turn or unit."""

@@ -1,79 +1,174 @@
-"""Plans which tool outputs to move to files, so that a context fits."""
+"""Plans what to take out of a context, so that it fits."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any
 
-from ctxls.analysis.outputs import Move, move_to_file
+from ctxls.analysis.differences import first_change
+from ctxls.analysis.outputs import Move
 from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.targets import parse_target
+from ctxls.analysis.trim_candidates import OUTPUT_STAGES, Candidate, Stage, find_candidates
 from ctxls.core.errors import CtxlsError
-from ctxls.core.inert import counted
-from ctxls.core.outline import Part
+from ctxls.core.inert import counted, excerpt
 from ctxls.core.spans import Edit
 
-# A turn with one of these may have swallowed the user's turn after it.
-_RULES_OF_LOST_HEADERS = ("malformed-header", "stray-escape")
+_ONLY_TO_MEET_THE_TARGET = (Stage.UNANSWERED_OUTPUT, Stage.PASTED_BLOCK)
+_NOUNS = {
+    **dict.fromkeys(OUTPUT_STAGES, "tool output"),
+    Stage.ARGUMENTS: "long argument",
+    Stage.IMAGE: "image",
+    Stage.PASTED_BLOCK: "pasted block",
+}
 
 
 @dataclass(frozen=True)
 class Trim:
     before: Snapshot
-    after: Snapshot
-    target: int
-    moves: list[Move]
+    target: int | None
+    """None if the person chose the moves."""
+    chosen: Sequence[Candidate]
 
     @property
+    def moves(self) -> list[Move]:
+        return [candidate.move for candidate in self.chosen]
+
+    @cached_property
     def edits(self) -> list[Edit]:
-        return [edit for move in self.moves for edit in move.edits]
+        edits = []
+        in_order = sorted(self.moves, key=lambda move: move.block)
+        for index, run in groupby(in_order, key=lambda move: move.block):
+            moves = list(run)
+            # Removals are made together, since together they may leave their turn empty.
+            removed = [move.part for move in moves if not move.files]
+            edits += self.before.removal(index, removed) if removed else []
+            edits += [edit for move in moves if move.files for edit in move.edits]
+        return edits
+
+    @cached_property
+    def after(self) -> Snapshot:
+        return self.before.of(self.before.document.with_edits(self.edits))
 
     @property
     def fits(self) -> bool:
-        return self.after.tokens <= self.target
+        return self.target is None or self.after.tokens <= self.target
 
     @property
     def message(self) -> str:
         before, after = self.before.tokens, self.after.tokens
-        if self.fits and not self.moves:
-            return f"Nothing to move: about {before:,} tokens already fit in {self.target:,}."
-        effect = (
-            f"Moving {counted(len(self.moves), 'tool output')} to files takes the request from "
-            f"about {before:,} to {after:,} tokens"
-        )
-        if self.fits:
-            return f"{effect}, within {self.target:,}."
-        effect = effect if self.moves else f"No tool output in these {before:,} tokens can be moved"
-        return f"The target of {self.target:,} cannot be met. {effect}; the rest must go by hand."
+        goal = "" if self.target is None else f"{self.target:,}"
+        if not self.chosen and self.fits:
+            return f"Nothing to move: about {before:,} tokens already fit in {goal}."
+        effect = f"Nothing in these {before:,} tokens can be moved"
+        if self.chosen:
+            effect = f"{self._deeds} takes the request from about {before:,} to {after:,} tokens"
+        if not self.fits:
+            return f"The target of {goal} cannot be met. {effect}."
+        return f"{effect}, within {goal}." if goal else f"{effect}."
+
+    @property
+    def _deeds(self) -> str:
+        nouns = Counter[str]()
+        for each in self.chosen:
+            if each.stage in _NOUNS:
+                nouns[_NOUNS[each.stage]] += len(each.move.files)
+        things = [
+            counted(count, noun) + (" from the user's messages" if noun == "pasted block" else "")
+            for noun, count in nouns.items()
+        ]
+        listed = " and ".join(filter(None, [", ".join(things[:-1]), *things[-1:]]))
+        deeds = [f"moving {listed} to {'a file' if nouns.total() == 1 else 'files'}"] * bool(things)
+        if dropped := sum(each.stage is Stage.THINKING for each in self.chosen):
+            deeds.insert(0, f"dropping {counted(dropped, 'block')} of old thinking")
+        phrase = " and ".join(deeds)
+        return phrase[0].upper() + phrase[1:]
+
+    def describe(self, candidate: Candidate) -> dict[str, Any]:
+        move = candidate.move
+        entry = self.before.document.blocks[move.block].entry
+        return {
+            "id": candidate.id,
+            "label": excerpt(entry.label if entry else move.part.name),
+            "kind": candidate.stage.value,
+            "tool": excerpt(move.part.tool) if move.part.tool else None,
+            "summary": excerpt(move.text),
+            "tokens": self.before.facts.budget.tokens_of(move.saved_size),
+            "path": next(iter(move.files), None),
+        }
 
 
-def plan_trim(snapshot: Snapshot, target: int | None, folder: str) -> Trim:
-    """Takes the largest outputs first, and those that the model has not yet answered last.
+def plan_trim(
+    snapshot: Snapshot,
+    target: int | str | None,
+    folder: str,
+    *,
+    deep: bool = False,
+    advance: Callable[[], object] = lambda: None,
+) -> Trim:
+    """Without a target it meets the budget, and goes on with old parts until there is room to work.
 
-    Without a target it meets the budget, and goes on with old outputs until there is room to work.
+    `advance` is called once for each block.
     """
     budget = snapshot.facts.budget
+    target = parse_target(target, snapshot.tokens) if isinstance(target, str) else target
     target, aim = (budget.limit, budget.near_limit) if target is None else (target, target)
     if target is None or aim is None:
         raise CtxlsError("This context's window is unknown. Set a window, or give a target.")
-    moves, size = [], snapshot.size
-    for is_unanswered, _, index, part in sorted(_outputs(snapshot), key=lambda each: each[:3]):
-        if budget.request_tokens(size) <= (target if is_unanswered else aim):
-            break
-        move = move_to_file(snapshot, index, part, folder)
-        if move.saved_size > len(move.path):
-            moves.append(move)
-            size -= move.saved_size
-    document = snapshot.document.with_edits(edit for move in moves for edit in move.edits)
-    return Trim(snapshot, snapshot.of(document), target, moves)
+    if snapshot.tokens <= aim:
+        return Trim(snapshot, target, [])
+    candidates = find_candidates(snapshot, folder, deep=deep, advance=advance)
+    shortfall = 0
+    while True:
+        plan = Trim(snapshot, target, _choose(snapshot, candidates, target, aim, shortfall))
+        if plan.fits or len(plan.chosen) == len(candidates):
+            return plan
+        # A move may save less than it seemed to, as when an earlier edit drops thinking anyway.
+        expected = snapshot.size - sum(move.saved_size for move in plan.moves)
+        shortfall = max(plan.after.size - expected, 2 * shortfall + 1)
 
 
-def _outputs(snapshot: Snapshot) -> Iterator[tuple[bool, int, int, Part]]:
-    document = snapshot.document
-    findings = snapshot.format.check(document, snapshot.facts).findings
-    suspect = {
-        document.index_at(f.span.start) for f in findings if f.rule in _RULES_OF_LOST_HEADERS
-    }
-    entries = list(document.entries())
-    last_reply = max((i for i, entry in entries if entry.role.lower() == "assistant"), default=0)
-    for index, entry in entries:
-        for part in entry.parts:
-            if part.is_output and index not in suspect:
-                yield index >= last_reply, -part.size, index, part
+def trim_exactly(snapshot: Snapshot, ids: Collection[str], folder: str) -> Trim:
+    """Makes those moves of an earlier plan that are still possible."""
+    wanted = set(ids)
+    candidates = find_candidates(snapshot, folder, deep=True, advance=lambda: None)
+    chosen = [each for each in candidates if each.id in wanted]
+    if not chosen:
+        raise CtxlsError("None of the chosen parts is in the context any more.")
+    return Trim(snapshot, None, chosen)
+
+
+def _choose(
+    snapshot: Snapshot, candidates: Sequence[Candidate], target: int, aim: int, shortfall: int
+) -> list[Candidate]:
+    budget, size = snapshot.facts.budget, snapshot.size + shortfall
+    uncached_from = (first_change(snapshot) or (len(snapshot.document.blocks),))[0]
+    chosen: list[Candidate] = []
+    for stage in Stage:
+        goal = target if stage in _ONLY_TO_MEET_THE_TARGET else aim
+
+        def is_enough(saved: int, size: int = size, goal: int = goal) -> bool:
+            return budget.request_tokens(size - saved) <= goal
+
+        of_stage = [each for each in candidates if each.stage is stage]
+        latest = list(_until(reversed(of_stage), is_enough))
+        uncached_from = min([uncached_from, *(each.move.block for each in latest)])
+        # What follows the first change is paid for again anyway, so there the largest go first.
+        uncached = (each for each in reversed(of_stage) if each.move.block >= uncached_from)
+        taken = list(_until(sorted(uncached, key=lambda each: -each.move.saved_size), is_enough))
+        size -= sum(each.move.saved_size for each in taken)
+        chosen += taken
+    return chosen
+
+
+def _until(
+    candidates: Iterable[Candidate], is_enough: Callable[[int], bool]
+) -> Iterator[Candidate]:
+    saved = 0
+    for candidate in candidates:
+        if is_enough(saved):
+            return
+        saved += candidate.move.saved_size
+        yield candidate

@@ -12,6 +12,7 @@ from ctxls.cli import (
     changing,
     check,
     console,
+    cut,
     edit,
     forget,
     gateway,
@@ -21,6 +22,7 @@ from ctxls.cli import (
     viewing,
 )
 from ctxls.cli.help import Command
+from ctxls.cli.map import map_
 from ctxls.core.errors import CtxlsError, describe_bug
 from ctxls.store import disk
 
@@ -73,7 +75,9 @@ for command in (
     edit.edit,
     changing.save,
     changing.apply,
+    map_,
     trim.trim,
+    cut.cut,
     history.log,
     history.diff,
     history.restore,

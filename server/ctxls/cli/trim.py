@@ -1,35 +1,107 @@
 """`ctxls trim`."""
 
+from heapq import nlargest
 from typing import Annotated
 
 import typer
 
-from ctxls.analysis.trimming import plan_trim
+from ctxls.analysis.trimming import Trim, plan_trim
 from ctxls.cli import console
-from ctxls.cli.files import report_save, save_repair
-from ctxls.cli.options import LivePath, Window
+from ctxls.cli.files import report_save, save_as_json, save_repair
+from ctxls.cli.options import LivePath, Output, OutputOption, Window
+from ctxls.cli.progress import progress
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.outputs import outputs_folder, write_outputs
+from ctxls.workspace.saving import SaveResult
+
+# A model that trims its own context reads this list, which must not fill the room again.
+_MOST_LISTED_MOVES = 10
+
+Target = Annotated[
+    str | None,
+    typer.Option(
+        "--to",
+        metavar="SIZE",
+        help="Tokens, as in 120000 or 120k, or a share of the present size, as in 50%. "
+        "By default the budget must be met, and the aim is 80% of it.",
+    ),
+]
+Deep = Annotated[
+    bool,
+    typer.Option(
+        "--deep",
+        help="Also take old thinking, long arguments and old images, and last of all large "
+        "pasted blocks.",
+    ),
+]
+BestEffort = Annotated[
+    bool, typer.Option("--best-effort", help="Save what can be done, if the target cannot be met.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only list what would move.")]
 
 
 def trim(
     path: LivePath,
-    to: Annotated[
-        int | None, typer.Option(min=1, metavar="TOKENS", help="By default, the budget.")
-    ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would move.")] = False,
+    to: Target = None,
+    deep: Deep = False,
+    best_effort: BestEffort = False,
+    dry_run: DryRun = False,
     window: Window = None,
+    output: OutputOption = Output.TEXT,
 ) -> None:
-    """Move the largest old tool outputs to files until the context fits."""
+    """Move old tool outputs to files until the context fits."""
     live = LiveFile(path, window)
     snapshot = live.snapshot(live.look())
-    plan = plan_trim(snapshot, to, outputs_folder(live.path))
-    if not plan.fits:
-        console.refuse(f"{plan.message} Nothing was changed.")
-    for move in plan.moves:
-        tokens = snapshot.facts.budget.tokens_of(move.saved_size)
-        console.show(f"{move.label}: about {tokens:,} tokens to {move.path}")
-    console.show(plan.message)
-    if plan.moves and not dry_run:
-        write_outputs(plan.moves)
-        report_save(save_repair(live, snapshot, plan.after.document))
+    with progress("Planning", len(snapshot.document.blocks)) as advance:
+        plan = plan_trim(snapshot, to, outputs_folder(live.path), deep=deep, advance=advance)
+    is_refused = not (plan.fits or best_effort)
+    saved = None
+    if plan.chosen and not (is_refused or dry_run):
+        with progress("Moving  ", len(plan.chosen)) as advance:
+            write_outputs(plan.moves, advance)
+        saved = save_repair(live, snapshot, plan.after.document)
+    if output is Output.JSON:
+        console.print_json(_as_json(plan, saved))
+    if is_refused:
+        console.refuse(f"{plan.message} Nothing was changed. {_advice(plan, deep, best_effort)}")
+    if saved and not saved.succeeded:
+        report_save(saved)
+    if output is Output.TEXT:
+        _list_moves(plan, len(plan.chosen) if dry_run else _MOST_LISTED_MOVES)
+        console.show(f"{plan.message} {_advice(plan, deep, best_effort)}".rstrip())
+        if saved:
+            report_save(saved)
+        elif plan.chosen:
+            console.show("This was a dry run, so nothing was changed.")
+
+
+def _as_json(plan: Trim, saved: SaveResult | None) -> dict[str, object]:
+    return {
+        "before": plan.before.tokens,
+        "after": plan.after.tokens,
+        "target": plan.target,
+        "fits": plan.fits,
+        "message": plan.message,
+        "moves": list(map(plan.describe, plan.chosen)),
+        "save": saved and save_as_json(saved),
+    }
+
+
+def _list_moves(plan: Trim, most: int) -> None:
+    largest = nlargest(most, plan.chosen, key=lambda each: each.move.saved_size)
+    for move in map(plan.describe, largest):
+        fate = f"to {move['path']}" if move["path"] else "dropped"
+        console.show(f"{move['label']}, {move['kind']}: about {move['tokens']:,} tokens {fate}")
+    if len(plan.chosen) > most:
+        console.show(f"… and {len(plan.chosen) - most:,} more")
+
+
+def _advice(plan: Trim, deep: bool, best_effort: bool) -> str:
+    if plan.fits:
+        return ""
+    ways = [] if deep else ["--deep takes more than tool outputs."]
+    if plan.chosen and not best_effort:
+        ways.append("--best-effort saves what can be done.")
+    if deep and plan.before.format.name == "structured":
+        ways.append("This format lets arguments, thinking and images go only with their unit.")
+    return " ".join([*ways, f"`ctxls cut` deletes whole {plan.before.format.noun}s."])

@@ -18,8 +18,6 @@ from ctxls.core.encoding import encode
 from ctxls.core.errors import CtxlsError
 from ctxls.core.findings import Verdict
 from ctxls.core.inert import excerpt
-from ctxls.formats.reference import describe_rule
-from ctxls.formats.table import RULES
 from ctxls.workspace import history
 from ctxls.workspace.listing import list_contexts
 from ctxls.workspace.live_file import LiveFile
@@ -102,6 +100,8 @@ def rule(
     name: Annotated[str | None, typer.Argument(help="Without it, list them all.")] = None,
 ) -> None:
     """Explain a rule."""
+    from ctxls.formats.reference import RULES, describe_rule
+
     if name is None:
         for each in sorted(RULES):
             console.show(f"{each:26}{RULES[each].severity}")

@@ -1,6 +1,11 @@
-"""An agent's own history, a person's changes to it, and the request that the two make. No I/O.
+"""An agent's own history, the person's edits to it, and the request that the two make.
 
-`identity` tells which messages of a new history are already known. `history` holds them as items.
-`changes` and `edits` say what the person did to the items, and `arranging` applies that. The
-result is what the file shows. `projection` turns it into the request.
+    history     `history` holds what the agent sent last. `identity` gives each segment a lasting
+                ID, from the `links` between those seen before and from the agent's `rewrites`.
+    edits       `matching` tells which item a turn of the file is. `changes` and `edits` store what
+                differs, and apply it to any later history. The result is the *view*.
+    request     `mending` keeps calls with their results, and `sending` drops thinking that the
+                provider would refuse, and writes the messages.
+
+`state.Conversation` ties them together. All of it is pure, and knows no provider's field names.
 """

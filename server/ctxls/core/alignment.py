@@ -31,7 +31,7 @@ class Change(NamedTuple):
         )
 
 
-def common_prefix(old: Items, new: Items) -> int:
+def common_prefix(old: Sequence[object], new: Sequence[object]) -> int:
     """Halves the range instead of looping over items, to compare at the speed of C."""
     low, high = 0, min(len(old), len(new))
     while low < high:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ctxls.core.document import AnyDocument
 from ctxls.core.hidden_text import HiddenText
 from ctxls.core.moved_files import MovedFile
+from ctxls.core.pictures import Picture, inspect, picture_size
 from ctxls.core.tokens import Budget
 
 if TYPE_CHECKING:
@@ -20,6 +21,21 @@ class Image:
     origin: str
     """Where it came from, such as `message 4 (result of screenshot)`."""
     load: Callable[[], bytes] = field(compare=False, repr=False)
+    picture: Picture | None = None
+    is_readable: bool = True
+    """Its bytes are an image of the stated type."""
+
+    @classmethod
+    def inspected(
+        cls, media_type: str, data: bytes, origin: str, load: Callable[[], bytes]
+    ) -> "Image":
+        picture = inspect(data)
+        is_readable = picture is not None and picture.media_type == media_type
+        return cls(media_type, len(data), origin, load, picture, is_readable)
+
+    @property
+    def size(self) -> int:
+        return picture_size(self.picture)
 
 
 @dataclass(frozen=True, slots=True)

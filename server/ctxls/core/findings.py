@@ -60,6 +60,8 @@ class Finding:
     span: Span
     message: str
     fixes: Fixes = field(default=tuple, compare=False, repr=False)
+    is_inherited: bool = False
+    """The agent's own history has this fault, so it stops neither a save nor a request."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,4 +77,5 @@ class Report:
 
     @property
     def errors(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.severity is Severity.ERROR]
+        """Those for which the file is refused."""
+        return [f for f in self.findings if f.severity is Severity.ERROR and not f.is_inherited]

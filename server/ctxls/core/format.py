@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
+from ctxls.core.alignment import common_prefix
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Report, Rule
+from ctxls.core.lines import with_lf
 from ctxls.core.outline import Part
 from ctxls.core.spans import Edit, Span
 
@@ -62,8 +64,39 @@ class Highlight(NamedTuple):
     kind: HighlightKind
 
 
+class Explanation(NamedTuple):
+    """What a hover says of a marker. Every line is plain text."""
+
+    span: Span
+    title: str
+    lines: Sequence[str]
+
+
+class Cost(NamedTuple):
+    """What an edit costs at the next request, in characters."""
+
+    first_block: int
+    uncached: int
+    """A provider caches a request's prefix, so all from the first change on is paid for again."""
+    dropped_thinking: int = 0
+
+
 def written_sizes(document: AnyDocument, facts: Facts) -> Sequence[int]:
     return document.columns["size"]
+
+
+def written_cost(document: AnyDocument, facts: Facts) -> Cost | None:
+    if facts.accepted is None:
+        return None
+    old = [block for block in facts.accepted.blocks if block.size]
+    new = [(index, block) for index, block in enumerate(document.blocks) if block.size]
+    for position, (index, block) in enumerate(new):
+        was = old[position].text if position < len(old) else ""
+        if was != block.text and with_lf(was).strip() != with_lf(block.text).strip():
+            kept = common_prefix(with_lf(was), with_lf(block.text))
+            rest = sum(later.size for _, later in new[position + 1 :])
+            return Cost(index, min(block.length_with_lf - kept, block.size) + rest)
+    return None
 
 
 def outlined_parts(document: AnyDocument, index: int, facts: Facts) -> Sequence[Part]:
@@ -111,6 +144,14 @@ class Format(Generic[DocumentT]):
     `read_part` takes each of these, and `replace_part` each that is not read-only. Edits of
     different parts never overlap. It is not called at a keystroke.
     """
+    cost: Callable[[DocumentT, Facts], Cost | None] = written_cost
+    """None if the document is as it was accepted."""
+    explain: Callable[[DocumentT, int, Facts], Explanation | None] = lambda *_: None
+    """Takes an offset."""
+    counterparts: Callable[[DocumentT, int], Sequence[Span]] = lambda *_: ()
+    """The call and then the result, if one of them stands at this offset."""
+    keeps_parts: bool = False
+    """An edit leaves calls, results and thinking what they are."""
 
 
 AnyFormat = Format[Any]

@@ -8,8 +8,13 @@ Every part keeps the wire block that it came from, so that a changed part is wri
 fields that we do not know. Equality covers only what the model reads.
 """
 
+import base64
+import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
+
+from ctxls.core import pictures
 
 Role = Literal["user", "assistant", "tool", "system"]
 WireMessage = dict[str, Any]
@@ -29,13 +34,32 @@ class Text(_Part):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Image(_Part):
     """An image whose bytes are in the message. One that is given by URL is `Opaque`."""
 
     media_type: str
     data: str = field(repr=False)
     """Base64 as the agent gave it, which need not be valid."""
+
+    def decoded(self) -> bytes:
+        """Empty if the data is not base64."""
+        try:
+            return base64.b64decode(self.data)
+        except ValueError:
+            return b""
+
+    @cached_property
+    def picture(self) -> pictures.Picture | None:
+        return pictures.inspect(self.decoded())
+
+    @cached_property
+    def id(self) -> str:
+        """The hash of its bytes. A wrong type counts too, since the same bytes may come twice."""
+        data = self.decoded()
+        if pictures.media_type_of(data) != self.media_type:
+            data = f"{self.media_type}\0{self.data}".encode("utf-8", "surrogatepass")
+        return hashlib.sha256(data).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,9 @@ straight line, so it holds for any subset of the text and therefore survives an 
 from dataclasses import dataclass, field, replace
 
 CHARACTERS_PER_TOKEN = 4
-_IMAGE_SIZE = 1200 * CHARACTERS_PER_TOKEN
-_MESSAGE_FRAMING_SIZE = 4 * CHARACTERS_PER_TOKEN
+USUAL_IMAGE_SIZE = 1200 * CHARACTERS_PER_TOKEN
+"""For an image whose dimensions are unknown."""
+FRAMING_SIZE = 4 * CHARACTERS_PER_TOKEN
 _OUTPUT_HEADROOM = 16_384
 _NEAR_FILL = 0.8
 _UNSEEN_EDIT_FALL = 0.95
@@ -26,7 +27,7 @@ def size_of(characters: int, images: int = 0) -> int:
     """The size of one message."""
     if not characters and not images:
         return 0
-    return characters + images * _IMAGE_SIZE + _MESSAGE_FRAMING_SIZE
+    return characters + images * USUAL_IMAGE_SIZE + FRAMING_SIZE
 
 
 @dataclass(frozen=True, slots=True)

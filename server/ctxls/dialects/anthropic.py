@@ -8,6 +8,7 @@ from typing import Any
 from ctxls.core.parts import Call, Image, Part, Result, Role, Segment, Text, Thinking, WireMessage
 from ctxls.dialects.content import ContentCodec, role_of, split_result
 from ctxls.dialects.dialect import Dialect
+from ctxls.dialects.faults import ANTHROPIC
 from ctxls.dialects.fields import (
     Block,
     arguments_text,
@@ -77,6 +78,7 @@ _CONTENT = _Content()
 class Anthropic(Dialect):
     name = "anthropic"
     provider = "anthropic"
+    faults = ANTHROPIC
 
     def decode(self, message: WireMessage) -> list[Segment]:
         _CONTENT.marks.refuse(as_object(message, "it"))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 from ctxls.core.parts import Call, Image, Part, Role, Segment, Thinking, WireMessage
+from ctxls.dialects.faults import BEHIND_A_FRAMEWORK, FaultKind
 
 Provider = Literal["anthropic", "openai"]
 
@@ -14,6 +15,8 @@ class Dialect(ABC):
 
     provider: ClassVar[Provider | None] = None
     """Whose rules a request must meet. None where a framework stands in between."""
+    faults: ClassVar[frozenset[FaultKind]] = BEHIND_A_FRAMEWORK
+    """What a request may be refused for."""
 
     @abstractmethod
     def decode(self, message: WireMessage) -> list[Segment]:

@@ -8,6 +8,10 @@ from ctxls.core.errors import InvalidMessageError
 
 Block = dict[str, Any]
 
+SHAPE_FIELDS = frozenset(
+    ["role", "type", "kind", "part_kind", "media_type", "mimeType", "status", "stopReason"]
+)
+"""In every dialect these tell what a block is, so no redaction may change them."""
 _write_arguments = json.JSONEncoder(ensure_ascii=False).encode
 _write_sorted = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
 

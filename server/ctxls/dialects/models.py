@@ -2,11 +2,21 @@
 
 import re
 
+from ctxls.dialects.limits import FIRST_CLAUDE_WITHOUT_PREFILL
+
 # From the model profiles of pydantic-ai 2.82: the first version of each family that binds.
 _BINDS_FROM = {"fable": (5, 1), "mythos": (5, 2), "opus": (5, 5), "sonnet": (5, 5), "haiku": (5, 5)}
 # Clouds and routers add a prefix or a suffix, and some write the version with a dot.
 _CLAUDE = re.compile(r"claude-([a-z]+)-(\d{1,2})(?!\d)(?:[-.](\d{1,2})(?!\d))?")
 _OLD_CLAUDE = re.compile(r"claude-(?:[234]\b|instant|v[12])")
+
+
+def takes_prefill(model: str | None) -> bool:
+    """Whether one of Anthropic's models is known to go on from a final assistant message."""
+    name = (model or "").lower()
+    if match := _CLAUDE.search(name):
+        return (int(match[2]), int(match[3] or 0)) < FIRST_CLAUDE_WITHOUT_PREFILL
+    return bool(_OLD_CLAUDE.search(name))
 
 
 def binds_thinking(model: str | None) -> bool:

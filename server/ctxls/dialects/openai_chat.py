@@ -19,6 +19,7 @@ from ctxls.core.parts import (
 )
 from ctxls.dialects.content import ContentCodec, role_of, split_result
 from ctxls.dialects.dialect import Dialect
+from ctxls.dialects.faults import EVERY_PROVIDER
 from ctxls.dialects.fields import (
     Block,
     arguments_text,
@@ -80,6 +81,7 @@ _CONTENT = _Content()
 class OpenAIChat(Dialect):
     name = "openai-chat"
     provider = "openai"
+    faults = EVERY_PROVIDER
 
     def decode(self, message: WireMessage) -> list[Segment]:
         _CONTENT.marks.refuse(as_object(message, "it"))

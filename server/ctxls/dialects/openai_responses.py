@@ -20,6 +20,7 @@ from ctxls.core.parts import (
 )
 from ctxls.dialects.content import ContentCodec, role_of, split_result
 from ctxls.dialects.dialect import Dialect
+from ctxls.dialects.faults import EVERY_PROVIDER, FaultKind
 from ctxls.dialects.fields import (
     Block,
     as_object,
@@ -76,6 +77,7 @@ _CONTENT = _Content()
 class OpenAIResponses(Dialect):
     name = "openai-responses"
     provider = "openai"
+    faults = EVERY_PROVIDER | {FaultKind.DETACHED_REASONING}
 
     def decode(self, message: WireMessage) -> list[Segment]:
         _CONTENT.marks.refuse(as_object(message, "it"))

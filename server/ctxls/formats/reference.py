@@ -3,7 +3,8 @@
 import textwrap
 
 from ctxls.core.findings import Rule
-from ctxls.formats import shared_rules
+from ctxls.formats import provider_rules, shared_rules
+from ctxls.formats.native import NATIVE
 from ctxls.formats.table import FORMATS
 
 _INTRODUCTION = """\
@@ -15,6 +16,14 @@ An error means that the host would refuse the file, and only errors stop a save.
 that the host would take it, but not as you meant. A fix is *safe* if it cannot change what the
 model reads, or restores what the accepted revision had. `ctxls check --fix` and Fix All apply only
 safe fixes."""
+
+_GROUPS = {
+    "Every document": shared_rules.RULES,
+    "What providers refuse": provider_rules.RULES,
+    **{f"{name.capitalize()} documents": format.rules for name, format in FORMATS.items()},
+    "Sessions with a dialect": NATIVE.rules,
+}
+RULES: dict[str, Rule] = {rule.name: rule for rules in _GROUPS.values() for rule in rules}
 
 
 def describe_rule(rule: Rule, heading: str) -> str:
@@ -31,11 +40,8 @@ def _filled(text: str) -> str:
 
 
 def reference_page() -> str:
-    groups = {"Both formats": shared_rules.RULES} | {
-        f"{name.capitalize()} documents": format.rules for name, format in FORMATS.items()
-    }
     sections = [_INTRODUCTION]
-    for title, rules in groups.items():
+    for title, rules in _GROUPS.items():
         sections += [f"## {title}", *(describe_rule(rule, "###") for rule in rules)]
     return "\n\n".join(sections)
 

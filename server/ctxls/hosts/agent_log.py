@@ -16,9 +16,11 @@ from ctxls.core import messages
 from ctxls.core.errors import CtxlsError, InvalidMessageError
 from ctxls.core.facts import Image
 from ctxls.core.messages import Message
+from ctxls.core.secrets import find_secrets
 from ctxls.core.tokens import Calibration
 from ctxls.formats.text.marks import find_marks
 from ctxls.formats.text.rendering import message_size
+from ctxls.hosts.thinking import reply_key
 from ctxls.store import disk
 
 _WITNESS_BYTES = 256
@@ -47,6 +49,8 @@ class Contents:
     """The messages on the path to the last row."""
     images_by_bytes: dict[str, Image] = field(default_factory=dict)
     images_by_base64: dict[str, Image] = field(default_factory=dict)
+    thinking_with_secrets: dict[int, str] = field(default_factory=dict)
+    """By `reply_key`."""
     broken_lines: list[int] = field(default_factory=list)
     calibration: Calibration = field(default_factory=Calibration)
     size: int = 0
@@ -159,10 +163,14 @@ class AgentLog:
         origin = messages.describe_origin(len(self.contents.conversation) + 1, message)
         for index, block in enumerate(messages.blocks_of_type(message, "image")):
             load = partial(self._load_image, offset, index)
-            image = Image(block["mimeType"], len(messages.image_bytes(block)), origin, load)
+            image = Image.inspected(block["mimeType"], messages.image_bytes(block), origin, load)
             self.contents.images_by_bytes.setdefault(messages.image_id(block), image)
             digest = hashlib.sha256(block["data"].encode()).hexdigest()
             self.contents.images_by_base64.setdefault(digest, image)
+        if find_secrets(thinking := "\n".join(messages.thinking_of(message))):
+            call_ids = (call["id"] for call in messages.blocks_of_type(message, "toolCall"))
+            key = reply_key(call_ids, messages.texts_of(message))
+            self.contents.thinking_with_secrets[key] = thinking
         return Logged(
             offset,
             message_size(message) if messages.is_for_model(message) else 0,

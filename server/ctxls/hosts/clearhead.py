@@ -33,6 +33,7 @@ from ctxls.hosts.host import ACCEPTED, PENDING, OnDisk, Standing, State
 from ctxls.hosts.outside import OutsideHost
 from ctxls.hosts.pi_files import find_log
 from ctxls.hosts.reworking import was_reworked
+from ctxls.hosts.thinking import thinking_by_reply
 from ctxls.store.blobs import Manifest
 from ctxls.store.ledger import LedgerError
 from ctxls.store.records import Kind, Outcome, Revision
@@ -86,6 +87,9 @@ class ClearheadHost(OutsideHost):
         if baseline is None:
             return standing
         facts = self._facts(ledger, baseline, standing.facts)
+        if self.log:
+            hidden = thinking_by_reply(facts.accepted, self.log.contents.thinking_with_secrets)
+            facts = replace(facts, hidden_text=hidden)
         standing = replace(
             standing, facts=facts, revision=baseline.number if facts.trusted else None
         )

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import encode
+from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Verdict
 from ctxls.core.format import AnyFormat, PlainMessage
 from ctxls.core.lines import BOM
-from ctxls.core.messages import Message, awaits_reply, first_prompt, plain_message
+from ctxls.core.messages import awaits_reply, first_prompt, plain_message
 from ctxls.hosts.host import ACCEPTED, PENDING, Description, Host, OnDisk, Standing, State
 from ctxls.hosts.session_files import LIVE_FILE_NAMES, SessionFiles, session_facts
+from ctxls.hosts.thinking import hides_thinking, thinking_by_position
 from ctxls.store import places
 from ctxls.store.ledger import Ledger, LedgerError
 from ctxls.store.lock import locked
@@ -55,34 +57,41 @@ class EngineHost(Host):
         try:
             with self.ledger.reading() as ledger:
                 return self._with_drafts(ledger, disk, self._standing(ledger, disk))
-        except LedgerError as error:
+        except CtxlsError as error:
             return Standing(Facts(gaps=(str(error),)), detail=str(error))
 
     def _standing(self, ledger: Transaction, disk: AnyDocument | None) -> Standing:
+        standing = self._published(ledger)
+        if disk is None or standing.facts.accepted is None:
+            return standing
+        if disk.equals(standing.facts.accepted) or self._is_unchanged(disk, standing.facts):
+            return replace(standing, state=State.ACCEPTED, detail=ACCEPTED)
+        return replace(standing, state=State.PENDING, detail=PENDING)
+
+    def _published(self, ledger: Transaction) -> Standing:
+        """All that the ledger alone can tell."""
         published = (
             r for r in ledger.revisions() if not self._files.unpublished(r.number).exists()
         )
         revision = next(published, None)
         accepted = self._load_accepted(ledger, revision) if revision else None
         last_message = next(ledger.audit(ledger.audit_length() - 1), None)
-        standing = Standing(
-            session_facts(self.ledger, ledger, revision, accepted),
+        facts = session_facts(self.ledger, ledger, revision, accepted)
+        if revision and hides_thinking(accepted):
+            facts = replace(facts, hidden_text=thinking_by_position(ledger.messages(revision)))
+        return Standing(
+            facts,
             revision.number if revision else None,
             busy=last_message is not None and awaits_reply(json.loads(last_message)),
         )
-        if disk is None or accepted is None:
-            return standing
-        if disk.equals(accepted) or self._is_unchanged(disk, standing.facts):
-            return replace(standing, state=State.ACCEPTED, detail=ACCEPTED)
-        return replace(standing, state=State.PENDING, detail=PENDING)
 
     def _is_unchanged(self, disk: AnyDocument, facts: Facts) -> bool:
         return self.format.check(disk, facts).verdict is Verdict.UNCHANGED
 
-    def audit(self) -> Iterator[Message]:
+    def audit(self) -> Iterator[PlainMessage]:
         with self.ledger.reading() as ledger:
             texts = list(ledger.audit())
-        return map(json.loads, texts)
+        return (plain_message(json.loads(text)) for text in texts)
 
     def describe(self) -> Description:
         try:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.core.format import AnyFormat, PlainMessage, Side
-from ctxls.core.messages import Message
 from ctxls.hosts.reworking import was_reworked
 from ctxls.store.blobs import Manifest
 from ctxls.store.ledger import Ledger
+from ctxls.store.pausing import Flow
 from ctxls.store.records import Draft, Kind, Outcome, Revision
 from ctxls.store.transaction import Transaction
 
@@ -47,12 +47,21 @@ class Standing:
     detail: str = "Nothing shows whether a host has accepted this text."
     busy: bool = False
     lost_draft: Draft | None = None
+    refusal: str | None = None
+    """The provider's message, while it refuses the conversation."""
+    flow: Flow = field(default_factory=Flow)
+    remarks: tuple[str, ...] = ()
+    """What else the status should say, in sentences."""
 
 
 class Description(NamedTuple):
     project: str | None = None
     prompt: str = ""
     is_subagent: bool = False
+    agent: str | None = None
+    model: str | None = None
+    parent: str | None = None
+    """The live file of the conversation that started this one."""
 
 
 class Host(ABC):
@@ -84,7 +93,7 @@ class Host(ABC):
         """Never fails: an unreadable store is a gap in the facts."""
 
     @abstractmethod
-    def audit(self) -> Iterator[Message]:
+    def audit(self) -> Iterator[PlainMessage]:
         """Raises `CtxlsError` where there is no audit log."""
 
     @abstractmethod

@@ -10,8 +10,8 @@ from typing import Any
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
-from ctxls.core.format import AnyFormat
-from ctxls.core.messages import Message, first_prompt
+from ctxls.core.format import AnyFormat, PlainMessage
+from ctxls.core.messages import Message, first_prompt, plain_message
 from ctxls.hosts.agent_log import AgentLog, LogError
 from ctxls.hosts.host import Description, Host, OnDisk, Standing
 from ctxls.store import disk, places, pruning
@@ -112,7 +112,10 @@ class OutsideHost(Host):
         pruning.prune_observed(ledger)
         return revision
 
-    def audit(self) -> Iterator[Message]:
+    def audit(self) -> Iterator[PlainMessage]:
+        return map(plain_message, self._logged())
+
+    def _logged(self) -> Iterator[Message]:
         if self.log is None:
             raise LogError(f"No audit log was found for {self.path}.")
         self.log.refresh()
@@ -120,7 +123,7 @@ class OutsideHost(Host):
 
     def describe(self) -> Description:
         try:
-            prompt = first_prompt(self.audit())
+            prompt = first_prompt(self._logged())
         except LogError:
             return Description()
         project = self.log.contents.header.get("cwd") if self.log else None

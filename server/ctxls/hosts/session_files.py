@@ -2,20 +2,23 @@
 
 import json
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
 from ctxls.core.document import AnyDocument
-from ctxls.core.facts import Facts, Image
+from ctxls.core.facts import Facts
 from ctxls.core.format import FormatName, PlainMessage
 from ctxls.core.messages import plain_message
 from ctxls.core.tokens import Budget, Calibration
 from ctxls.formats.structured import render
 from ctxls.hosts.generations import unit_counts
+from ctxls.hosts.images import SessionImages
 from ctxls.hosts.thinking import thinking_sizes
+from ctxls.store.conversations import conversations_folder
 from ctxls.store.ledger import Ledger
 from ctxls.store.records import Revision
+from ctxls.store.redactions import RedactionsFile
 from ctxls.store.transaction import Transaction
 
 LIVE_FILE_NAMES: dict[FormatName, str] = {"text": "context.txt", "structured": "CONTEXT.json"}
@@ -36,6 +39,12 @@ class SessionFiles:
     @property
     def lock(self) -> Path:
         return self.folder / ".ctxls.lock"
+
+    @cached_property
+    def redactions(self) -> RedactionsFile:
+        """A gateway's conversations share theirs, since one may quote or continue another."""
+        is_shared = self.folder.parent.parent == conversations_folder()
+        return RedactionsFile(self.folder.parent.parent if is_shared else self.folder)
 
     def live(self, document: FormatName) -> Path:
         return self.folder / LIVE_FILE_NAMES[document]
@@ -97,10 +106,7 @@ def session_facts(
     return Facts(
         accepted=accepted,
         unit_counts=unit_counts(publications) if last else {},
-        images={
-            image_id: Image(media_type, byte_count, origin, partial(_load_image, ledger, image_id))
-            for image_id, media_type, byte_count, origin in transaction.images()
-        },
+        images=SessionImages(ledger, transaction),
         images_are_complete=True,
         budget=session_budget(transaction),
         thinking_sizes=thinking_sizes(transaction, revision) if revision and is_structured else {},
@@ -116,8 +122,3 @@ def native_messages(ledger: Ledger, revision: Revision) -> list[PlainMessage]:
     if is_structured:
         return [plain_message(each)._replace(texts=render.plain(each).texts) for each in stored]
     return list(map(plain_message, stored))
-
-
-def _load_image(ledger: Ledger, image_id: str) -> bytes:
-    with ledger.reading() as transaction:
-        return transaction.image(image_id)[1]

@@ -18,6 +18,11 @@ def host_of(path: Path) -> Host:
     """`path` has been through `canonical`."""
     format = format_of(path.name)
     if EngineHost.owns(path):
+        # A file of another host must not pay for loading the dialects.
+        from ctxls.hosts.native import NativeHost
+
+        if NativeHost.owns(path):
+            return NativeHost(path)
         return EngineHost(path, format)
     if PrimeAgentHost.owns(path):
         return PrimeAgentHost(path)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lsprotocol import types
-from pygls.capabilities import get_capability
+from pygls.capabilities import get_capability  # type: ignore[attr-defined]
 
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.lsp.parameters import Settings

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lsprotocol import types
-from pygls.capabilities import get_capability
+from pygls.capabilities import get_capability  # type: ignore[attr-defined]
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 

@@ -3,15 +3,14 @@
 import tempfile
 from pathlib import Path
 
-from ctxls.analysis import recovery, sizes
-from ctxls.analysis.differences import first_change
+from ctxls.analysis import recovery
+from ctxls.analysis.context_map import context_map as map_of
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.analysis.transcript import transcript
 from ctxls.analysis.trimming import plan_trim
 from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import excerpt
-from ctxls.core.messages import plain_message
 from ctxls.core.tokens import size_of
 from ctxls.lsp import parameters
 from ctxls.lsp.editing import folder_for
@@ -54,7 +53,7 @@ def _stored_view(live: LiveFile, params: parameters.View) -> Json:
         return _view("On disk", look.document.text)
     if params.view == "audit":
         warning = "Audit log: the original messages. This is not what the model gets.\n\n"
-        return _view("Audit log", warning + transcript(map(plain_message, live.host.audit())))
+        return _view("Audit log", warning + transcript(live.host.audit()))
     if params.view == "revision" and params.revision is None:
         raise CtxlsError("Name a revision.")
     revision, document = history.load_revision(
@@ -80,24 +79,7 @@ async def context_map(server: Server, params: parameters.OfFile) -> Json:
     snapshot, live = await server.snapshot(params.uri), _live_if_any(server, params.uri)
 
     def work() -> Json:
-        entries = [
-            {
-                "label": row.label,
-                "role": row.role,
-                "summary": row.summary,
-                "tokens": row.tokens,
-                "line": snapshot.document.line_at(row.head.start),
-            }
-            for row in sizes.rows(snapshot)
-        ]
-        changed = first_change(snapshot)
-        return {
-            "tokens": snapshot.tokens,
-            "limit": snapshot.facts.budget.limit,
-            "uncached": changed[1] if changed else None,
-            "history": [] if snapshot.facts.gaps else _history(live),
-            "entries": entries,
-        }
+        return map_of(snapshot) | {"history": [] if snapshot.facts.gaps else _history(live)}
 
     return await server.compute(work)
 
@@ -130,20 +112,11 @@ async def trim_plan(server: Server, params: parameters.Trim) -> Json:
 
     def work() -> Json:
         plan = plan_trim(snapshot, params.tokens, folder)
-        moves = [
-            {
-                "label": move.label,
-                "summary": excerpt(move.text),
-                "tokens": snapshot.facts.budget.tokens_of(move.saved_size),
-                "path": move.path,
-            }
-            for move in plan.moves
-        ]
         text = well_formed(plan.after.document.text)
         return {
             "message": plan.message,
             "fits": plan.fits,
-            "moves": moves,
+            "moves": list(map(plan.describe, plan.chosen)),
             "text": text,
             "version": version,
         }

@@ -30,13 +30,16 @@ def unpack(manifest: Manifest) -> list[int]:
     return list(accumulate(struct.unpack(f"<{len(data) // 8}q", data)))
 
 
-def store_text(connection: sqlite3.Connection, text: str) -> int:
+def store_text(connection: sqlite3.Connection, text: str, *, is_listed: bool = True) -> int:
+    """A text that no manifest will list gets a negative ID, so that theirs stay consecutive."""
     data = text.encode("utf-8", "surrogatepass")
     digest = hashlib.sha256(data).digest()
     row = connection.execute("SELECT id FROM blobs WHERE digest = ?", (digest,)).fetchone()
     if row is None:
         values = (digest, zlib.compress(data, _FASTEST))
-        return connection.execute("INSERT INTO blobs VALUES (NULL, ?, ?)", values).lastrowid or 0
+        new_id = "NULL" if is_listed else "(SELECT min(coalesce(min(id), 0), 0) - 1 FROM blobs)"
+        query = f"INSERT INTO blobs VALUES ({new_id}, ?, ?)"
+        return connection.execute(query, values).lastrowid or 0
     return int(row[0])
 
 

@@ -19,7 +19,9 @@ class Summary:
     """What is known of a conversation without its ledger, which may be large or damaged."""
 
     dialect: str = ""
+    agent: str | None = None
     agent_id: str | None = None
+    parent: str | None = None
     is_subagent: bool = False
     has_edits: bool = False
     stamp: str = ""

@@ -48,7 +48,6 @@ CREATE TABLE images (
 
 # See `ctxls.store.conversation_tables`.
 _VERSION_2 = """
-CREATE TABLE messages (key BLOB PRIMARY KEY, blob INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE history (
     position INTEGER PRIMARY KEY,
     serial INTEGER NOT NULL,
@@ -66,17 +65,16 @@ CREATE TABLE links (
 CREATE TABLE bindings (
     id INTEGER PRIMARY KEY,
     item INTEGER NOT NULL,
+    thinking TEXT NOT NULL,
     prefix BLOB NOT NULL,
-    setup BLOB,
-    was_edited INTEGER NOT NULL
+    setup BLOB NOT NULL
 );
 CREATE TABLE requests (
     last_item INTEGER PRIMARY KEY,
     prefix BLOB NOT NULL,
-    setup BLOB NOT NULL,
-    was_edited INTEGER NOT NULL
+    setup BLOB NOT NULL
 );
-CREATE TABLE parts (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
+CREATE TABLE parts (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 CREATE TABLE edits (item INTEGER PRIMARY KEY, edit TEXT NOT NULL);
 """
 

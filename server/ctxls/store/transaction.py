@@ -159,7 +159,9 @@ class Transaction:
 
     def add_to_audit(self, message: str) -> int:
         """Returns its position, counting from 1."""
-        blob = store_text(self.connection, message)
+        return self.add_blob_to_audit(store_text(self.connection, message))
+
+    def add_blob_to_audit(self, blob: int) -> int:
         return self.connection.execute("INSERT INTO audit VALUES (NULL, ?)", (blob,)).lastrowid or 0
 
     def add_image(self, image_id: str, media_type: str, origin: str, data: bytes) -> None:

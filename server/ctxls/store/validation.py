@@ -46,6 +46,7 @@ _SETTINGS: dict[str, Callable[[Any], bool]] = {
     "previous_calibration": lambda value: value is None or _is_calibration(value),
     "last_request": _is_request,
     "thinking_sizes": _is_thinking,
+    "dialect": lambda value: value is None or _is_text(value),
     "discarded": lambda value: isinstance(value, list),
 }
 

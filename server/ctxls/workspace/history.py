@@ -12,12 +12,9 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Verdict
 from ctxls.core.format import PlainMessage, Side
-from ctxls.core.messages import is_for_model, texts_of
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.publication import bring_forward
 from ctxls.formats.structured.restoring import names_another_generation
-from ctxls.formats.text.document import TextDocument
-from ctxls.formats.text.rendering import with_messages
 from ctxls.hosts.generations import last_publication
 from ctxls.store.ledger import LedgerError
 from ctxls.store.records import Draft, Kind, Outcome, Revision
@@ -163,9 +160,4 @@ def sources_of_deleted(live: LiveFile, snapshot: Snapshot) -> Iterator[Source]:
             document = load_revision(live, revision.number)[1]
             yield Source(f"revision {revision.number}", messages_of(snapshot.of(document)))
     with suppress(CtxlsError):
-        audit = list(filter(is_for_model, live.host.audit()))
-        if live.format.name == "text":
-            messages = messages_of(snapshot.of(with_messages(TextDocument.parse(""), audit)))
-        else:
-            messages = [PlainMessage(message["role"], texts_of(message)) for message in audit]
-        yield Source("the audit log", messages)
+        yield Source("the audit log", list(live.host.audit()))

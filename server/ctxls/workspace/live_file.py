@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
@@ -11,11 +12,14 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
+from ctxls.core.format import AnyFormat
 from ctxls.hosts.engine import EngineHost
 from ctxls.hosts.host import OnDisk, Standing
 from ctxls.hosts.table import canonical, host_of
+from ctxls.hosts.thinking import thinking_by_first_line
 from ctxls.store import disk
 from ctxls.store.lock import LockError
+from ctxls.workspace.outputs import moved_file
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,15 @@ class LiveFile:
     def __init__(self, path: Path, window: int | None = None) -> None:
         self.path = canonical(path)
         self.host = host_of(self.path)
-        self.format = self.host.format
         self.window = window
         """For a host that does not tell its own."""
         self._recent: tuple[bytes, AnyDocument] = (b"", self.format.parse(""))
         self._serials = count()
         self._mutex = threading.RLock()
+
+    @property
+    def format(self) -> AnyFormat:
+        return self.host.format
 
     def parse(self, text: str) -> AnyDocument:
         """Shares its blocks with the file as last seen."""
@@ -62,6 +69,7 @@ class LiveFile:
         with self._mutex, ExitStack() as stack:
             if not isinstance(self.host, EngineHost) and EngineHost.owns(self.path):
                 self.host = host_of(self.path)
+                self._recent = (b"", self.format.parse(""))
             # Where the lock cannot be had, as in a read-only folder, a look is still of use.
             with suppress(LockError):
                 if record and self.host.keeps_history():
@@ -80,7 +88,14 @@ class LiveFile:
         standing = self.host.look(on_disk, record=record)
         budget = standing.facts.budget
         budget = replace(budget, window=budget.window or self.window)
-        standing = replace(standing, facts=replace(standing.facts, budget=budget))
+        facts = replace(
+            standing.facts,
+            budget=budget,
+            moved_file=moved_file,
+            logged_thinking=cache(partial(thinking_by_first_line, self.host.audit)),
+        )
+        standing = replace(standing, facts=facts)
+        standing = replace(standing, detail=" ".join([standing.detail, *standing.remarks]))
         if problem:
             standing = replace(standing, detail=str(problem))
         return Look(next(self._serials), standing, on_disk, self._recent[0], problem)

@@ -7,6 +7,7 @@ from ctxls.formats.structured.completion import complete
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.highlighting import highlight
 from ctxls.formats.structured.merging import merge
+from ctxls.formats.structured.parts import parts
 from ctxls.formats.structured.reading import read, sizes
 from ctxls.formats.structured.restoring import restore
 from ctxls.formats.structured.rules import RULES
@@ -32,4 +33,5 @@ STRUCTURED: Format[StructuredDocument] = Format(
     insert=edits.insert,
     exchange=edits.exchange,
     sizes=sizes,
+    parts=parts,
 )

@@ -4,6 +4,7 @@ from ctxls.core.facts import Facts
 from ctxls.core.format import Format, PlainMessage
 from ctxls.formats.text import checking, completion, editing, highlighting, merging
 from ctxls.formats.text.document import TextDocument
+from ctxls.formats.text.parts import parts
 from ctxls.formats.text.reading import read_turns
 
 
@@ -29,4 +30,5 @@ TEXT = Format[TextDocument](
     move=editing.move,
     insert=editing.insert,
     exchange=editing.exchange,
+    parts=parts,
 )

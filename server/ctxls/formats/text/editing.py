@@ -60,6 +60,8 @@ def exchange(document: TextDocument, index: int) -> Sequence[int]:
 def read_part(document: TextDocument, index: int, part: Part) -> str:
     """The body's text as it was before rendering: unescaped, and without its images."""
     turn = document.blocks[index]
+    if part.name != "body":
+        return syntax.unescape(turn.text[part.span.start : part.span.end])
     body = _body_span(document, index, part)
     removals = [without_line(turn.text, image.span).shifted(-body.start) for image in turn.images]
     text = syntax.unescape(apply_edits(turn.text[body.start : body.end], removals))
@@ -70,6 +72,9 @@ def read_part(document: TextDocument, index: int, part: Part) -> str:
 def replace_part(document: TextDocument, index: int, part: Part, text: str) -> list[Edit]:
     """The turn keeps its images."""
     turn = document.blocks[index]
+    if part.name != "body":
+        edit = Edit(*part.span, syntax.escape(text)) if text else without_line(turn.text, part.span)
+        return [edit.shifted(document.starts[index])]
     lines = [syntax.escape(text), *(syntax.image_line(image.id) for image in turn.images)]
     body = _body_span(document, index, part)
     opening = document.line_end if turn.header and turn.head.end == body.start else ""

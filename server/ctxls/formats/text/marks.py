@@ -55,7 +55,7 @@ _REST_OF_LINE = re.compile(r"[^\r\n]*")
 
 def find_marks(text: str, start: int = 0) -> tuple[Mark, ...]:
     marks = []
-    for span in sorted({span for clue in _CLUES for span in _lines_with(clue, text, start)}):
+    for span in sorted({span for clue in _CLUES for span in lines_with(clue, text, start)}):
         line = text[span.start : span.end]
         marks.append(Mark(_kind_of(line), span, line))
     return tuple(marks)
@@ -67,7 +67,7 @@ def as_text(line: str) -> str:
     return " " + line if NEAR_IMAGE.fullmatch(escaped) else escaped
 
 
-def _lines_with(clue: re.Pattern[str], text: str, position: int) -> Iterator[Span]:
+def lines_with(clue: re.Pattern[str], text: str, position: int) -> Iterator[Span]:
     while found := clue.search(text, position):
         line_end_before = max(text.rfind(end, position, found.start()) for end in "\r\n")
         start = max(line_end_before + 1, position)

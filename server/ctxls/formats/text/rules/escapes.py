@@ -42,20 +42,20 @@ def changed_escape(passage: Passage, index: int, mark: Mark) -> Finding | None:
     if not passage.changed_its_escape(line.start, mark.line):
         return None
     if mark.kind is Kind.IMAGE:
-        return _lost_escape(line)
+        return lost_escape(line)
     image = syntax.IMAGE.fullmatch(mark.line, 1)
     hides_image = image and not passage.comparison.is_unknown_image(image["id"])
-    return _stray_escape(line) if hides_image or syntax.HEADER.match(mark.line, 1) else None
+    return stray_escape(line) if hides_image or syntax.HEADER.match(mark.line, 1) else None
 
 
 def forged_headers(passage: Passage) -> Iterator[Finding]:
     if any(turn.marks for turn in passage.old_turns):
         for index, turn in enumerate(passage.turns, passage.change.new_start):
             if passage.is_forged(index):
-                yield _lost_escape(passage.comparison.absolute(index, turn.head))
+                yield lost_escape(passage.comparison.absolute(index, turn.head))
 
 
-def _stray_escape(line: Span) -> Finding:
+def stray_escape(line: Span) -> Finding:
     return STRAY_ESCAPE.at(
         line,
         "This backslash hides a line that was live, so the host will read it as text. "
@@ -64,7 +64,7 @@ def _stray_escape(line: Span) -> Finding:
     )
 
 
-def _lost_escape(line: Span) -> Finding:
+def lost_escape(line: Span) -> Finding:
     return LOST_ESCAPE.at(
         line,
         "This line was quoted text. Without its backslash the host will read it as a real "

@@ -1,0 +1,55 @@
+"""What fills a context, as data for `ctxls map` and for the editor's map."""
+
+from collections import Counter
+from typing import Any
+
+from ctxls.analysis import sizes
+from ctxls.analysis.differences import first_change
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.inert import excerpt
+from ctxls.core.outline import PartKind
+
+
+def context_map(snapshot: Snapshot) -> dict[str, Any]:
+    changed = first_change(snapshot)
+    return {
+        "tokens": snapshot.tokens,
+        "limit": snapshot.facts.budget.limit,
+        "fixed": snapshot.facts.budget.request_tokens(0),
+        "uncached": changed[1] if changed else None,
+        "entries": [
+            {
+                "label": row.label,
+                "role": row.role,
+                "summary": row.summary,
+                "tokens": row.tokens,
+                "line": snapshot.document.line_at(row.head.start),
+            }
+            for row in sizes.rows(snapshot)
+        ],
+        **_totals(snapshot),
+    }
+
+
+def _totals(snapshot: Snapshot) -> dict[str, list[dict[str, Any]]]:
+    """Largest first. Each message's framing is left out."""
+    kinds, parts, tools, calls = Counter[str](), Counter[str](), Counter[str](), Counter[str]()
+    for index, _ in snapshot.document.entries():
+        for part in snapshot.parts_at(index):
+            kinds[part.kind] += part.size
+            parts[part.kind] += 1
+            if part.tool:
+                tools[part.tool] += part.size
+                calls[part.tool] += part.kind is PartKind.ARGUMENTS
+    tokens_of = snapshot.facts.budget.tokens_of
+    return {
+        "kinds": [
+            {"kind": str(kind), "tokens": tokens_of(size), "parts": parts[kind]}
+            for kind, size in kinds.most_common()
+            if size
+        ],
+        "tools": [
+            {"tool": excerpt(tool, 40), "tokens": tokens_of(size), "calls": calls[tool]}
+            for tool, size in tools.most_common()
+        ],
+    }

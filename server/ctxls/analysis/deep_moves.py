@@ -1,0 +1,136 @@
+"""What a deep trim takes besides tool outputs: thinking, arguments, images and pasted blocks."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from ctxls.analysis.outputs import Move, file_for
+from ctxls.analysis.pointers import argument_pointer, image_pointer, text_pointer
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.errors import CtxlsError
+from ctxls.core.outline import Editing, Part
+from ctxls.core.spans import Edit, Span, apply_edits
+from ctxls.formats.structured.json_text.decoding import decode_rest, skip_gap
+from ctxls.formats.structured.json_text.source import Path, Source
+
+SMALLEST_PASTED_BLOCK = 4000
+_KEPT_AROUND_A_BLOCK = 400
+_LARGEST_KEPT_COLLECTION = 1000
+_DEEPEST_SEARCHED_VALUE = 6
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})[^\r\n]*(?:\r?\n|\Z)", re.MULTILINE)
+_PARAGRAPH = re.compile(r"^(?:[^\S\n]*+\S[^\n]*+(?:\n|\Z))++", re.MULTILINE)
+
+
+def drop_thinking(snapshot: Snapshot, index: int, part: Part, folder: str) -> Move | None:
+    """No pointer is left, since a model does not go back to read its own thinking."""
+    text = snapshot.format.read_part(snapshot.document, index, part)
+    source = snapshot.document.blocks[index].text[part.span.start : part.span.end]
+    text = snapshot.facts.hidden_text.texts.get(source, text)
+    return Move(index, part, text, {}, snapshot.removal(index, [part]), part.size)
+
+
+def move_image(snapshot: Snapshot, index: int, part: Part, folder: str) -> Move | None:
+    entry = snapshot.document.blocks[index].entry
+    references = (each for each in entry.images if each.span.touches(part.span)) if entry else ()
+    image_id = next((each.id for each in references), "")
+    image = snapshot.facts.images.get(image_id)
+    if image is None or image.media_type not in _IMAGE_TYPES:
+        return None
+    try:
+        data = image.load()
+    except (CtxlsError, OSError):
+        return None
+    path = f"{folder}{image_id[:16]}.{image.media_type.removeprefix('image/')}"
+    pointer = image_pointer(path, "\r\n" if snapshot.document.has_carriage_return else "\n")
+    edit = Edit(*part.span.shifted(snapshot.document.starts[index]), pointer)
+    return Move(index, part, image.origin, {path: data}, [edit], part.size - len(pointer))
+
+
+def move_arguments(snapshot: Snapshot, index: int, part: Part, folder: str) -> Move | None:
+    """Only long values move. The keys and the short values stay, so the call is still valid."""
+    text = snapshot.format.read_part(snapshot.document, index, part)
+    files: dict[str, bytes] = {}
+    if part.editing is Editing.ANY_TEXT:
+        path, files[path] = file_for(text, folder)
+        shortened = argument_pointer(path)
+    elif decoded := decode_rest(text, 0):
+        source = Source(text, skip_gap(text, 0))
+        moved = list(_moved_values(source, (), decoded.value, folder))
+        files = {path: data for _, path, data in moved}
+        shortened = apply_edits(text, (edit for edit, _, _ in moved))
+    else:
+        return None
+    edits = snapshot.format.replace_part(snapshot.document, index, part, shortened)
+    return Move(index, part, text, files, edits, len(text) - len(shortened))
+
+
+def _moved_values(
+    source: Source, path: Path, value: object, folder: str
+) -> Iterator[tuple[Edit, str, bytes]]:
+    """A list or an object that stays long after its strings have moved goes whole, as JSON."""
+    span = source.span(path)
+    length = span.end - span.start
+    if length <= len(folder) or not isinstance(value, str | dict | list):
+        return
+    if isinstance(value, str):
+        file, data = file_for(value, folder)
+    else:
+        members = value.items() if isinstance(value, dict) else enumerate(value)
+        inner = [
+            moved
+            for key, member in (members if len(path) < _DEEPEST_SEARCHED_VALUE else ())
+            for moved in _moved_values(source, (*path, key), member, folder)
+        ]
+        saved = sum(edit.end - edit.start - len(edit.text) for edit, _, _ in inner)
+        if not path or length - saved <= _LARGEST_KEPT_COLLECTION:
+            yield from inner
+            return
+        file, data = file_for(source.text[span.start : span.end], folder, ".json")
+    pointer = json.dumps(argument_pointer(file), ensure_ascii=False)
+    if path and length > 1.5 * len(pointer):
+        yield Edit(*span, pointer), file, data
+
+
+def move_pasted_blocks(snapshot: Snapshot, index: int, part: Part, folder: str) -> Move | None:
+    """What the user wrote around the blocks stays."""
+    text = snapshot.format.read_part(snapshot.document, index, part)
+    files, pointers = {}, []
+    for start, end in _pasted_blocks(text):
+        path, files[path] = file_for(text[start:end], folder)
+        pointer = text_pointer("text", text[start:end], path)
+        is_mid_line = text[end : end + 1] not in ("", "\r", "\n")
+        pointers.append(Edit(start, end, pointer + "\n" * is_mid_line))
+    if not pointers:
+        return None
+    shortened = apply_edits(text, pointers)
+    edits = snapshot.format.replace_part(snapshot.document, index, part, shortened)
+    first = text[pointers[0].start : pointers[0].end]
+    return Move(index, part, first, files, edits, len(text) - len(shortened))
+
+
+def _pasted_blocks(text: str) -> list[Span]:
+    """Fenced blocks if there are any, or else long runs of lines, or else the message's middle."""
+    paragraphs = (_middle(text, Span(*found.span())) for found in _PARAGRAPH.finditer(text))
+    for spans in (_fenced(text), paragraphs, [_middle(text, Span(0, len(text)))]):
+        if large := [span for span in spans if span.end - span.start >= SMALLEST_PASTED_BLOCK]:
+            return [Span(start, start + len(text[start:end].rstrip())) for start, end in large]
+    return []
+
+
+def _fenced(text: str) -> Iterator[Span]:
+    opening = None
+    for fence in _FENCE.finditer(text):
+        if opening is None:
+            opening = fence
+        elif fence[0].strip() == fence[1] and fence[1].startswith(opening[1]):
+            yield Span(opening.end(), fence.start())
+            opening = None
+
+
+def _middle(text: str, span: Span) -> Span:
+    """Without both ends, where a person says what the block is and what to do with it."""
+    start, end = span.start + _KEPT_AROUND_A_BLOCK, span.end - _KEPT_AROUND_A_BLOCK
+    line_start = text.find("\n", start, start + SMALLEST_PASTED_BLOCK) + 1
+    line_end = text.rfind("\n", max(end - SMALLEST_PASTED_BLOCK, 0), max(end, 0))
+    return Span(line_start or start, line_end if line_end > 0 else end)

@@ -1,0 +1,113 @@
+"""The words that stand in for what was moved to a file: writing, following and undoing them."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.inert import counted
+from ctxls.core.lines import count_line_ends
+from ctxls.core.moved_files import MovedFile, Pointer
+from ctxls.core.outline import Editing, Part
+from ctxls.core.spans import Edit, Span
+from ctxls.formats.text import syntax
+
+_INTRODUCTION = (
+    r"\[This (?:output|text|image)(?: \([\d,]+ lines?\))? was moved to a file\. Read it at:\]\r?\n"
+)
+
+
+class Link(NamedTuple):
+    block: int
+    span: Span
+    """The path, in the document."""
+    file: MovedFile
+
+
+def text_pointer(noun: str, text: str, path: str) -> str:
+    lines = counted(count_line_ends(text.rstrip()) + 1, "line")
+    return f"[This {noun} ({lines}) was moved to a file. Read it at:]\n{path}"
+
+
+def image_pointer(path: str, line_end: str) -> str:
+    return f"[This image was moved to a file. Read it at:]{line_end}{path}"
+
+
+def argument_pointer(path: str) -> str:
+    """Brief, since one call may have several long values."""
+    return f"[Moved to {path}]"
+
+
+def links_in(snapshot: Snapshot, index: int, pointers: Iterable[Pointer]) -> Iterator[Link]:
+    """Those of a block's pointers whose files exist."""
+    text = snapshot.document.blocks[index].text
+    for name, (start, end) in pointers:
+        if file := snapshot.facts.moved_file(name):
+            spellings = (file.path, _escaped(file.path))
+            whole = (end - len(path) for path in spellings if text.endswith(path, 0, end))
+            span = Span(next(whole, start), end)
+            yield Link(index, span.shifted(snapshot.document.starts[index]), file)
+
+
+def links(snapshot: Snapshot, indexes: Iterable[int] | None = None) -> Iterator[Link]:
+    document = snapshot.document
+    for index in document.columns.where("pointers") if indexes is None else indexes:
+        yield from links_in(snapshot, index, document.blocks[index].pointers)
+
+
+def returnable(snapshot: Snapshot, indexes: Iterable[int]) -> Iterator[tuple[Link, Part]]:
+    """The links that stand in for their files. A path that is merely mentioned is not one."""
+    document = snapshot.document
+    for link in links(snapshot, indexes):
+        here = link.span.shifted(-document.starts[link.block])
+        for part in snapshot.parts_at(link.block):
+            if part.span.touches(here) and part.editing in (Editing.ANY_TEXT, Editing.JSON_OBJECT):
+                text = snapshot.format.read_part(document, link.block, part)
+                if _pattern(link.file, part).search(text):
+                    yield link, part
+
+
+def put_back(
+    snapshot: Snapshot, chosen: Iterable[tuple[Link, Part]], read: Callable[[str], str]
+) -> list[Edit]:
+    """Takes what `returnable` gave, and a way to read a file's text."""
+    format, document = snapshot.format, snapshot.document
+    edits: list[Edit] = []
+    files: dict[tuple[int, Part], list[MovedFile]] = {}
+    for link, part in chosen:
+        files.setdefault((link.block, part), []).append(link.file)
+    for (index, part), of_part in files.items():
+        text = format.read_part(document, index, part)
+        image_lines = {}
+        for file in dict.fromkeys(of_part):
+            if file.path.endswith((".txt", ".json")):
+                content = read(file.path)
+                if part.editing is Editing.JSON_OBJECT and file.path.endswith(".txt"):
+                    content = f'"{_escaped(content)}"'
+                text = content.join(_pattern(file, part).split(text))
+            elif image_id := _image_id(snapshot, file):
+                image_lines[_pattern(file, part)] = syntax.image_line(image_id)
+        for edit in format.replace_part(document, index, part, text):
+            # `replace_part` would escape an image's line, so that goes into the finished source.
+            for pattern, line in image_lines.items():
+                edit = edit._replace(text=pattern.sub(line, edit.text))
+            edits.append(edit)
+    return edits
+
+
+def _pattern(file: MovedFile, part: Part) -> re.Pattern[str]:
+    brief = argument_pointer(file.path)
+    if part.editing is Editing.JSON_OBJECT:
+        return re.compile(re.escape(f'"{_escaped(brief)}"'))
+    return re.compile(f"{_INTRODUCTION}{re.escape(file.path)}|{re.escape(brief)}")
+
+
+def _image_id(snapshot: Snapshot, file: MovedFile) -> str | None:
+    """A moved image is named after the start of its ID."""
+    start = file.path.rpartition(".")[0][-16:]
+    return next((each for each in snapshot.facts.images if each.startswith(start)), None)
+
+
+def _escaped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]

@@ -1,0 +1,52 @@
+"""`ctxls cut`."""
+
+from typing import Annotated
+
+import typer
+
+from ctxls.analysis import cutting
+from ctxls.analysis.checking import check
+from ctxls.cli import console
+from ctxls.cli.files import report_save, save_as_json, save_repair
+from ctxls.cli.options import LivePath, Output, OutputOption
+from ctxls.core.encoding import well_formed
+from ctxls.core.inert import counted, excerpt
+from ctxls.formats.shared_rules import LOST_INSTRUCTION
+from ctxls.workspace.live_file import LiveFile
+
+Labels = Annotated[
+    str, typer.Argument(metavar="A-B", help="Labels as in `ctxls map`: 3-7, u3-u7, or just one.")
+]
+Note = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="What the model will read in their place.")
+]
+
+
+def cut(
+    path: LivePath, labels: Labels, note: Note = None, output: OutputOption = Output.TEXT
+) -> None:
+    """Delete turns or units, widened to whole tool exchanges, and leave a note."""
+    live = LiveFile(path)
+    before = live.snapshot(live.look())
+    note = well_formed(note) if note and note.strip() else None
+    document, indexes = cutting.cut(before, cutting.find_range(before, labels), note)
+    after, saved = before.of(document), save_repair(live, before, document)
+    entries = [entry for index in indexes if (entry := before.document.blocks[index].entry)]
+    if output is Output.JSON:
+        deleted = [excerpt(entry.label) for entry in entries]
+        sizes = {"before": before.tokens, "after": after.tokens}
+        console.print_json({"deleted": deleted, **sizes, "save": save_as_json(saved)})
+    elif saved.succeeded:
+        first, last = (excerpt(cutting.short_label(entries[end])) for end in (0, -1))
+        what = excerpt(entries[0].label)
+        if len(entries) > 1:
+            what = f"{counted(len(entries), before.format.noun)} ({first}-{last})"
+        console.show(
+            f"Cut {what}{', and left the note' if note else ''}. The request goes from about "
+            f"{before.tokens:,} to {after.tokens:,} tokens."
+        )
+    if output is Output.TEXT or not saved.succeeded:
+        report_save(saved)
+    for finding in check(after).findings:
+        if finding.rule == LOST_INSTRUCTION.name:
+            console.tell(f"warning: {finding.message}")

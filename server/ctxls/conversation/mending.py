@@ -1,0 +1,232 @@
+"""Mends what an edit breaks in one exchange, so that the provider still takes the request.
+
+A fault that the agent's own history has is left as it is.
+"""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import replace
+from enum import Enum, auto
+from itertools import takewhile
+from typing import NamedTuple
+
+from ctxls.conversation.history import History
+from ctxls.conversation.items import Item
+from ctxls.core.parts import Call, Opaque, Part, Result, Segment, Text, Thinking
+from ctxls.core.secrets import REDACTED
+
+REMOVED_RESULT = "[This tool result was removed from the context.]"
+_NO_OUTPUT = "(no output)"
+
+
+class Remedy(Enum):
+    STAND_IN = auto()
+    """A call gets a short result."""
+    OBSERVATION = auto()
+    """A result is sent as user text."""
+    DEFERRED = auto()
+    """A turn between a call and its result is sent after the result."""
+    DROPPED = auto()
+    """A part goes with the one that it belonged to."""
+
+
+class Consequence(NamedTuple):
+    remedy: Remedy
+    item: Item
+    part: Part | None = None
+
+
+class Sent(NamedTuple):
+    item: Item
+    segment: Segment
+    """The item's own, unless a remedy changed it or made it."""
+
+
+class Mended(NamedTuple):
+    sent: list[Sent]
+    consequences: list[Consequence]
+
+
+def reply_of(item: Item, history: History) -> int | None:
+    """Which of the agent's replies an item is a part of. A note is a part of none."""
+    position = history.positions.get(item.id) if item.role == "assistant" else None
+    if position is None or history.items[position].role != "assistant":
+        return None
+    return history.exchange_at(position).start
+
+
+def exchanges(view: Sequence[Item], history: History, start: int = 0) -> Iterator[range]:
+    """The view from an exchange's start on, cut before each of the agent's replies."""
+    current = None
+    for index in range(start, len(view)):
+        reply = reply_of(view[index], history)
+        if reply is not None and reply != current:
+            if index > start:
+                yield range(start, index)
+            start, current = index, reply
+    if start < len(view):
+        yield range(start, len(view))
+
+
+def exchange_start(view: Sequence[Item], history: History, index: int) -> int:
+    start, current = 0, None
+    for earlier in range(min(index, len(view) - 1), -1, -1):
+        if (reply := reply_of(view[earlier], history)) is not None:
+            if current not in (None, reply):
+                break
+            start, current = earlier, reply
+    return start
+
+
+def lost_links(changed: Iterable[Item], originals: Iterable[Item]) -> frozenset[str]:
+    """The links of the parts that the edits have deleted."""
+    before = Counter(link for item in originals for link in item.links)
+    return frozenset(before - Counter(link for item in changed for link in item.links))
+
+
+def mend(items: Sequence[Item], history: History, lost: frozenset[str]) -> Mended:
+    sent = [Sent(item, item.segment) for item in items]
+    position = history.positions.get(items[0].id)
+    is_affected = any(item.is_redacted or (lost and lost & {*item.links}) for item in items)
+    if position is not None and not is_affected:
+        own = history.exchange_at(position)
+        if history.items[own.start : own.stop] == list(items):
+            return Mended(sent, [])
+    consequences: list[Consequence] = []
+    sent = list(_without_loose_parts(sent, lost, consequences))
+    sent = _with_results(sent, history, consequences)
+    return Mended(_without_loose_reasoning(sent, history, consequences), consequences)
+
+
+def _without_loose_parts(
+    sent: list[Sent], lost: Set[str], consequences: list[Consequence]
+) -> Iterator[Sent]:
+    for item, segment in sent:
+        loose: list[Part] = [p for p in segment.parts if isinstance(p, Opaque) and p.link in lost]
+        loose += _redacted_thinking(segment) if item.is_redacted else ()
+        if item.message is not None and not loose:
+            yield Sent(item, segment)
+            continue
+        kept = [part for part in segment.parts if part not in loose]
+        # A reply cannot end in thinking, which leads up to what follows it.
+        while kept and isinstance(kept[-1], Thinking) and not kept[-1].leads_next_segment:
+            loose.append(kept.pop())
+        consequences += (Consequence(Remedy.DROPPED, item, part) for part in loose)
+        if kept:
+            yield Sent(item, replace(segment, parts=tuple(kept)) if loose else segment)
+
+
+def _redacted_thinking(segment: Segment) -> list[Part]:
+    """A redaction breaks the signature of the thinking that it changes or comes before."""
+    intact = takewhile(lambda part: not _holds_redaction(part), segment.parts)
+    return [part for part in segment.parts[len(list(intact)) :] if isinstance(part, Thinking)]
+
+
+def _holds_redaction(part: Part) -> bool:
+    match part:
+        case Text():
+            return REDACTED in part.text
+        case Thinking():
+            return REDACTED in part.text or REDACTED in part.signature
+        case Call():
+            return REDACTED in part.arguments
+    return isinstance(part, Opaque) and REDACTED in part.content
+
+
+def _with_results(sent: list[Sent], history: History, found: list[Consequence]) -> list[Sent]:
+    """Puts each result directly after the reply that called for it."""
+    waiting: defaultdict[str, deque[tuple[int, Call]]] = defaultdict(deque)
+    body: list[Sent] = []
+    results: list[tuple[int, Sent]] = []
+    last_result = 0
+    for item, segment in sent:
+        first = segment.parts[0] if segment.parts else None
+        if isinstance(first, Result) and waiting[first.call_id]:
+            caller, call = waiting[first.call_id].popleft()
+            if first.source is None:
+                segment = replace(segment, parts=(replace(first, answers=call), *segment.parts[1:]))
+            results.append((caller, Sent(item, segment)))
+            last_result = len(body)
+            continue
+        if isinstance(first, Result) and not history.lacks_call(item.id, first.call_id):
+            found.append(Consequence(Remedy.OBSERVATION, item, first))
+            segment = _observation(segment)
+        for part in segment.parts:
+            if isinstance(part, Call):
+                waiting[part.id].append((len(body), part))
+        body.append(Sent(item, segment))
+    for caller, call in (each for queue in waiting.values() for each in queue):
+        item, segment = body[caller]
+        if segment.is_sent and not history.lacks_result(item.id, call.id):
+            found.append(Consequence(Remedy.STAND_IN, item, call))
+            stand_in = Segment("tool", (Result(call.id, answers=call), Text(REMOVED_RESULT)))
+            results.append((caller, Sent(item, stand_in)))
+    ordered, deferred = _in_order(body, results, history)
+    late = (body[index] for index in deferred if index < last_result)
+    found += (
+        Consequence(Remedy.DEFERRED, item)
+        for item, segment in late
+        if item.role != "tool" and segment.is_sent
+    )
+    return ordered
+
+
+def _in_order(
+    body: list[Sent], results: list[tuple[int, Sent]], history: History
+) -> tuple[list[Sent], list[int]]:
+    """Also returns the indexes in `body` of what comes after the reply's results."""
+    answers = defaultdict(list)
+    reply = [i for i, each in enumerate(body) if reply_of(each.item, history) is not None]
+    members = set(reply)
+    for caller, result in results:
+        answers[reply[-1] if caller in members else caller].append(result)
+    first_call = min((caller for caller, _ in results if caller in members), default=len(body))
+    deferred = [index for index in range(first_call, len(body)) if index not in members]
+    order = [*range(first_call), *(index for index in reply if index >= first_call), *deferred]
+    return [each for index in order for each in (body[index], *answers[index])], deferred
+
+
+def _observation(segment: Segment) -> Segment:
+    result, *content = segment.parts
+    parts = [part for part in content if not isinstance(part, Text) or part.text.strip()]
+    parts = parts or [Text(_NO_OUTPUT)]
+    parts[-1] = replace(parts[-1], cache=parts[-1].cache or result.cache)
+    return replace(segment, role="user", parts=tuple(parts), wire_id="")
+
+
+def _without_loose_reasoning(
+    sent: list[Sent], history: History, consequences: list[Consequence]
+) -> list[Sent]:
+    """A reasoning item and the item after it are valid only together, while that has its ID."""
+    kept: list[Sent] = []
+    for each in reversed(sent):
+        position = history.positions.get(each.item.id, -1)
+        if _is_reasoning(each.segment):
+            follower = history.ids[position + 1 : position + 2]
+            has_follower = kept and kept[-1].segment.role == "assistant"
+            if position < 0 or not has_follower or [kept[-1].item.id] != follower:
+                consequences.append(Consequence(Remedy.DROPPED, each.item, each.segment.parts[0]))
+                continue
+        kept.append(each)
+    kept.reverse()
+    present = {item.id for item, segment in kept if _is_reasoning(segment)}
+    return [
+        Sent(item, replace(segment, wire_id=""))
+        if segment.wire_id and _reasoning_before(item, history) not in (None, *present)
+        else Sent(item, segment)
+        for item, segment in kept
+    ]
+
+
+def _is_reasoning(segment: Segment) -> bool:
+    first = segment.parts[0] if len(segment.parts) == 1 else None
+    return isinstance(first, Thinking) and first.leads_next_segment
+
+
+def _reasoning_before(item: Item, history: History) -> int | None:
+    """The ID of the latest reasoning item of the same reply."""
+    reply = reply_of(item, history)
+    if reply is None:
+        return None
+    earlier = reversed(history.items[reply : history.positions[item.id] + 1])
+    return next((each.id for each in earlier if _is_reasoning(each.segment)), None)

@@ -1,0 +1,111 @@
+"""Takes in a history as the agent gives it, decoding only the messages that are new."""
+
+import json
+from collections.abc import Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+from ctxls.conversation.history import History, Received
+from ctxls.conversation.identity import identify
+from ctxls.conversation.items import START
+from ctxls.conversation.links import Link
+from ctxls.conversation.measures import segment_digest
+from ctxls.conversation.state import Conversation
+from ctxls.core.alignment import common_prefix
+from ctxls.core.errors import InvalidMessageError
+from ctxls.core.limits import MAX_JSON_DEPTH
+from ctxls.core.nesting import is_too_deep
+from ctxls.core.parts import Segment
+from ctxls.core.secrets import REDACTED
+from ctxls.dialects.fields import SHAPE_FIELDS
+from ctxls.dialects.table import likely_dialect
+
+to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+
+class Arrival(NamedTuple):
+    history: History
+    links: list[Link]
+    """Those that the conversation does not know yet."""
+    next_id: int
+    kept: int
+    """How many messages of the previous history it starts with."""
+
+
+def read_messages(conversation: Conversation, given: Sequence[Any]) -> list[Received]:
+    """Each message is JSON data, or its text as bytes."""
+    known = conversation.history.messages
+    same = common_prefix([message.given for message in known], list(given))
+    messages = known[:same]
+    for index, message in enumerate(given[same:], same):
+        is_known = index < len(known) and known[index].given == message
+        messages.append(known[index] if is_known else _read(conversation, message, index, given))
+    return messages
+
+
+def _read(conversation: Conversation, message: Any, index: int, given: Sequence[Any]) -> Received:
+    dialect, place = conversation.dialect, f"Message {index + 1} of {len(given)}"
+    too_deep = InvalidMessageError(f"{place} nests more than {MAX_JSON_DEPTH} deep.")
+    try:
+        wire = json.loads(message if isinstance(message, bytes) else to_json(message))
+    except (TypeError, ValueError) as error:
+        raise InvalidMessageError(f"{place} is not plain JSON data: {error}.") from None
+    except RecursionError:
+        raise too_deep from None
+    if is_too_deep(wire):
+        raise too_deep
+    try:
+        segments = tuple(dialect.decode(wire))
+    except InvalidMessageError as error:
+        likely = likely_dialect(wire)
+        hint = f" It looks like `{likely}`." if likely and likely != dialect.name else ""
+        raise InvalidMessageError(
+            f"{place} is not in the `{dialect.name}` dialect: {error}.{hint}"
+        ) from None
+    same = message if isinstance(message, bytes) else wire
+    return _redacted(conversation, Received(same, wire, segments, _digests(conversation, segments)))
+
+
+def from_storage(conversation: Conversation, text: str, digests: tuple[bytes, ...]) -> Received:
+    """`digests` are those of the message as it first came, which may have been redacted since."""
+    wire = json.loads(text)
+    message = Received(wire, wire, tuple(conversation.dialect.decode(wire)), digests)
+    if REDACTED in text and (redacted := _digests(conversation, message.segments)) != digests:
+        message = message._replace(redacted_digests=redacted)
+    return _redacted(conversation, message)
+
+
+def _redacted(conversation: Conversation, message: Received) -> Received:
+    redactions = conversation.redactions
+    wire = redactions.value(message.wire, SHAPE_FIELDS) if redactions else message.wire
+    if wire is message.wire:
+        return message
+    segments = tuple(conversation.dialect.decode(wire))
+    digests = _digests(conversation, segments)
+    return message._replace(wire=wire, segments=segments, redacted_digests=digests)
+
+
+def _digests(conversation: Conversation, segments: Sequence[Segment]) -> tuple[bytes, ...]:
+    return tuple(segment_digest(segment, conversation.key) for segment in segments)
+
+
+def receive(conversation: Conversation, messages: list[Received], first_new_id: int) -> Arrival:
+    previous = conversation.history
+    kept = common_prefix(list(map(id, previous.messages)), list(map(id, messages)))
+    end = previous.offsets[kept]
+    segments = previous.segments[:end] + [s for new in messages[kept:] for s in new.segments]
+    digests = previous.digests[:end] + [d for new in messages[kept:] for d in new.digests]
+    found = identify(previous, conversation.links, segments, digests)
+    same = min(common_prefix(previous.ids, found), end)
+    while previous.offsets[kept] > same:
+        kept -= 1
+    start, new_ids = previous.offsets[kept], count(first_new_id)
+    ids = [next(new_ids) if item is None else item for item in found[start:]]
+    parents = [previous.ids[start - 1] if start else START, *ids]
+    links = map(Link, parents, ids, digests[start:])
+    return Arrival(
+        previous.continued(kept, messages[kept:], ids),
+        [link for link in links if link not in conversation.links],
+        next(new_ids),
+        kept,
+    )

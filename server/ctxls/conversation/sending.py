@@ -1,0 +1,227 @@
+"""Turns a view into the messages of a request.
+
+Signed thinking is valid only after what was sent when it was produced. So a running digest covers
+all that is sent, and each reply to an edited request is bound to the digest of that request.
+Any other reply was produced after the agent's own messages, unedited.
+"""
+
+import hashlib
+import json
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from ctxls.conversation.history import History
+from ctxls.conversation.items import Item
+from ctxls.conversation.measures import DIGEST_BYTES, part_size, segment_digest, segment_size
+from ctxls.conversation.mending import Sent, exchanges, mend
+from ctxls.conversation.pieces import spell_part
+from ctxls.core.alignment import common_prefix
+from ctxls.core.parts import Part, Segment, Thinking, WireMessage
+from ctxls.dialects.dialect import Dialect
+from ctxls.dialects.faults import FaultKind, find_faults
+
+
+class Binding(NamedTuple):
+    prefix: bytes
+    setup: bytes
+    """The digest of the instructions and tools."""
+
+
+Bindings = Mapping[tuple[int, str], Binding]
+"""By `binding_key`."""
+
+
+class ItemFault(NamedTuple):
+    kind: FaultKind
+    item: Item
+    part: Part | None = None
+    late_result: Item | None = None
+
+
+class Conditions(NamedTuple):
+    """All that a request depends on, beside its items."""
+
+    dialect: Dialect
+    key: bytes
+    binds_thinking: bool
+    setup: bytes
+    is_setup_altered: bool
+    """The instructions or tools that are sent are not the agent's own."""
+    lost_links: frozenset[str]
+
+
+class Composed:
+    """A message that differs from the agent's."""
+
+    def __init__(self, dialect: Dialect, sent: Sequence[Sent]) -> None:
+        self._dialect = dialect
+        self.sent = sent
+
+    @property
+    def wire(self) -> WireMessage:
+        return self._dialect.encode([each.segment for each in self.sent])
+
+    @cached_property
+    def encoded(self) -> bytes:
+        """ASCII, so that half a surrogate pair is written as it was read."""
+        return json.dumps(self.wire, separators=(",", ":")).encode()
+
+
+class _Progress(NamedTuple):
+    """Where things stand before an exchange. A later request can go on from here."""
+
+    item_count: int = 0
+    message_count: int = 0
+    fault_count: int = 0
+    reach: int = -1
+    """The last position in the history that anything so far depended on."""
+    prefix: bytes = b""
+    unedited: int | None = 0
+    """How many of the history's items were sent so far, or None once anything differed."""
+
+
+@dataclass(eq=False)
+class Outbound:
+    conditions: Conditions
+    history: History
+    view: Sequence[Item]
+    steps: list[_Progress]
+    messages: list[int | Composed] = field(default_factory=list)
+    """A number stands for that message of the history, as the agent sent it."""
+    sent: list[Sequence[Sent]] = field(default_factory=list)
+    """The segments of each message."""
+    sizes: list[int] = field(default_factory=list)
+    """What each item of the view adds to the request."""
+    bound_sizes: list[int] = field(default_factory=list)
+    """How much of that is thinking which any earlier change would drop."""
+    faults: list[ItemFault] = field(default_factory=list)
+
+    @property
+    def is_edited(self) -> bool:
+        return self.steps[-1].unedited != len(self.history.items)
+
+    @property
+    def binding(self) -> Binding | None:
+        """What the reply to this request is bound to."""
+        return Binding(self.steps[-1].prefix, self.conditions.setup) if self.is_edited else None
+
+
+def build(
+    conditions: Conditions,
+    history: History,
+    view: Sequence[Item],
+    bindings: Bindings,
+    previous: Outbound | None,
+) -> Outbound:
+    """Only what differs from `previous` is worked out."""
+    start = _Progress(unedited=None if conditions.is_setup_altered else 0)
+    outbound = Outbound(conditions, history, view, [start])
+    if previous and previous.conditions == conditions:
+        _resume(outbound, previous)
+    for exchange in exchanges(view, history, outbound.steps[-1].item_count):
+        _add_exchange(outbound, exchange, bindings)
+    return outbound
+
+
+def _resume(outbound: Outbound, previous: Outbound) -> None:
+    same_view = common_prefix(previous.view, outbound.view)
+    same_history = common_prefix(previous.history.items, outbound.history.items)
+    valid = min(
+        bisect_left(previous.steps, same_view, key=lambda step: step.item_count),
+        bisect_left(previous.steps, same_history, key=lambda step: step.reach),
+    )
+    outbound.steps = previous.steps[: max(valid, 1)]
+    step = outbound.steps[-1]
+    outbound.messages = previous.messages[: step.message_count]
+    outbound.sent = previous.sent[: step.message_count]
+    outbound.sizes = previous.sizes[: step.item_count]
+    outbound.bound_sizes = previous.bound_sizes[: step.item_count]
+    outbound.faults = previous.faults[: step.fault_count]
+
+
+def _add_exchange(outbound: Outbound, exchange: range, bindings: Bindings) -> None:
+    conditions, history = outbound.conditions, outbound.history
+    items = outbound.view[exchange.start : exchange.stop]
+    *_, reach, prefix, unedited = outbound.steps[-1]
+    sizes, bound, sent = dict.fromkeys(items, 0), {}, []
+    for item, segment in mend(items, history, conditions.lost_links).sent:
+        if conditions.binds_thinking and any(map(is_bound, segment.parts)):
+            binding = bindings.get(binding_key(item))
+            is_in_place = unedited is not None and history.ids[unedited : unedited + 1] == [item.id]
+            is_valid = binding == (prefix, conditions.setup) if binding else is_in_place
+            segment = with_valid_thinking(segment, history.original(item.id) if is_valid else None)
+            bound[item] = sum(part_size(part) for part in segment.parts if is_bound(part))
+            if not segment.parts:
+                unedited = None
+                continue
+        is_own = segment is item.segment
+        if unedited is not None:
+            is_next = is_own and history.items[unedited : unedited + 1] == [item]
+            unedited = unedited + 1 if is_next and not item.is_redacted else None
+        if segment.is_sent:
+            digest = item.digest if is_own else segment_digest(segment, conditions.key)
+            prefix = hashlib.blake2b(prefix + digest, digest_size=DIGEST_BYTES).digest()
+        sizes[item] += item.size if is_own else segment_size(segment)
+        sent.append(Sent(item, segment))
+    for group in _grouped(sent, conditions.dialect):
+        outbound.messages.append(_message(group, history, conditions.dialect))
+        outbound.sent.append(group)
+    outbound.sizes += sizes.values()
+    outbound.bound_sizes += [bound.get(item, 0) for item in items]
+    outbound.faults += faults_of(sent, conditions.dialect)
+    latest = max(history.positions.get(item.id, -1) for item in items)
+    reach = max(reach, history.exchange_at(latest).stop if latest >= 0 else -1)
+    counts = exchange.stop, len(outbound.messages), len(outbound.faults)
+    outbound.steps.append(_Progress(*counts, reach, prefix, unedited))
+
+
+def faults_of(sent: Sequence[Sent], dialect: Dialect) -> list[ItemFault]:
+    return [
+        ItemFault(kind, sent[index].item, part, None if late is None else sent[late].item)
+        for kind, index, part, late in find_faults([s for _, s in sent], dialect.faults)
+    ]
+
+
+def binding_key(item: Item) -> tuple[int, str]:
+    """A retry may count as the same item, but its thinking is its own."""
+    thinking = next(filter(is_bound, item.segment.parts), None)
+    return item.id, spell_part(thinking).id if thinking else ""
+
+
+def is_bound(part: Part) -> bool:
+    return isinstance(part, Thinking) and part.binds_to_prefix
+
+
+def with_valid_thinking(segment: Segment, original: Item | None) -> Segment:
+    """Keeps signed thinking only as far as the segment still is `original`."""
+    intact = common_prefix(original.segment.parts, segment.parts) if original else 0
+    rest = [part for part in segment.parts[intact:] if not is_bound(part)]
+    if intact + len(rest) == len(segment.parts):
+        return segment
+    return replace(segment, parts=(*segment.parts[:intact], *rest))
+
+
+def _grouped(sent: Sequence[Sent], dialect: Dialect) -> Iterator[list[Sent]]:
+    group: list[Sent] = []
+    for item, whole in sent:
+        is_original = whole is item.segment and item.message is not None
+        for segment in [whole] if is_original else dialect.split(whole):
+            if group and not dialect.share_message(group[-1].segment, segment):
+                yield group
+                group = []
+            group.append(Sent(item, segment))
+    if group:
+        yield group
+
+
+def _message(group: list[Sent], history: History, dialect: Dialect) -> int | Composed:
+    index = group[0].item.message
+    if index is not None and not history.messages[index].redacted_digests:
+        own = history.items[history.offsets[index] : history.offsets[index + 1]]
+        is_whole = own == [each.item for each in group]
+        if is_whole and all(segment is item.segment for item, segment in group):
+            return index
+    return Composed(dialect, group)

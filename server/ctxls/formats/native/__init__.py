@@ -1,0 +1,30 @@
+"""`context.txt` in a session with a dialect: the text format, with a line for each part."""
+
+from dataclasses import replace
+from typing import cast
+
+from ctxls.core.format import Format
+from ctxls.formats.native import checking, completion, editing, navigation, reading
+from ctxls.formats.native.document import NativeDocument
+from ctxls.formats.text import TEXT
+
+NATIVE = replace(
+    cast(Format[NativeDocument], TEXT),
+    rules=checking.RULES,
+    parse=NativeDocument.parse,
+    check=checking.check,
+    read=reading.read,
+    complete=completion.complete,
+    highlight=navigation.highlight,
+    read_part=editing.read_part,
+    replace_part=editing.replace_part,
+    delete=editing.delete,
+    insert=editing.insert,
+    exchange=editing.exchange,
+    sizes=reading.sizes,
+    parts=reading.parts,
+    cost=reading.cost,
+    explain=navigation.explain,
+    counterparts=navigation.counterparts,
+    keeps_parts=True,
+)

@@ -1,0 +1,1 @@
+"""The rules that only a session with a dialect has."""

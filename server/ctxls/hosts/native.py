@@ -1,0 +1,156 @@
+"""An agent that owns its history, as seen from outside the process that serves it."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ctxls.conversation.pieces import PieceKind
+from ctxls.conversation.state import Conversation
+from ctxls.core.document import AnyDocument
+from ctxls.core.errors import CtxlsError
+from ctxls.core.format import PlainMessage
+from ctxls.core.hidden_text import HiddenText
+from ctxls.core.inert import counted, excerpt
+from ctxls.core.plain import plain_segment
+from ctxls.dialects.table import DIALECTS
+from ctxls.formats.native import NATIVE
+from ctxls.formats.native.document import NativeDocument
+from ctxls.formats.native.facts import Accepted, NativeFacts
+from ctxls.formats.native.reading import request_of
+from ctxls.formats.native.syntax import marker_line
+from ctxls.hosts.conversation_cache import ConversationCache
+from ctxls.hosts.engine import EngineHost
+from ctxls.hosts.host import Description, OnDisk, Standing
+from ctxls.hosts.images import SessionImages
+from ctxls.hosts.session_files import SessionFiles, session_budget
+from ctxls.store.conversations import conversation_at
+from ctxls.store.ledger import Ledger, LedgerError
+from ctxls.store.pausing import FlowFile
+from ctxls.store.records import Revision
+from ctxls.store.transaction import Transaction
+
+_VERSION_WITH_DIALECTS = 2
+_MOST_TURNS_SEARCHED_FOR_A_PROMPT = 8
+
+
+class NativeHost(EngineHost):
+    def __init__(self, path: Path, cache: ConversationCache | None = None) -> None:
+        super().__init__(path, NATIVE)
+        self._cache = cache or ConversationCache()
+        self._flow = FlowFile(path)
+        self._stored = conversation_at(path)
+        self.name = "gateway" if self._stored else self.name
+
+    @staticmethod
+    def owns(path: Path) -> bool:
+        ledger = Ledger(SessionFiles(path.parent).ledger)
+        is_text = EngineHost.owns(path) and path.suffix == ".txt"
+        return is_text and ledger.peek_version() == _VERSION_WITH_DIALECTS
+
+    def watched_files(self) -> list[Path]:
+        return [*super().watched_files(), self._flow.path]
+
+    def look(self, on_disk: OnDisk | None, *, record: bool) -> Standing:
+        return replace(super().look(on_disk, record=record), flow=self._flow.current())
+
+    def _published(self, transaction: Transaction) -> Standing:
+        """The tables are those of the latest revision, whether or not the file has it yet."""
+        revision = transaction.latest()
+        if revision is None:
+            raise LedgerError(f"The ledger {self.ledger.path} is corrupt: it has no revision.")
+        document = self._load_accepted(transaction, revision)
+        facts = native_facts(self._files, self.ledger, transaction, self._cache, document)
+        state = facts.state
+        assert state is not None
+        hidden = {
+            marker_line(piece): text
+            for item in state.conversation.view
+            for piece, text in item.hidden_secrets.items()
+        }
+        # Worked out here, so that no keystroke has to.
+        assert state.conversation.outbound
+        return Standing(
+            replace(facts, hidden_text=HiddenText(hidden)),
+            revision.number,
+            busy=_is_in_mid_turn(state),
+            refusal=state.refusal and excerpt(state.refusal.message, 200),
+            remarks=tuple(_remarks(transaction, state.conversation)),
+        )
+
+    def audit(self) -> Iterator[PlainMessage]:
+        with self.ledger.reading() as transaction:
+            dialect, texts = DIALECTS[transaction.setting("dialect")], list(transaction.audit())
+        return (plain_segment(s) for text in texts for s in dialect.decode(json.loads(text)))
+
+    def describe(self) -> Description:
+        try:
+            with self.ledger.reading() as transaction:
+                project, model = transaction.setting("project"), _model(transaction)
+                latest = transaction.latest()
+                document = self._load_accepted(transaction, latest) if latest else None
+        except CtxlsError:
+            return Description()
+        summary = self._stored and self._stored.read()
+        if not summary:
+            return Description(project, _first_prompt(document), model=model)
+        prompt = _first_prompt(document)
+        return Description(
+            project, prompt, summary.is_subagent, summary.agent, model, summary.parent
+        )
+
+    def native_messages(self, revision: Revision) -> list[PlainMessage] | None:
+        """An earlier revision's parts may have left the history, so its text must do."""
+        standing = self.look(None, record=False)
+        load = standing.facts.load_messages
+        return load() if load and standing.revision == revision.number else None
+
+
+def native_facts(
+    files: SessionFiles,
+    ledger: Ledger,
+    transaction: Transaction,
+    cache: ConversationCache,
+    document: AnyDocument,
+) -> NativeFacts:
+    assert isinstance(document, NativeDocument)
+    images = SessionImages(ledger, transaction)
+    state = cache.load(transaction, files.redactions.read(), images, document)
+    return NativeFacts(
+        accepted=state.document,
+        images=images,
+        images_are_complete=True,
+        budget=session_budget(transaction),
+        load_messages=partial(request_of, state.conversation),
+        state=state,
+    )
+
+
+def _model(transaction: Transaction) -> str | None:
+    model = transaction.setting("conversation", {}).get("model")
+    return excerpt(model) if isinstance(model, str) else None
+
+
+def _is_in_mid_turn(state: Accepted) -> bool:
+    items = state.conversation.history.items
+    return bool(items) and not state.refusal and (not state.is_answered or bool(items[-1].call_ids))
+
+
+def _remarks(transaction: Transaction, conversation: Conversation) -> Iterator[str]:
+    if count := conversation.dormant_count:
+        yield (
+            f"{counted(count, 'edit')} {'lies' if count == 1 else 'lie'} dormant, for messages "
+            "that are gone or cannot be told for sure."
+        )
+    if remark := transaction.setting("remark"):
+        yield str(remark)
+
+
+def _first_prompt(document: AnyDocument | None) -> str:
+    """Agents put text of their own before the person's, and wrap it in tags."""
+    blocks = document.blocks if isinstance(document, NativeDocument) else ()
+    prompts = [turn for turn in blocks if turn.role == "user"][:_MOST_TURNS_SEARCHED_FOR_A_PROMPT]
+    texts = [p.text for turn in prompts for p in turn.spelling.pieces if p.kind is PieceKind.TEXT]
+    own = (text for text in texts if text and not text.endswith(">"))
+    return excerpt(next(own, next(iter(texts), "")), 80)
