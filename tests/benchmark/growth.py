@@ -55,7 +55,7 @@ def costs(context):
 
     def open_it():
         live = LiveFile(context.path)
-        snapshot = live.snapshot(live.look())
+        snapshot = live.snapshot(live.inspect())
         assert not check(snapshot).errors
         return snapshot
 
@@ -76,7 +76,7 @@ def merge_inside_one_text(context):
         return f"{text[:start]}at {fraction} {text[start:]}"
 
     live = LiveFile(context.path)
-    snapshot, base = live.snapshot(live.look()), read(context.path)
+    snapshot, base = live.snapshot(live.inspect()), read(context.path)
     return merge_cost(snapshot, base, reworded(reworded(base, 0.25), 0.75), reworded(base, 0.5))
 
 

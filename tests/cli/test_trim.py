@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxls.core.messages import texts_of
+from ctxls.dialects.pi_messages import texts_of
 from ctxls.engine import Session
 from support.commands import checked, ctxls, rules_in, shown_texts
 from support.files import contents, read

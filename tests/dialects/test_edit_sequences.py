@@ -146,7 +146,7 @@ class Scenario:
                 assert results[call_id] == turn.words
 
     def check_untouched_messages(self, history, output):
-        """They come out in order, but for their thinking and what is tied to a changed neighbour."""
+        """They come out in order, but for their thinking and what a changed neighbour affects."""
         touched = {serial for serial, _ in self.edits.touched}
         calls = {part.id for _, part in self.parts(output) if isinstance(part, Call)}
         remaining = iter(map(self.comparable, output))

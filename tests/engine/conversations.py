@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ctxls.core.messages import blocks_of_type, texts_of
+from ctxls.dialects.pi_messages import blocks_of_type, texts_of
 from ctxls.engine import Session
 from support.files import publish, read
 from support.messages import REAL_LOG, assistant, coding_conversation, said, user

@@ -184,11 +184,11 @@ def test_a_session_that_stops_takes_the_changed_file_at_the_next_try(tmp_path):
 def test_pruning_does_not_change_the_verdict(session, monkeypatch, is_changed):
     add_note(session, "A.")
     monkeypatch.setattr(pruning, "MAX_PINS", 1)
-    with Ledger(SessionFiles(session.path.parent).ledger).writing() as ledger:
-        assert ledger.text(ledger.pinned(STAGED_PROPOSAL)) == read(session.path)
-        ledger.pin("newer", ledger.latest().blocks)
-        pruning.prune_drafts(ledger)
-        assert ledger.pinned(STAGED_PROPOSAL) is None
+    with Ledger(SessionFiles(session.path.parent).ledger).writing() as transaction:
+        assert transaction.text(transaction.pinned(STAGED_PROPOSAL)) == read(session.path)
+        transaction.pin("newer", transaction.latest().blocks)
+        pruning.prune_drafts(transaction)
+        assert transaction.pinned(STAGED_PROPOSAL) is None
     assert not guarded_edit(session.path, "One.", "Mine.").succeeded
     if is_changed:
         reword(session, "One.", "Mine.")

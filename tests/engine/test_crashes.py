@@ -87,8 +87,8 @@ each_write = pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
 
 
 def revisions_of(directory):
-    with Ledger(SessionFiles.of_session(directory).ledger).reading() as ledger:
-        return list(ledger.revisions())[::-1]
+    with Ledger(SessionFiles.of_session(directory).ledger).reading() as transaction:
+        return list(transaction.revisions())[::-1]
 
 
 def copies_of_prepared(tmp_path, write):

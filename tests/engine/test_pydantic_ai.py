@@ -183,8 +183,8 @@ def test_all_that_a_provider_needs_is_carried_both_ways(tmp_path, document):
     Script(session, reply, "Drawn.", tools=[draw]).agent.run_sync(prompt)
     resumed = Script(Session.open(tmp_path), "Yes.")
     resumed.agent.run_sync("Sure?")
-    asked, *replied, returned, _, _ = resumed.parts(0)
-    assert asked.content == prompt
+    request, *replied, returned, _, _ = resumed.parts(0)
+    assert request.content == prompt
     assert replied == reply
     assert (returned.tool_call_id, returned.content) == ("c1", ["A chart.", CHART])
     assert session.audit()[2]["content"][1] == image()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxls.core.messages import plain_message
+from ctxls.dialects.pi_messages import plain_message
 from ctxls.engine import Session
 from ctxls.formats.structured.render import plain
 from engine.conversations import published

@@ -149,7 +149,7 @@ class Agent(RuleBasedStateMachine):
         assert_results_follow_calls(request.messages)
         assert sorted(MARKER.findall("\n".join(texts(request.messages)))) == sorted(self.expected)
         live = LiveFile(self.session.path)
-        report = check(live.snapshot(live.look()))
+        report = check(live.snapshot(live.inspect()))
         assert (report.verdict, report.findings) == ("unchanged", ())
 
     @invariant()

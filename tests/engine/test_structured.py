@@ -38,8 +38,11 @@ def header(session):
 
 
 def drafts_of(session):
-    with Ledger(SessionFiles(session.path.parent).ledger).reading() as ledger:
-        return [(each.outcome, each.reason, ledger.text(each.blocks)) for each in ledger.drafts()]
+    with Ledger(SessionFiles(session.path.parent).ledger).reading() as transaction:
+        return [
+            (each.outcome, each.reason, transaction.text(each.blocks))
+            for each in transaction.drafts()
+        ]
 
 
 def test_only_a_boundary_publishes(tmp_path):

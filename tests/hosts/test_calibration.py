@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from ctxls.core.messages import reported_tokens
 from ctxls.core.tokens import Budget
+from ctxls.dialects.pi_messages import reported_tokens
 from ctxls.hosts.agent_log import AgentLog
 from support.messages import REAL_LOG, coding_conversation, log_rows
 

@@ -130,7 +130,7 @@ def test_subagents_are_found_with_their_logs(agent):
 
 def test_mid_turn_is_told_from_the_log_and_the_lease(agent):
     def is_busy():
-        return LiveFile(agent.path).look().standing.busy
+        return LiveFile(agent.path).inspect().sync_status.busy
 
     assert not is_busy()
     agent.append(user("Go on."))

@@ -29,9 +29,11 @@ def tagged(*lines):
 
 
 def requoted(text, output="kept"):
-    asked = requote([SYSTEM, user(text)], DIALECTS["openai-chat"], history("gone"), history(output))
-    assert asked is None or asked[:-1] == [SYSTEM]
-    return asked and asked[-1]["content"]
+    request = requote(
+        [SYSTEM, user(text)], DIALECTS["openai-chat"], history("gone"), history(output)
+    )
+    assert request is None or request[:-1] == [SYSTEM]
+    return request and request[-1]["content"]
 
 
 HEAD = ["[User]: Look.", CALL, "[Tool result]: gone"]
@@ -53,9 +55,9 @@ def test_a_quotation_in_an_unknown_form_is_replaced_all_the_same():
 
 def test_the_earlier_summary_is_taken_from_the_conversation_too():
     text = tagged(*HEAD) + "\n\n<prior-summary>\ngone\n</prior-summary>\nMerge the <prior-summary>."
-    asked = requoted(text)
-    assert "gone" not in asked
-    assert asked.endswith("conversation above.\n</prior-summary>\nMerge the <prior-summary>.")
+    request = requoted(text)
+    assert "gone" not in request
+    assert request.endswith("conversation above.\n</prior-summary>\nMerge the <prior-summary>.")
 
 
 def test_a_plugin_s_prompt_is_kept():

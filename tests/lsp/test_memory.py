@@ -31,7 +31,7 @@ def test_a_checked_version_is_freed_at_once(no_collector, tmp_path, document):
     session.next_request()
     live = LiveFile(session.path)
     edited = live.format.parse(replaced(read(session.path), "8080", "9090"))
-    assert not check(Snapshot(live.format, edited, live.look().standing.facts)).errors
+    assert not check(Snapshot(live.format, edited, live.inspect().sync_status.facts)).errors
     reference = weakref.ref(edited)
     del edited
     assert reference() is None
@@ -39,9 +39,9 @@ def test_a_checked_version_is_freed_at_once(no_collector, tmp_path, document):
 
 async def test_a_stalled_loop_gets_only_the_latest_looks(session, monkeypatch):
     mirror, looks, looked = Mirror(session.path, None), [], threading.Condition()
-    real_look, taken = mirror.live.look, []
+    real_look, taken = mirror.live.file_state, []
 
-    def look():
+    def inspect():
         result = real_look()
         with looked:
             looks.append(result)
@@ -51,7 +51,7 @@ async def test_a_stalled_loop_gets_only_the_latest_looks(session, monkeypatch):
     def is_seen():
         return looks and looks[-1].on_disk.document.text == read(session.path)
 
-    monkeypatch.setattr(mirror.live, "look", look)
+    monkeypatch.setattr(mirror.live, "inspect", inspect)
     mirror.watch(taken.append)
     for step in range(20):
         session.append(assistant(f"Step {step}."))

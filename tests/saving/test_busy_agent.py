@@ -31,7 +31,7 @@ def test_no_edit_and_no_turn_is_lost_or_doubled(tmp_path):
     try:
         for number in range(SAVES):
             # Like an editor, it goes on from its own last text, and only sometimes reloads.
-            base = live.look().document if number % 7 == 0 else draft
+            base = live.inspect().document if number % 7 == 0 else draft
             draft = live.parse(replaced(base.text, "\nend.", f"\nedit-{number}.\nend."))
             permits.release()
             statuses.add(save(live, base, draft).status)

@@ -32,7 +32,7 @@ def loose(tmp_path):
 
 def test_an_edit_is_written_and_then_accepted(session):
     result = guarded_edit(session.path, "8080", "9090")
-    assert (result.status, result.look.standing.state) == ("saved", "pending")
+    assert (result.status, result.file_state.sync_status.state) == ("saved", "pending")
     assert "9090" in str(session.next_request().messages)
     assert session.status().state == "accepted"
 

@@ -16,7 +16,7 @@ from ctxls.core.findings import Severity
 from ctxls.core.spans import apply_edits
 from ctxls.core.tokens import Budget
 from ctxls.formats import shared_rules
-from ctxls.formats.table import RULES
+from ctxls.formats.reference import RULES
 from ctxls.formats.text import TEXT
 from text.support import CHART, IMAGES, PHOTO, PUBLISHED, parse, snapshot
 

@@ -40,7 +40,7 @@ def apply(
     from ctxls.formats.structured.proposal import ProposalRejectedError, apply_proposal
 
     live = LiveFile(path)
-    document = live.look().document
+    document = live.inspect().document
     if not isinstance(document, StructuredDocument):
         raise CtxlsError(f"{path} is not a structured document: its name does not end in .json.")
     try:

@@ -66,11 +66,13 @@ def check(
         try:
             path = live_file_at(given)
             live = LiveFile(path, window)
-            snapshot = snapshot_with_baselines(live, live.look(record=not baselines), baselines)
+            snapshot = snapshot_with_baselines(live, live.inspect(record=not baselines), baselines)
             if fix and not _fix(live, snapshot, unsafe_fixes):
                 status = max(status, REFUSED)
             if fix:
-                snapshot = snapshot_with_baselines(live, live.look(record=not baselines), baselines)
+                snapshot = snapshot_with_baselines(
+                    live, live.inspect(record=not baselines), baselines
+                )
         except CtxlsError as error:
             tell(f"error: {error}")
             status = COULD_NOT_RUN

@@ -27,7 +27,7 @@ def cut(
 ) -> None:
     """Delete turns or units, widened to whole tool exchanges, and leave a note."""
     live = LiveFile(path)
-    before = live.snapshot(live.look())
+    before = live.snapshot(live.inspect())
     note = well_formed(note) if note and note.strip() else None
     document, indexes = cutting.cut(before, cutting.find_range(before, labels), note)
     after, saved = before.of(document), save_repair(live, before, document)

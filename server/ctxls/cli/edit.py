@@ -26,14 +26,14 @@ def edit(path: LivePathOrNewest) -> None:
     if not editor:
         raise CtxlsError("Set $VISUAL or $EDITOR to the editor that you want.")
     live = LiveFile(path)
-    look = live.look()
-    original = look.document
+    file_state = live.inspect()
+    original = file_state.document
     disk.make_private_directory(places.drafts())
     folder = Path(tempfile.mkdtemp(prefix=places.draft_prefix(live.path), dir=places.drafts()))
     # Editors know a live file by its folder and name.
     draft, base = folder / "clm" / live.path.name, folder / "base"
     for copy in (draft, base):
-        write_private(copy, look.data)
+        write_private(copy, file_state.data)
     finish = shlex.join(["ctxls", "save", str(path), "--from", str(draft), "--base", str(base)])
     kept = f"The draft is kept at {draft}\nTo finish: {finish}"
     try:

@@ -14,7 +14,7 @@ from ctxls.core.errors import CtxlsError
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.publication import header_of
 from ctxls.store import disk
-from ctxls.workspace.live_file import LiveFile, Look
+from ctxls.workspace.live_file import FileState, LiveFile
 from ctxls.workspace.saving import SaveResult, save
 
 
@@ -23,8 +23,10 @@ def read_version(live: LiveFile, path: Path) -> AnyDocument:
     return live.parse(decode(disk.read(path)[0]))
 
 
-def snapshot_with_baselines(live: LiveFile, look: Look, paths: Sequence[Path] | None) -> Snapshot:
-    snapshot = live.snapshot(look)
+def snapshot_with_baselines(
+    live: LiveFile, file_state: FileState, paths: Sequence[Path] | None
+) -> Snapshot:
+    snapshot = live.snapshot(file_state)
     if not paths:
         return snapshot
     counts: dict[int, int] = {}

@@ -6,12 +6,8 @@ from typing import Annotated
 import typer
 
 from ctxls.cli import console
-from ctxls.cli.options import LivePath, Output, OutputOption, Window
+from ctxls.cli.options import LivePath, Output, OutputOption, SelfEdit, Window
 from ctxls.store.pausing import Action, FlowFile, NotServedError
-
-SelfEdit = Annotated[
-    bool, typer.Option("--self-edit", help="Tell the model how to shrink its own context.")
-]
 
 
 def gateway(

@@ -35,18 +35,20 @@ def revision_number(text: str) -> int | None:
 def log(path: LivePathOrNewest, output: OutputOption = Output.TEXT) -> None:
     """List the file's revisions, newest first, and say how the file stands."""
     live = LiveFile(path)
-    look = live.look()
-    revisions, standing = history.list_revisions(live, look), look.standing
-    if look.problem and not revisions:
-        raise look.problem
+    file_state = live.inspect()
+    revisions, sync_status = history.list_revisions(live, file_state), file_state.sync_status
+    if file_state.problem and not revisions:
+        raise file_state.problem
     if output is Output.JSON:
         rows = [revision._asdict() for revision in revisions]
-        console.print_json({"state": standing.state, "busy": standing.busy, "revisions": rows})
+        console.print_json(
+            {"state": sync_status.state, "busy": sync_status.busy, "revisions": rows}
+        )
         return
-    console.show(f"{standing.state}: {standing.detail}", bold=True)
-    if standing.busy:
+    console.show(f"{sync_status.state}: {sync_status.detail}", bold=True)
+    if sync_status.busy:
         console.show("The agent seems to be in mid-turn.")
-    if standing.lost_draft:
+    if sync_status.lost_draft:
         console.show("`ctxls reapply` saves the lost edit again.")
     for each in revisions:
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(each.time))
@@ -65,11 +67,11 @@ def diff(
     if new is None and not path.exists() and re.fullmatch(r"\d+|accepted", str(path)):
         path, old, new = newest_live_file(), str(path), old
     live = LiveFile(path)
-    look = live.look()
+    file_state = live.inspect()
 
     def version(name: str | None) -> tuple[str, AnyDocument]:
         if name is None:
-            return str(path), look.document
+            return str(path), file_state.document
         revision, document = history.load_revision(live, revision_number(name))
         return f"revision {revision.number}", document
 
@@ -96,13 +98,13 @@ def restore(
 ) -> None:
     """Save a revision over the file, after showing what goes."""
     live = LiveFile(path)
-    look = live.look()
+    file_state = live.inspect()
     number = history.load_revision(live, revision_number(revision))[0].number
-    draft = history.restored(live, look, number)
-    _show_diff((str(path), look.document), (f"revision {number}", draft))
+    draft = history.restored(live, file_state, number)
+    _show_diff((str(path), file_state.document), (f"revision {number}", draft))
     if not yes and sys.stdin.isatty() and not console.confirm("Restore it?"):
         console.refuse("Nothing was changed.")
-    report_save(save(live, look.document, draft, force=force))
+    report_save(save(live, file_state.document, draft, force=force))
 
 
 def reapply(path: LivePath, prefer: Prefer = None) -> None:

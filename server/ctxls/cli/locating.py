@@ -29,7 +29,7 @@ def _live_file_in(directory: Path) -> Path:
         present = [path for path in map(files.live, LIVE_FILE_NAMES) if path.exists()]
         if len(present) != 1 and files.ledger.exists():
             with Ledger(files.ledger).reading() as transaction:
-                is_structured = transaction.setting("document") == "structured"
+                is_structured = transaction.state.document == "structured"
             return files.live("structured" if is_structured else "text")
         if len(present) > 1:
             raise CtxlsError(f"{files.folder} holds two live files. Name one of them.")

@@ -34,11 +34,11 @@ class _Line(NamedTuple):
 def map_(path: LivePathOrNewest, window: Window = None, output: OutputOption = Output.TEXT) -> None:
     """Show what fills a context: by kind of part, by tool, and its largest turns."""
     live = LiveFile(path, window)
-    look = live.look()
-    snapshot = live.snapshot(look)
+    file_state = live.inspect()
+    snapshot = live.snapshot(file_state)
     totals = context_map(snapshot)
     if output is Output.JSON:
-        history = [] if snapshot.facts.gaps else list_revisions(live, look)
+        history = [] if snapshot.facts.gaps else list_revisions(live, file_state)
         console.print_json(totals | {"history": [revision._asdict() for revision in history]})
         return
     rows, noun = list(sizes.rows(snapshot)), snapshot.format.noun

@@ -72,3 +72,6 @@ Force = Annotated[
     bool, typer.Option("--force", help="Save in spite of errors, but not of a conflict.")
 ]
 Prefer = Annotated[Side | None, typer.Option(help="Settle conflicting passages for this side.")]
+SelfEdit = Annotated[
+    bool, typer.Option("--self-edit", help="Tell the model how to shrink its own context.")
+]

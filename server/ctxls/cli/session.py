@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -10,13 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ctxls.cli.console import print_json, refuse, show, tell
-from ctxls.cli.options import Directory, DirectoryOrNewest
+from ctxls.cli.options import Directory, DirectoryOrNewest, SelfEdit
 from ctxls.core.errors import CtxlsError, InvalidMessageError
 from ctxls.core.inert import counted
 from ctxls.store import disk
 
 if TYPE_CHECKING:
-    from ctxls.engine import Message, Session
+    from ctxls.engine import Message, Request, Session
 
 app = typer.Typer(help="Run a session: the host's side of a live file.", no_args_is_help=True)
 _MOST_NAMED_LINES = 5
@@ -46,6 +47,15 @@ def new(
         list[Path] | None,
         typer.Option(help="Enable editing only if this file does. Repeat it, global first."),
     ] = None,
+    dialect: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="For an agent that owns its history and calls `sync`: anthropic, openai-chat, "
+            "openai-responses, pi or pydantic-ai.",
+        ),
+    ] = None,
+    self_edit: SelfEdit = False,
 ) -> None:
     """Make a session, and print its live file's path."""
     from ctxls.engine import Session, is_enabled
@@ -58,6 +68,8 @@ def new(
         headroom=headroom,
         on_invalid=on_invalid.value if on_invalid else None,
         messages=_read_log(from_log) if from_log else (),
+        dialect=dialect and dialect.strip().lower(),
+        self_edit=self_edit,
     )
     if session.enabled:
         show(str(session.path))
@@ -68,7 +80,7 @@ def new(
 @app.command()
 def append(directory: Directory) -> None:
     """Append the messages on standard input, one JSON object a line."""
-    from ctxls.core.message_schema import validate_message
+    from ctxls.dialects.pi_schema import validate_message
 
     session, messages = _open(directory), []
     for number, line in enumerate(_read_input().splitlines(), 1):
@@ -86,32 +98,56 @@ def append(directory: Directory) -> None:
         tell(f"warning: the messages are stored, but the live file needs repair: {problem}")
 
 
+Instructions = Annotated[
+    Path | None, typer.Option(help="The fixed instructions, to count in the budget.")
+]
+Tools = Annotated[
+    Path | None, typer.Option(help="A JSON array of tool schemas, to count in the budget.")
+]
+
+
+@app.command()
+def sync(
+    directory: Directory,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="The model's name.")] = None,
+    instructions: Instructions = None,
+    tools: Tools = None,
+) -> None:
+    """Read the whole history as one JSON array, and print the request to send."""
+    session, fixed = _open(directory), _read_fixed_input(instructions, tools)
+    history = _parse(_decode(_read_input(), "The input"), "The input")
+    _print_request(lambda: session.sync(history, model=model, **fixed))
+
+
 @app.command("next")
 def next_request(
-    directory: Directory,
-    instructions: Annotated[
-        Path | None, typer.Option(help="The fixed instructions, to count in the budget.")
-    ] = None,
-    tools: Annotated[
-        Path | None, typer.Option(help="A JSON array of tool schemas, to count in the budget.")
-    ] = None,
+    directory: Directory, instructions: Instructions = None, tools: Tools = None
 ) -> None:
     """A request boundary: print the revision, tokens and messages of the next request."""
-    from ctxls.engine import InvalidContextError, OverBudgetError
+    fixed = _read_fixed_input(instructions, tools)
+    _print_request(lambda: _open(directory).next_request(**fixed))
 
-    text = _read_text(instructions) if instructions else None
+
+def _read_fixed_input(instructions: Path | None, tools: Path | None) -> dict[str, Any]:
     schemas = _parse(_read_text(tools), str(tools)) if tools else None
     if tools and not (isinstance(schemas, list) and all(type(s) is dict for s in schemas)):
         raise CtxlsError(f"{tools} must hold a JSON array of objects.")
+    return {"instructions": _read_text(instructions) if instructions else None, "tools": schemas}
+
+
+def _print_request(cross_boundary: "Callable[[], Request]") -> None:
+    from ctxls.dialects.table import DIALECTS
+    from ctxls.engine import InvalidContextError, OverBudgetError
+
     try:
-        request = _open(directory).next_request(instructions=text, tools=schemas)
+        request = cross_boundary()
     except (InvalidContextError, OverBudgetError) as error:
         refuse(str(error))
     if request.notice:
         tell(f"warning: {request.notice}")
-    print_json(
-        {"revision": request.revision, "tokens": request.tokens, "messages": request.messages}
-    )
+    # An edited message of this dialect comes back as the framework's own object.
+    messages = DIALECTS["pydantic-ai"].to_wire(request.messages)
+    print_json({"revision": request.revision, "tokens": request.tokens, "messages": messages})
 
 
 @app.command()
@@ -138,7 +174,7 @@ def prompt(directory: DirectoryOrNewest) -> None:
 
 @app.command()
 def reset(directory: Directory) -> None:
-    """Drop every edit of a structured session."""
+    """Drop every edit. A text session without a dialect cannot."""
     from ctxls.engine import UnsupportedOperationError
 
     try:

@@ -51,7 +51,7 @@ def trim(
 ) -> None:
     """Move old tool outputs to files until the context fits."""
     live = LiveFile(path, window)
-    snapshot = live.snapshot(live.look())
+    snapshot = live.snapshot(live.inspect())
     with progress("Planning", len(snapshot.document.blocks)) as advance:
         plan = plan_trim(snapshot, to, outputs_folder(live.path), deep=deep, advance=advance)
     is_refused = not (plan.fits or best_effort)

@@ -41,9 +41,9 @@ def show(
 ) -> None:
     """Print the messages that the model would get from the file, or from a revision."""
     live = LiveFile(path)
-    look = live.look(record=not baselines)
+    file_state = live.inspect(record=not baselines)
     if revision is None:
-        snapshot = snapshot_with_baselines(live, look, baselines)
+        snapshot = snapshot_with_baselines(live, file_state, baselines)
         report, document = check(snapshot), snapshot.document
         if report.read_only:
             raise CtxlsError(report.skipped[-1])
@@ -51,13 +51,13 @@ def show(
             line = document.line_at(errors[0].span.start) + 1
             console.refuse(f"{path}:{line}: {errors[0].rule}: {errors[0].message}")
         messages = history.model_messages(None if baselines else live, snapshot)
-        number = look.standing.revision if report.verdict is Verdict.UNCHANGED else None
+        number = file_state.sync_status.revision if report.verdict is Verdict.UNCHANGED else None
         size = snapshot.size
     else:
         found, document = history.load_revision(live, revision_number(revision))
         messages, number = history.revision_messages(live, found.number), found.number
         size = found.size
-    tokens = look.standing.facts.budget.request_tokens(size)
+    tokens = file_state.sync_status.facts.budget.request_tokens(size)
     if output is ShowOutput.JSON:
         plain = [message.as_json() for message in messages]
         console.print_json({"revision": number, "tokens": tokens, "messages": plain})

@@ -36,6 +36,9 @@ class Links:
     def knows(self, item: int) -> bool:
         return item in self._parents
 
+    def has_version(self, item: int, digest: bytes) -> bool:
+        return item in self._items.get(digest, ())
+
     def child(self, parent: int, digest: bytes) -> int | None:
         return self._children.get((parent, digest))
 

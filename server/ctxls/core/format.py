@@ -11,6 +11,7 @@ from ctxls.core.facts import Facts
 from ctxls.core.findings import Report, Rule
 from ctxls.core.lines import with_lf
 from ctxls.core.outline import Part
+from ctxls.core.redaction import Redactions
 from ctxls.core.spans import Edit, Span
 
 DocumentT = TypeVar("DocumentT", bound=AnyDocument)
@@ -136,6 +137,9 @@ class Format(Generic[DocumentT]):
     exchange: Callable[[DocumentT, int], Sequence[int]]
     """The blocks of the tool exchange that a block belongs to, or else that block alone."""
 
+    redact: Callable[[str, Redactions], str]
+    """The source of a block, with its markers and its structure left whole."""
+
     sizes: Callable[[DocumentT, Facts], Sequence[int]] = written_sizes
     """What each block adds to a request, with all that it stands for but does not spell out."""
     parts: Callable[[DocumentT, int, Facts], Sequence[Part]] = outlined_parts
@@ -150,8 +154,15 @@ class Format(Generic[DocumentT]):
     """Takes an offset."""
     counterparts: Callable[[DocumentT, int], Sequence[Span]] = lambda *_: ()
     """The call and then the result, if one of them stands at this offset."""
+    unreadable_reason: str | None = None
+    """The host's own name for refusing a file that it cannot read at all."""
     keeps_parts: bool = False
     """An edit leaves calls, results and thinking what they are."""
+
+    def redacted(self, document: DocumentT, redactions: Redactions) -> DocumentT:
+        if not redactions:
+            return document
+        return document.with_texts([self.redact(text, redactions) for text in document.texts()])
 
 
 AnyFormat = Format[Any]

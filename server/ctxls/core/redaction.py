@@ -14,7 +14,8 @@ SHORTEST_LITERAL = 4
 # Any short string occurs by chance in an image's base64 or in a signature, and must stay there.
 _SHORTEST_LITERAL_IN_ENCODED_DATA = 16
 _ENCODED_DATA = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_-]{200,}+={0,2}")
-_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_LONGEST_SHAPE_WORD = 23
+_JSON_STRING = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?')
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Redactions:
 
     def __bool__(self) -> bool:
         return bool(self.literals) or self.covers_secrets
+
+    @property
+    def count(self) -> int:
+        return len(self.literals) + self.covers_secrets
 
     def __repr__(self) -> str:
         return f"Redactions({len(self.literals)} literals, covers_secrets={self.covers_secrets})"
@@ -64,16 +69,21 @@ class Redactions:
         spans = self.spans(text)
         return apply_edits(text, (Edit(*span, REDACTED) for span in spans)) if spans else text
 
-    def json_source(self, source: str) -> str:
-        """For JSON text or a piece of it. Only the strings that change are written anew."""
+    def json_source(self, source: str, kept_fields: frozenset[str] = frozenset()) -> str:
+        """As `value`, for JSON text or a piece of it. Only strings that change are rewritten."""
+        name = ""
 
         def redacted(found: re.Match[str]) -> str:
+            nonlocal name
             try:
-                value = json.loads(found[0], strict=False)
+                value = json.loads(found["string"], strict=False)
             except ValueError:
                 return self.text(found[0])
-            new = self.text(value)
-            return found[0] if new == value else _as_json(new)
+            if found["colon"]:
+                name, new = value, self._name(value)
+            else:
+                name, new = "", self._member(name, value, kept_fields)
+            return found[0] if new == value else _as_json(new) + (found["colon"] or "")
 
         return _JSON_STRING.sub(redacted, source) if self else source
 
@@ -89,13 +99,15 @@ class Redactions:
             return value if items == value else items
         if isinstance(value, dict):
             members = {
-                self._name(name): member
-                if name in kept_fields and isinstance(member, str) and len(member) < 24
-                else self.value(member, kept_fields)
+                self._name(name): self._member(name, member, kept_fields)
                 for name, member in value.items()
             }
             return value if members == value else members
         return value
+
+    def _member(self, name: str, value: Any, kept_fields: frozenset[str]) -> Any:
+        is_word = isinstance(value, str) and len(value) <= _LONGEST_SHAPE_WORD
+        return value if is_word and name in kept_fields else self.value(value, kept_fields)
 
     def _string(self, text: str) -> str:
         redacted = self.text(text)

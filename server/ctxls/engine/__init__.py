@@ -3,7 +3,7 @@
 What `__all__` names here and in `ctxls.engine.pydantic_ai` is public. The modules are not.
 """
 
-from ctxls.core.messages import Message
+from ctxls.dialects.pi_messages import Message
 from ctxls.engine.errors import (
     InvalidContextError,
     InvalidMessageError,

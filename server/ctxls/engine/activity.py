@@ -4,12 +4,10 @@ import hashlib
 import json
 from typing import NamedTuple
 
-from ctxls.core.messages import Message
+from ctxls.dialects.pi_messages import Message, was_cut_short
 from ctxls.engine.recording import record
-from ctxls.store.records import Kind, Revision
+from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
-
-_FAILURES = ("error", "aborted")
 
 
 class Logged(NamedTuple):
@@ -24,44 +22,45 @@ def audited_by(revision: Revision | None) -> int:
     return int(revision.details["audited"]) if revision else 0
 
 
-def activity_since(ledger: Transaction, revision: Revision | None) -> list[Logged]:
-    start, discarded = audited_by(revision), set(ledger.setting("discarded", []))
+def activity_since(transaction: Transaction, revision: Revision | None) -> list[Logged]:
+    start, discarded = audited_by(revision), set(transaction.state.discarded)
     return [
         Logged(position, text, json.loads(text))
-        for position, text in enumerate(ledger.audit(start), start)
+        for position, text in enumerate(transaction.audit(start), start)
         if position not in discarded
     ]
 
 
-def normal_input(ledger: Transaction) -> list[str]:
+def normal_input(transaction: Transaction) -> list[str]:
     """The latest baseline, which a compaction or a change of branch sets, and all that followed."""
-    baseline = ledger.revision(ledger.setting("baseline", 0))
-    start = ledger.messages(baseline) if baseline and baseline.kind is Kind.RESET else []
-    return [*start, *(logged.text for logged in activity_since(ledger, baseline))]
+    baseline = transaction.revision(transaction.state.baseline)
+    start = (
+        transaction.messages(baseline) if baseline and baseline.kind is RevisionKind.RESET else []
+    )
+    return [*start, *(logged.text for logged in activity_since(transaction, baseline))]
 
 
-def set_baseline(ledger: Transaction, revision: int, baseline: list[Message]) -> None:
+def set_baseline(transaction: Transaction, revision: int, baseline: list[Message]) -> None:
     """The caller adds that revision. What the audit log lacks, such as a summary, joins it."""
-    known = {_identity(json.loads(text)) for text in ledger.audit()}
-    record(ledger, [message for message in baseline if _identity(message) not in known])
-    ledger.set(baseline=revision)
+    known = {_identity(json.loads(text)) for text in transaction.audit()}
+    record(transaction, [message for message in baseline if _identity(message) not in known])
+    transaction.state.baseline = revision
 
 
 def _identity(message: Message) -> bytes:
     return hashlib.sha256(json.dumps(message, sort_keys=True).encode()).digest()
 
 
-def failed_reply(ledger: Transaction) -> Logged | None:
+def failed_reply(transaction: Transaction) -> Logged | None:
     """The last message, if it is a failed reply that is neither discarded nor in a baseline."""
-    position = ledger.audit_length() - 1
-    baseline = ledger.revision(ledger.setting("baseline", 0))
-    if position < audited_by(baseline) or position in ledger.setting("discarded", []):
+    position = transaction.audit_length() - 1
+    baseline = transaction.revision(transaction.state.baseline)
+    if position < audited_by(baseline) or position in transaction.state.discarded:
         return None
-    text = next(ledger.audit(position))
+    text = next(transaction.audit(position))
     message = json.loads(text)
-    has_failed = message["role"] == "assistant" and message.get("stopReason") in _FAILURES
-    return Logged(position, text, message) if has_failed else None
+    return Logged(position, text, message) if was_cut_short(message) else None
 
 
-def discard(ledger: Transaction, logged: Logged) -> None:
-    ledger.set(discarded=[*ledger.setting("discarded", []), logged.position])
+def discard(transaction: Transaction, logged: Logged) -> None:
+    transaction.state.discarded = [*transaction.state.discarded, logged.position]

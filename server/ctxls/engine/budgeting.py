@@ -1,15 +1,17 @@
 """Holds a request to its budget, and learns from the usage that replies report."""
 
+import json
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from heapq import nlargest
 from pathlib import Path
+from typing import Any
 
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.core import messages
 from ctxls.core.inert import excerpt
-from ctxls.core.messages import Message
 from ctxls.core.tokens import Budget, Calibration
+from ctxls.dialects import pi_messages
+from ctxls.dialects.pi_messages import Message
 from ctxls.engine.activity import Logged
 from ctxls.hosts.session_files import session_budget, store_calibration
 from ctxls.store.transaction import Transaction
@@ -17,35 +19,37 @@ from ctxls.store.transaction import Transaction
 _NAMED_ENTRIES = 3
 
 
-def note_request(ledger: Transaction, size: int) -> None:
+def fixed_size(instructions: str | None, tools: Iterable[Mapping[str, Any]] | None) -> int | None:
+    if instructions is None and tools is None:
+        return None
+    schemas = (json.dumps(dict(tool), ensure_ascii=False, default=str) for tool in tools or ())
+    return len(instructions or "") + sum(map(len, schemas))
+
+
+def note_request(transaction: Transaction, size: int) -> None:
     """An edit may come between a request and its reply, so the request's size is kept."""
-    ledger.set(last_request={"size": size, "audited": ledger.audit_length()})
+    transaction.state.last_request = {"size": size, "audited": transaction.audit_length()}
 
 
 def project(
-    ledger: Transaction, size: int, new: Iterable[Logged], size_of: Callable[[Message], int]
+    transaction: Transaction, size: int, new: Iterable[Logged], size_of: Callable[[Message], int]
 ) -> tuple[Calibration, int]:
     """The calibration and the size once the new messages have joined a context of `size`."""
-    budget, request = session_budget(ledger), ledger.setting("last_request", {})
+    budget, request = session_budget(transaction), transaction.state.last_request or {}
     calibration, compacted_at = budget.calibration, 0.0
     for position, _, message in new:
-        if message["role"] == "compactionSummary":
-            compacted_at = _timestamp(message)
-        tokens = messages.reported_tokens(message)
+        if pi_messages.is_compaction(message):
+            compacted_at = pi_messages.timestamp_of(message)
+        tokens = pi_messages.reported_tokens(message)
         # A reply that a compaction kept reports the size of a context that is gone.
-        is_stale = 0 < _timestamp(message) < compacted_at
+        is_stale = 0 < pi_messages.timestamp_of(message) < compacted_at
         if _can_be_one_request(budget, tokens) and not is_stale:
             if request.get("audited") == position:
                 calibration = calibration.measured(request["size"], tokens)
             else:
                 calibration = calibration.observed(size + budget.fixed_size, tokens)
-        size += size_of(message) if messages.is_for_model(message) else 0
+        size += size_of(message) if pi_messages.is_for_model(message) else 0
     return calibration, size
-
-
-def _timestamp(message: Message) -> float:
-    value = message.get("timestamp")
-    return value if isinstance(value, int | float) else 0
 
 
 def _can_be_one_request(budget: Budget, tokens: int) -> bool:
@@ -54,9 +58,9 @@ def _can_be_one_request(budget: Budget, tokens: int) -> bool:
 
 
 def calibrate(
-    ledger: Transaction, size: int, new: Iterable[Logged], size_of: Callable[[Message], int]
+    transaction: Transaction, size: int, new: Iterable[Logged], size_of: Callable[[Message], int]
 ) -> None:
-    store_calibration(ledger, project(ledger, size, new, size_of)[0])
+    store_calibration(transaction, project(transaction, size, new, size_of)[0])
 
 
 def learn(transaction: Transaction, size: int, tokens: int) -> None:

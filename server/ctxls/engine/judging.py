@@ -1,16 +1,17 @@
 """Reads the live file at a boundary, and records the verdict for the editor to see."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Generic
 
+from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
-from ctxls.core.findings import Verdict
+from ctxls.core.findings import Finding, Verdict
 from ctxls.core.format import DocumentT
 from ctxls.core.inert import visible
 from ctxls.engine.publishing import Publisher
-from ctxls.formats.structured.rules import Reason
-from ctxls.hosts.session_files import session_facts
 from ctxls.store import disk, pruning
 from ctxls.store.ledger import Ledger
 from ctxls.store.records import Outcome, Revision
@@ -31,54 +32,69 @@ class Candidate(Generic[DocumentT]):
 
 def judge(
     publisher: Publisher[DocumentT],
-    store: Ledger,
-    ledger: Transaction,
-    revision: Revision,
     accepted: DocumentT,
+    load_facts: Callable[[], Facts],
+    ignored_rule: str | None = None,
 ) -> Candidate[DocumentT]:
     path = publisher.path
     try:
         live = publisher.read()
     except disk.UnreadableFileError as error:
         command = f"ctxls show {shlex.quote(str(path))} --revision accepted --format source"
-        reason = str(error) if publisher.format.name == "text" else Reason.UNSUPPORTED_INPUT.value
+        reason = publisher.format.unreadable_reason or str(error)
         problem = f"{error} `{command}` prints the last good text."
         return Candidate(None, Verdict.REJECTED, reason, problem)
     if live.equals(accepted):
         return Candidate(live, Verdict.UNCHANGED)
-    facts = session_facts(store, ledger, revision, accepted)
+    facts = load_facts()
     report = publisher.format.check(live, facts)
-    if not report.errors:
-        verdict = Verdict.UNCHANGED if report.verdict is Verdict.UNCHANGED else Verdict.ACCEPTED
-        return Candidate(live, verdict, facts=facts)
-    first = report.errors[0]
-    place = visible(f"line {live.line_at(first.span.start) + 1}: {first.message}")
-    problem = f"{path}, {place} [{report.reason or first.rule}]"
-    return Candidate(live, Verdict.REJECTED, report.reason or place, problem)
+    errors = [error for error in report.errors if error.rule != ignored_rule]
+    if errors:
+        return rejection(path, live, errors[0], report.reason)
+    verdict = Verdict.UNCHANGED if report.verdict is Verdict.UNCHANGED else Verdict.ACCEPTED
+    return Candidate(live, verdict, facts=facts)
+
+
+def rejection(
+    path: Path, live: DocumentT, error: Finding, reason: str | None = None
+) -> Candidate[DocumentT]:
+    place = visible(f"line {live.line_at(error.span.start) + 1}: {error.message}")
+    problem = f"{path}, {place} [{reason or error.rule}]"
+    return Candidate(live, Verdict.REJECTED, reason or place, problem)
 
 
 def record_verdict(
-    ledger: Transaction, revision: Revision, candidate: Candidate[DocumentT]
+    transaction: Transaction, revision: Revision, candidate: Candidate[DocumentT]
 ) -> None:
     if candidate.verdict is Verdict.REJECTED:
         if candidate.document is not None:
-            ledger.reject(ledger.store(candidate.document), revision.blocks, candidate.reason)
-        ledger.set(reason=candidate.reason)
+            transaction.reject(
+                transaction.store(candidate.document), revision.blocks, candidate.reason
+            )
+        transaction.state.reason = candidate.reason
         return
     if candidate.verdict is Verdict.ACCEPTED:
-        ledger.set(reason=None)
-    draft = ledger.latest_draft()
+        transaction.state.reason = None
+    draft = transaction.latest_draft()
     if (
         draft is not None
         and draft.outcome is not Outcome.ACCEPTED
         and draft.revision == revision.number
         and candidate.document is not None
-        and ledger.text(draft.blocks) == candidate.document.text
+        and transaction.text(draft.blocks) == candidate.document.text
     ):
-        ledger.settle(draft.id, Outcome.ACCEPTED)
+        transaction.settle(draft.id, Outcome.ACCEPTED)
+
+
+def keep_dropped_edit(transaction: Transaction, revision: Revision, live: AnyDocument) -> None:
+    blocks, draft = transaction.store(live), transaction.latest_draft()
+    if draft and draft.blocks == blocks:
+        transaction.settle(draft.id, Outcome.OVERWRITTEN)
+    else:
+        transaction.add_draft(blocks, revision.blocks, Outcome.OVERWRITTEN)
 
 
 def prune_rejected(store: Ledger) -> None:
     """Pruning forgets blob IDs, so it must be the last thing that its transaction does."""
-    with store.writing() as ledger:
-        pruning.prune_drafts(ledger)
+    with store.writing() as transaction:
+        pruning.prune_drafts(transaction)

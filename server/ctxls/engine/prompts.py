@@ -1,6 +1,8 @@
 """All that the engine says to a model."""
 
 import shlex
+import shutil
+import sys
 from pathlib import Path
 
 TOOL_NAME = "context_edit"
@@ -50,8 +52,9 @@ tool call. Do one or the other between two requests.
 - After an edit, go on with the task. A second {TOOL_NAME} call in a row is refused."""
 
 
-def self_edit_prompt(path: Path, command: str = "ctxls") -> str:
-    """For a model with a shell, in any kind of session. `command` is already quoted for one."""
+def self_edit_prompt(path: Path) -> str:
+    """For a model with a shell, in any kind of session."""
+    command = "ctxls" if shutil.which("ctxls") else shlex.join([sys.executable, "-m", "ctxls"])
     file = shlex.quote(str(path))
     return f"""\
 You can shorten your own context with three shell commands. A change applies from your next request.

@@ -14,10 +14,9 @@ from ctxls.core.format import DocumentT, Format, Side
 from ctxls.core.limits import MAX_FILE_BYTES
 from ctxls.engine.errors import InvalidContextError, StorageError
 from ctxls.hosts.session_files import SessionFiles
-from ctxls.hosts.thinking import record_thinking
 from ctxls.store import disk, replacing
 from ctxls.store.ledger import Ledger
-from ctxls.store.records import Kind, Revision
+from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
 
@@ -51,9 +50,9 @@ class Publisher(Generic[DocumentT]):
             self._data, self._document = data, self.parse(decode(data))
         return self._document
 
-    def load(self, ledger: Transaction, revision: Revision) -> DocumentT:
+    def load(self, transaction: Transaction, revision: Revision) -> DocumentT:
         if self._published is None or self._published.revision != revision:
-            text = ledger.text(revision.blocks)
+            text = transaction.text(revision.blocks)
             if not self._data:
                 # The file most likely holds this text, and then needs no parse of its own.
                 self._data, self._document = encode(text), self.parse(text)
@@ -62,28 +61,30 @@ class Publisher(Generic[DocumentT]):
 
     def publish(
         self,
-        ledger: Transaction,
+        transaction: Transaction,
         number: int,
-        kind: Kind,
+        kind: RevisionKind,
         document: DocumentT,
         *,
-        messages: Sequence[str],
+        messages: Sequence[str] | None,
         replaces: DocumentT | None,
         details: Mapping[str, Any],
+        unwritten_size: int = 0,
     ) -> None:
         """Adds a revision. Call `finish` once the transaction has committed."""
-        data = self._bytes_of(document)
-        disk.write_new(self._files.unpublished(number), data)
-        disk.sync_directory(self._files.folder)
-        hides_thinking = self.format.name == "structured"
-        revision = ledger.add_revision(
+        is_in_place = replaces is document and document is self._document
+        data = self._data if is_in_place else self._bytes_of(document)
+        if not is_in_place:
+            disk.write_new(self._files.unpublished(number), data)
+            disk.sync_directory(self._files.folder)
+        revision = transaction.add_revision(
             number,
             kind,
             document,
             messages=messages,
-            replaces=replaces,
+            replaces=None if is_in_place else replaces,
             details=details,
-            unwritten_size=record_thinking(ledger, number, messages) if hides_thinking else 0,
+            unwritten_size=unwritten_size,
         )
         replaced = self._data if replaces is self._document else None
         self._published = _Published(revision, document, replaced)
@@ -97,23 +98,25 @@ class Publisher(Generic[DocumentT]):
 
     def finish(self) -> None:
         """Completes the latest publication if it is unfinished, whichever process began it."""
-        with self._ledger.reading() as ledger:
-            latest = ledger.latest()
+        with self._ledger.reading() as transaction:
+            latest = transaction.latest()
             number = latest.number if latest else 0
             staged = self._files.unpublished(number)
             is_unfinished = latest is not None and staged.exists()
-            replaced = self._replaced_by(ledger, latest) if latest and is_unfinished else None
-        if (uncommitted := self._files.unpublished(number + 1)).exists():
-            disk.remove(uncommitted)
+            replaced = self._replaced_by(transaction, latest) if latest and is_unfinished else None
+        # One transaction may add an edit, and then what the agent appended.
+        for uncommitted in map(self._files.unpublished, (number + 1, number + 2)):
+            if uncommitted.exists():
+                disk.remove(uncommitted)
         if is_unfinished:
             self._put_in_place(number, replaced)
             disk.sync_directory(self._files.folder)
 
-    def _replaced_by(self, ledger: Transaction, revision: Revision) -> bytes | None:
+    def _replaced_by(self, transaction: Transaction, revision: Revision) -> bytes | None:
         known = self._published
         if known and known.revision == revision and known.replaced is not None:
             return known.replaced
-        return encode(ledger.text(revision.replaces)) if revision.replaces else None
+        return encode(transaction.text(revision.replaces)) if revision.replaces else None
 
     def _put_in_place(self, number: int, replaced: bytes | None) -> None:
         staged = self._files.unpublished(number)

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ctxls.core import errors, messages
+from ctxls.core import errors
 from ctxls.core.limits import MAX_FILE_BYTES, MAX_JSON_DEPTH
-from ctxls.core.message_schema import validate_message
-from ctxls.core.messages import Message
+from ctxls.core.nesting import is_too_deep
+from ctxls.dialects import pi_messages
+from ctxls.dialects.pi_messages import Message
+from ctxls.dialects.pi_schema import validate_message
 from ctxls.engine.errors import InvalidMessageError
-from ctxls.formats.structured.json_text.decoding import decode_at
 from ctxls.store.transaction import Transaction
 
 # One message must leave room in the live file, or no edit could ever let it in.
@@ -25,15 +26,23 @@ def from_json(texts: Iterable[str]) -> list[Message]:
     return decoded
 
 
+def listed(history: object) -> list[Any]:
+    if not isinstance(history, list | tuple):
+        raise InvalidMessageError(
+            f"A history must be a list of messages, and this is a {type(history).__name__}."
+        )
+    return list(history)
+
+
 def checked(given: Iterable[Mapping[str, Any]]) -> list[Message]:
     """Private copies, as they will come back from the ledger."""
-    listed = list(given)
+    messages = list(given)
     copies = []
-    for number, message in enumerate(listed, 1):
+    for number, message in enumerate(messages, 1):
         try:
             copies.append(_checked(message))
         except errors.InvalidMessageError as error:
-            place = f"Message {number} of {len(listed)}: " if len(listed) > 1 else ""
+            place = f"Message {number} of {len(messages)}: " if len(messages) > 1 else ""
             raise InvalidMessageError(f"{place}{error}") from None
     return copies
 
@@ -46,18 +55,20 @@ def _checked(message: Mapping[str, Any]) -> Message:
         raise errors.InvalidMessageError(f"Not plain JSON data: {error}.") from error
     validate_message(copy)
     # Python's own limit depends on the caller's stack, so it might refuse the message only later.
-    if decode_at(text, 0) is None:
+    if is_too_deep(copy):
         raise errors.InvalidMessageError(f"It nests more than {MAX_JSON_DEPTH} deep.")
-    images = sum(len(block["data"]) for block in messages.blocks_of_type(copy, "image"))
+    images = sum(len(block["data"]) for block in pi_messages.blocks_of_type(copy, "image"))
     if len(text.encode("utf-8", "surrogatepass")) - images > _MOST_MESSAGE_BYTES:
         limit = _MOST_MESSAGE_BYTES >> 20
         raise errors.InvalidMessageError(f"Its text is over the limit of {limit} MiB.")
     return copy
 
 
-def record(ledger: Transaction, new: Iterable[Message]) -> None:
+def record(transaction: Transaction, new: Iterable[Message]) -> None:
     for message in new:
-        origin = messages.describe_origin(ledger.add_to_audit(to_json(message)), message)
-        for block in messages.blocks_of_type(message, "image"):
-            data = messages.image_bytes(block)
-            ledger.add_image(messages.image_id(block), block["mimeType"], origin, data)
+        origin = pi_messages.describe_origin(transaction.add_to_audit(to_json(message)), message)
+        for block in pi_messages.blocks_of_type(message, "image"):
+            data = pi_messages.image_bytes(block)
+            transaction.add_image(
+                pi_messages.image_id(block), pi_messages.image_type(block), origin, data
+            )

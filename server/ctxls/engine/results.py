@@ -1,9 +1,10 @@
 """What a session returns. A `revision` is the ledger's number, as in `ctxls log`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from ctxls.core.format import FormatName
-from ctxls.core.messages import Message
+from ctxls.dialects.pi_messages import Message
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class Request:
     revision: int
     tokens: int
     """An estimate that covers instructions and tools, but not the output's headroom."""
-    messages: list[Message]
+    messages: list[Any]
+    """In a session with a dialect, the untouched ones are the very objects that were given."""
     notice: str | None = None
     """Why this request fell back, or what an edit dropped unseen. Show it to the person."""
 
@@ -59,3 +61,6 @@ class Status:
     """How many messages the audit log holds."""
     waiting: int
     """How many of them are not in the context yet."""
+    dialect: str | None = None
+    dormant: int = 0
+    """How many edits wait for messages that are gone from the history."""

@@ -12,12 +12,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ctxls.core import messages
 from ctxls.core.errors import CtxlsError, InvalidMessageError
 from ctxls.core.facts import Image
-from ctxls.core.messages import Message
 from ctxls.core.secrets import find_secrets
 from ctxls.core.tokens import Calibration
+from ctxls.dialects import pi_messages
+from ctxls.dialects.pi_messages import Message
 from ctxls.formats.text.marks import find_marks
 from ctxls.formats.text.rendering import message_size
 from ctxls.hosts.thinking import reply_key
@@ -160,31 +160,32 @@ class AgentLog:
             contents.extend(logged)
 
     def _summarize(self, message: Message, offset: int) -> Logged:
-        origin = messages.describe_origin(len(self.contents.conversation) + 1, message)
-        for index, block in enumerate(messages.blocks_of_type(message, "image")):
+        origin = pi_messages.describe_origin(len(self.contents.conversation) + 1, message)
+        for index, block in enumerate(pi_messages.blocks_of_type(message, "image")):
             load = partial(self._load_image, offset, index)
-            image = Image.inspected(block["mimeType"], messages.image_bytes(block), origin, load)
-            self.contents.images_by_bytes.setdefault(messages.image_id(block), image)
+            data = pi_messages.image_bytes(block)
+            image = Image.inspected(pi_messages.image_type(block), data, origin, load)
+            self.contents.images_by_bytes.setdefault(pi_messages.image_id(block), image)
             digest = hashlib.sha256(block["data"].encode()).hexdigest()
             self.contents.images_by_base64.setdefault(digest, image)
-        if find_secrets(thinking := "\n".join(messages.thinking_of(message))):
-            call_ids = (call["id"] for call in messages.blocks_of_type(message, "toolCall"))
-            key = reply_key(call_ids, messages.texts_of(message))
+        if find_secrets(thinking := "\n".join(pi_messages.thinking_of(message))):
+            call_ids = (call["id"] for call in pi_messages.calls_of(message))
+            key = reply_key(call_ids, pi_messages.texts_of(message))
             self.contents.thinking_with_secrets[key] = thinking
         return Logged(
             offset,
-            message_size(message) if messages.is_for_model(message) else 0,
-            messages.reported_tokens(message),
-            messages.awaits_reply(message),
-            message.get("stopReason") == "error",
+            message_size(message) if pi_messages.is_for_model(message) else 0,
+            pi_messages.reported_tokens(message),
+            pi_messages.awaits_reply(message),
+            pi_messages.has_error(message),
             _marker_lines(message),
         )
 
     def _load_image(self, offset: int, index: int) -> bytes:
-        images = list(messages.blocks_of_type(self._message_at(offset), "image"))
+        images = list(pi_messages.blocks_of_type(self._message_at(offset), "image"))
         if index >= len(images):
             raise self._rewritten()
-        return messages.image_bytes(images[index])
+        return pi_messages.image_bytes(images[index])
 
 
 def is_log(path: Path) -> bool:
@@ -210,20 +211,22 @@ def _message_of(row: dict[str, Any]) -> Message | None:
     message = row.get("message")
     if row.get("type") != "message":
         return None
-    if isinstance(message, dict) and message.get("role") not in messages.ROLES:
+    if isinstance(message, dict) and message.get("role") not in pi_messages.ROLES:
         return None
     # Checking a file that has no log must not pay for loading pydantic.
-    from ctxls.core.message_schema import validate_message
+    from ctxls.dialects.pi_schema import validate_message
 
     validate_message(message)
     return message
 
 
 def _marker_lines(message: Message) -> frozenset[str]:
-    thoughts = (block.get("thinking", "") for block in messages.blocks_of_type(message, "thinking"))
-    texts = [*messages.texts_of(message), *thoughts]
+    thoughts = (
+        block.get("thinking", "") for block in pi_messages.blocks_of_type(message, "thinking")
+    )
+    texts = [*pi_messages.texts_of(message), *thoughts]
     lines = {mark.line.strip() for text in texts for mark in find_marks(text)}
     is_empty = not any(text.strip() for text in texts) and all(
-        block["type"] in ("text", "thinking") for block in messages.blocks_of(message)
+        block["type"] in ("text", "thinking") for block in pi_messages.blocks_of(message)
     )
     return frozenset([*lines, *("\\" + line for line in lines), *([""] if is_empty else [])])

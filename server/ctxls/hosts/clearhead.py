@@ -29,14 +29,14 @@ from ctxls.hosts.clearhead_evidence import (
     took,
 )
 from ctxls.hosts.generations import publication_details, unit_counts
-from ctxls.hosts.host import ACCEPTED, PENDING, OnDisk, Standing, State
+from ctxls.hosts.host import ACCEPTED, PENDING, OnDisk, State, SyncStatus
 from ctxls.hosts.outside import OutsideHost
 from ctxls.hosts.pi_files import find_log
 from ctxls.hosts.reworking import was_reworked
 from ctxls.hosts.thinking import thinking_by_reply
 from ctxls.store.blobs import Manifest
 from ctxls.store.ledger import LedgerError
-from ctxls.store.records import Kind, Outcome, Revision
+from ctxls.store.records import Outcome, Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
 _PATTERNS = ("clearhead-*/CONTEXT.json", "pi-context-tidy-*/CONTEXT.json")
@@ -61,14 +61,14 @@ class ClearheadHost(OutsideHost):
         for pattern in _PATTERNS:
             yield from Path(tempfile.gettempdir()).glob(pattern)
 
-    def look(self, on_disk: OnDisk | None, *, record: bool) -> Standing:
-        standing = super().look(on_disk, record=record)
+    def inspect(self, on_disk: OnDisk | None, *, record: bool) -> SyncStatus:
+        sync_status = super().inspect(on_disk, record=record)
         self._last_inode = on_disk.status.st_ino if on_disk else 0
-        return standing
+        return sync_status
 
-    def _without_history(self, on_disk: OnDisk | None) -> Standing:
+    def _without_history(self, on_disk: OnDisk | None) -> SyncStatus:
         if on_disk is None or not self.owns(self.path):
-            return Standing()
+            return SyncStatus()
         if self.log is None and self._log_sought_for != on_disk.status.st_ino:
             self._log_sought_for = on_disk.status.st_ino
             found = find_log(self.path, on_disk.status.st_mtime)
@@ -77,65 +77,67 @@ class ClearheadHost(OutsideHost):
         with suppress(LogError):
             if self.log and (contents := self.log.refresh()).conversation:
                 facts = replace(facts, budget=Budget(calibration=contents.calibration))
-                return Standing(facts, busy=contents.conversation[-1].awaits_reply)
-        return Standing(facts)
+                return SyncStatus(facts, busy=contents.conversation[-1].awaits_reply)
+        return SyncStatus(facts)
 
     def _with_history(
-        self, ledger: Transaction, document: AnyDocument | None, standing: Standing
-    ) -> Standing:
-        baseline = baseline_of(ledger)
+        self, transaction: Transaction, document: AnyDocument | None, sync_status: SyncStatus
+    ) -> SyncStatus:
+        baseline = baseline_of(transaction)
         if baseline is None:
-            return standing
-        facts = self._facts(ledger, baseline, standing.facts)
+            return sync_status
+        facts = self._facts(transaction, baseline, sync_status.facts)
         if self.log:
             hidden = thinking_by_reply(facts.accepted, self.log.contents.thinking_with_secrets)
             facts = replace(facts, hidden_text=hidden)
-        standing = replace(
-            standing, facts=facts, revision=baseline.number if facts.trusted else None
+        sync_status = replace(
+            sync_status, facts=facts, revision=baseline.number if facts.trusted else None
         )
         if document is None or not facts.trusted:
-            return standing
+            return sync_status
         if STRUCTURED.check(as_structured(document), facts).verdict is Verdict.UNCHANGED:
-            return replace(standing, state=State.ACCEPTED, detail=ACCEPTED)
-        return replace(standing, state=State.PENDING, detail=PENDING)
+            return replace(sync_status, state=State.ACCEPTED, detail=ACCEPTED)
+        return replace(sync_status, state=State.PENDING, detail=PENDING)
 
-    def _facts(self, ledger: Transaction, baseline: Revision, others: Facts) -> Facts:
+    def _facts(self, transaction: Transaction, baseline: Revision, others: Facts) -> Facts:
         return replace(
             others,
-            accepted=self._load_accepted(ledger, baseline),
+            accepted=self._load_accepted(transaction, baseline),
             trusted=baseline.accepted,
-            unit_counts=unit_counts(ledger.revisions()),
+            unit_counts=unit_counts(transaction.revisions()),
         )
 
-    def _observe(self, ledger: Transaction, on_disk: OnDisk) -> None:
+    def _observe(self, transaction: Transaction, on_disk: OnDisk) -> None:
         document = as_structured(on_disk.document)
-        if not self._is_new(ledger, document):
+        if not self._is_new(transaction, document):
             return
-        header, baseline = publication.header_of(document), baseline_of(ledger)
+        header, baseline = publication.header_of(document), baseline_of(transaction)
         saw_it_arrive = self.is_watched and self._last_inode is not None
-        if header is None or not self._may_be_published(ledger, on_disk, header, baseline):
-            all_is_seen = saw_it_arrive or is_ours(ledger, document)
-            is_ahead = not is_known(ledger, document) and not (all_is_seen and baseline)
-            self._record(ledger, document, details={"is_ahead": True} if is_ahead else None)
+        if header is None or not self._may_be_published(transaction, on_disk, header, baseline):
+            all_is_seen = saw_it_arrive or is_ours(transaction, document)
+            is_ahead = not is_known(transaction, document) and not (all_is_seen and baseline)
+            self._record(transaction, document, details={"is_ahead": True} if is_ahead else None)
             return
         if baseline and header.generation == baseline.details["generation"]:
-            earlier = as_structured(self._load_accepted(ledger, baseline))
-            kind, follows = Kind.APPEND, publication.extends(earlier, document)
+            earlier = as_structured(self._load_accepted(transaction, baseline))
+            kind, follows = RevisionKind.APPEND, publication.extends(earlier, document)
         else:
-            kind, follows = self._judge_candidate(ledger, baseline, document)
+            kind, follows = self._judge_candidate(transaction, baseline, document)
         trusted = (follows or saw_it_arrive) and self._was_renamed_here(on_disk.status)
-        self._record(ledger, document, kind, accepted=trusted, details=publication_details(header))
+        self._record(
+            transaction, document, kind, accepted=trusted, details=publication_details(header)
+        )
 
-    def _settle(self, ledger: Transaction, disk: AnyDocument | None) -> None:
+    def _settle(self, transaction: Transaction, disk: AnyDocument | None) -> None:
         """A broken file from an unseen generation cannot be compared with our save."""
-        is_opaque = disk and not as_structured(disk).is_readable and is_ahead_of_record(ledger)
-        super()._settle(ledger, None if is_opaque else disk)
+        is_opaque = disk and not as_structured(disk).is_readable and is_ahead_of_record(transaction)
+        super()._settle(transaction, None if is_opaque else disk)
 
     def _may_be_published(
-        self, ledger: Transaction, on_disk: OnDisk, header: Header, baseline: Revision | None
+        self, transaction: Transaction, on_disk: OnDisk, header: Header, baseline: Revision | None
     ) -> bool:
         document = as_structured(on_disk.document)
-        if not publication.could_be_publication(document) or is_ours(ledger, document):
+        if not publication.could_be_publication(document) or is_ours(transaction, document):
             return False
         if baseline is None:
             return True
@@ -146,11 +148,11 @@ class ClearheadHost(OutsideHost):
         ):
             return False
         if header.generation == baseline.details["generation"]:
-            earlier = as_structured(self._load_accepted(ledger, baseline))
+            earlier = as_structured(self._load_accepted(transaction, baseline))
             is_later: bool = header.revision > baseline.details["revision"]
             return publication.extends(earlier, document) if baseline.accepted else is_later
         return all(
-            each.details.get("generation") != header.generation for each in ledger.revisions()
+            each.details.get("generation") != header.generation for each in transaction.revisions()
         )
 
     def _was_renamed_here(self, status: os.stat_result) -> bool:
@@ -160,36 +162,38 @@ class ClearheadHost(OutsideHost):
         return False
 
     def _judge_candidate(
-        self, ledger: Transaction, baseline: Revision | None, published: StructuredDocument
-    ) -> tuple[Kind, bool]:
+        self, transaction: Transaction, baseline: Revision | None, published: StructuredDocument
+    ) -> tuple[RevisionKind, bool]:
         """A new generation follows an acceptance, a rejection or a reset: only content tells.
 
         Also says whether `published` is exactly what the candidate predicts.
         """
-        latest, draft = ledger.latest(), ledger.latest_draft()
+        latest, draft = transaction.latest(), transaction.latest_draft()
         pending = draft if draft and draft.outcome is Outcome.PENDING else None
         if latest is None or (latest == baseline and pending is None):
-            return Kind.RESET if latest else Kind.OBSERVED, False
+            return RevisionKind.RESET if latest else RevisionKind.OBSERVED, False
         blocks = pending.blocks if pending and pending.revision >= latest.number else latest.blocks
-        candidate = as_structured(self.load(ledger, blocks))
+        candidate = as_structured(self.load(transaction, blocks))
         if baseline is None and candidate.frame.generation == published.frame.generation:
-            return Kind.OBSERVED, False
-        facts = self._facts(ledger, baseline, Facts()) if baseline else Facts()
+            return RevisionKind.OBSERVED, False
+        facts = self._facts(transaction, baseline, Facts()) if baseline else Facts()
         report = STRUCTURED.check(candidate, facts)
         origin = baseline.blocks if baseline else pending.base if pending else blocks
         is_exact = not report.errors and took(candidate, facts, published)
-        if is_exact or (not report.errors and self._lives_on(ledger, origin, candidate, published)):
+        if is_exact or (
+            not report.errors and self._lives_on(transaction, origin, candidate, published)
+        ):
             if pending:
-                ledger.settle(pending.id, Outcome.ACCEPTED)
-            return Kind.EDIT, is_exact
-        ledger.reject(blocks, origin, report.reason or "its next publication lacks the edit")
-        return Kind.FALLBACK, False
+                transaction.settle(pending.id, Outcome.ACCEPTED)
+            return RevisionKind.EDIT, is_exact
+        transaction.reject(blocks, origin, report.reason or "its next publication lacks the edit")
+        return RevisionKind.FALLBACK, False
 
     def _lives_on(
-        self, ledger: Transaction, origin: Manifest, candidate: AnyDocument, later: AnyDocument
+        self, transaction: Transaction, origin: Manifest, candidate: AnyDocument, later: AnyDocument
     ) -> bool:
         """Further edits may have been accepted while nobody watched."""
-        base = self.load(ledger, origin)
+        base = self.load(transaction, origin)
         return self.carries(base, candidate, later) or was_reworked(
             STRUCTURED, base, candidate, later
         )
@@ -209,7 +213,7 @@ class ClearheadHost(OutsideHost):
             return False
         if not facts.accepted and STRUCTURED.check(document, Facts()).errors:
             return False
-        with suppress(LedgerError), self.ledger.reading() as ledger:
-            draft = ledger.latest_draft()
-            return draft is None or ledger.text(draft.blocks) != document.text
+        with suppress(LedgerError), self.ledger.reading() as transaction:
+            draft = transaction.latest_draft()
+            return draft is None or transaction.text(draft.blocks) != document.text
         return True

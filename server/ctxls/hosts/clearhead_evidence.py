@@ -18,28 +18,28 @@ def took(candidate: StructuredDocument, facts: Facts, published: StructuredDocum
     return publication.fulfils(predicted, published) and not still_whole
 
 
-def baseline_of(ledger: Transaction) -> Revision | None:
+def baseline_of(transaction: Transaction) -> Revision | None:
     """The latest publication on record, unless the file shows that there has been a later one."""
-    return None if is_ahead_of_record(ledger) else last_publication(ledger.revisions())
+    return None if is_ahead_of_record(transaction) else last_publication(transaction.revisions())
 
 
-def is_ahead_of_record(ledger: Transaction) -> bool:
-    latest = ledger.latest()
+def is_ahead_of_record(transaction: Transaction) -> bool:
+    latest = transaction.latest()
     return bool(latest and latest.details.get("is_ahead"))
 
 
-def is_ours(ledger: Transaction, document: StructuredDocument) -> bool:
-    draft = ledger.latest_draft()
-    return draft is not None and draft.blocks == ledger.store(document)
+def is_ours(transaction: Transaction, document: StructuredDocument) -> bool:
+    draft = transaction.latest_draft()
+    return draft is not None and draft.blocks == transaction.store(document)
 
 
-def is_known(ledger: Transaction, document: StructuredDocument) -> bool:
+def is_known(transaction: Transaction, document: StructuredDocument) -> bool:
     """It names a publication no later than one on record."""
     frame = document.frame
     return any(
         each.details.get("generation") == frame.generation
         and (frame.revision or 0) <= each.details["revision"]
-        for each in ledger.revisions()
+        for each in transaction.revisions()
     )
 
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 from ctxls.conversation.history import Received
-from ctxls.conversation.measures import digest_of
 from ctxls.conversation.receiving import from_storage
 from ctxls.conversation.sending import Binding
 from ctxls.conversation.state import Conversation
@@ -31,7 +30,7 @@ class _Images:
 
 def _load_image(images: _Images, image_id: str) -> Image | None:
     image = images.known.get(image_id)
-    return image and Image(image.media_type, base64.b64encode(image.load()).decode())
+    return Image(image.media_type, base64.b64encode(image.load()).decode()) if image else None
 
 
 class ConversationCache:
@@ -137,9 +136,3 @@ def with_head(conversation: Conversation, head: Head) -> Conversation:
         is_setup_altered=head.is_setup_altered,
         is_named=head.is_named,
     )
-
-
-def redactions_digest(conversation: Conversation) -> str:
-    rules = conversation.redactions
-    fields = [str(rules.covers_secrets), *rules.literals]
-    return digest_of(fields, conversation.key).hex() if rules else ""

@@ -14,8 +14,8 @@ from ctxls.core.facts import Facts
 from ctxls.core.findings import Verdict
 from ctxls.core.format import AnyFormat, PlainMessage
 from ctxls.core.lines import BOM
-from ctxls.core.messages import awaits_reply, first_prompt, plain_message
-from ctxls.hosts.host import ACCEPTED, PENDING, Description, Host, OnDisk, Standing, State
+from ctxls.dialects.pi_messages import awaits_reply, first_prompt, plain_message
+from ctxls.hosts.host import ACCEPTED, PENDING, Description, Host, OnDisk, State, SyncStatus
 from ctxls.hosts.session_files import LIVE_FILE_NAMES, SessionFiles, session_facts
 from ctxls.hosts.thinking import hides_thinking, thinking_by_position
 from ctxls.store import places
@@ -48,38 +48,38 @@ class EngineHost(Host):
     def lock(self) -> AbstractContextManager[None]:
         return locked(self._files.lock)
 
-    def look(self, on_disk: OnDisk | None, *, record: bool) -> Standing:
+    def inspect(self, on_disk: OnDisk | None, *, record: bool) -> SyncStatus:
         disk = on_disk.document if on_disk else None
         self._recent = disk or self._recent
         if record:
-            with suppress(LedgerError), self.ledger.writing() as ledger:
-                self._settle(ledger, disk)
+            with suppress(LedgerError), self.ledger.writing() as transaction:
+                self._settle(transaction, disk)
         try:
-            with self.ledger.reading() as ledger:
-                return self._with_drafts(ledger, disk, self._standing(ledger, disk))
+            with self.ledger.reading() as transaction:
+                return self._with_drafts(transaction, disk, self._sync_status(transaction, disk))
         except CtxlsError as error:
-            return Standing(Facts(gaps=(str(error),)), detail=str(error))
+            return SyncStatus(Facts(gaps=(str(error),)), detail=str(error))
 
-    def _standing(self, ledger: Transaction, disk: AnyDocument | None) -> Standing:
-        standing = self._published(ledger)
-        if disk is None or standing.facts.accepted is None:
-            return standing
-        if disk.equals(standing.facts.accepted) or self._is_unchanged(disk, standing.facts):
-            return replace(standing, state=State.ACCEPTED, detail=ACCEPTED)
-        return replace(standing, state=State.PENDING, detail=PENDING)
+    def _sync_status(self, transaction: Transaction, disk: AnyDocument | None) -> SyncStatus:
+        sync_status = self._published(transaction)
+        if disk is None or sync_status.facts.accepted is None:
+            return sync_status
+        if disk.equals(sync_status.facts.accepted) or self._is_unchanged(disk, sync_status.facts):
+            return replace(sync_status, state=State.ACCEPTED, detail=ACCEPTED)
+        return replace(sync_status, state=State.PENDING, detail=PENDING)
 
-    def _published(self, ledger: Transaction) -> Standing:
+    def _published(self, transaction: Transaction) -> SyncStatus:
         """All that the ledger alone can tell."""
         published = (
-            r for r in ledger.revisions() if not self._files.unpublished(r.number).exists()
+            r for r in transaction.revisions() if not self._files.unpublished(r.number).exists()
         )
         revision = next(published, None)
-        accepted = self._load_accepted(ledger, revision) if revision else None
-        last_message = next(ledger.audit(ledger.audit_length() - 1), None)
-        facts = session_facts(self.ledger, ledger, revision, accepted)
+        accepted = self._load_accepted(transaction, revision) if revision else None
+        last_message = next(transaction.audit(transaction.audit_length() - 1), None)
+        facts = session_facts(self.ledger, transaction, revision, accepted)
         if revision and hides_thinking(accepted):
-            facts = replace(facts, hidden_text=thinking_by_position(ledger.messages(revision)))
-        return Standing(
+            facts = replace(facts, hidden_text=thinking_by_position(transaction.messages(revision)))
+        return SyncStatus(
             facts,
             revision.number if revision else None,
             busy=last_message is not None and awaits_reply(json.loads(last_message)),
@@ -89,27 +89,27 @@ class EngineHost(Host):
         return self.format.check(disk, facts).verdict is Verdict.UNCHANGED
 
     def audit(self) -> Iterator[PlainMessage]:
-        with self.ledger.reading() as ledger:
-            texts = list(ledger.audit())
+        with self.ledger.reading() as transaction:
+            texts = list(transaction.audit())
         return (plain_message(json.loads(text)) for text in texts)
 
     def describe(self) -> Description:
         try:
-            with self.ledger.reading() as ledger:
-                prompt = first_prompt(map(json.loads, ledger.audit()))
-                return Description(ledger.setting("project"), prompt)
+            with self.ledger.reading() as transaction:
+                prompt = first_prompt(map(json.loads, transaction.audit()))
+                return Description(transaction.state.project, prompt)
         except LedgerError:
             return Description()
 
     def native_messages(self, revision: Revision) -> list[PlainMessage] | None:
         if self.format.name != "text":
             return None
-        with self.ledger.reading() as ledger:
-            return [plain_message(json.loads(text)) for text in ledger.messages(revision)]
+        with self.ledger.reading() as transaction:
+            return [plain_message(json.loads(text)) for text in transaction.messages(revision)]
 
     def holds_staged_proposal(self, disk: AnyDocument, base: AnyDocument, facts: Facts) -> bool:
-        with suppress(LedgerError), self.ledger.reading() as ledger:
-            staged = ledger.setting("staged_digest")
+        with suppress(LedgerError), self.ledger.reading() as transaction:
+            staged = transaction.state.staged_digest
             return staged is not None and staged == proposal_digest(disk)
         return False
 

@@ -17,7 +17,7 @@ from ctxls.hosts.reworking import was_reworked
 from ctxls.store.blobs import Manifest
 from ctxls.store.ledger import Ledger
 from ctxls.store.pausing import Flow
-from ctxls.store.records import Draft, Kind, Outcome, Revision
+from ctxls.store.records import Draft, Outcome, Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
 _PATIENCE_SECONDS = 5
@@ -38,7 +38,7 @@ class OnDisk(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Standing:
+class SyncStatus:
     """How a live file stands with its host."""
 
     facts: Facts = field(default_factory=Facts)
@@ -89,7 +89,7 @@ class Host(ABC):
         return [self.path, self.ledger.path]
 
     @abstractmethod
-    def look(self, on_disk: OnDisk | None, *, record: bool) -> Standing:
+    def inspect(self, on_disk: OnDisk | None, *, record: bool) -> SyncStatus:
         """Never fails: an unreadable store is a gap in the facts."""
 
     @abstractmethod
@@ -109,13 +109,13 @@ class Host(ABC):
     def writing(self) -> AbstractContextManager[Transaction]:
         return self.ledger.writing()
 
-    def load(self, ledger: Transaction, manifest: Manifest) -> AnyDocument:
+    def load(self, transaction: Transaction, manifest: Manifest) -> AnyDocument:
         """Shares its blocks with the file as last seen."""
-        return ledger.document(manifest, self._recent or self.format.parse(""))
+        return transaction.document(manifest, self._recent or self.format.parse(""))
 
-    def _load_accepted(self, ledger: Transaction, revision: Revision) -> AnyDocument:
+    def _load_accepted(self, transaction: Transaction, revision: Revision) -> AnyDocument:
         if self._accepted is None or self._accepted[0] != revision.time:
-            self._accepted = (revision.time, self.load(ledger, revision.blocks))
+            self._accepted = (revision.time, self.load(transaction, revision.blocks))
         return self._accepted[1]
 
     def carries(self, base: AnyDocument, draft: AnyDocument, later: AnyDocument) -> bool:
@@ -125,76 +125,86 @@ class Host(ABC):
         merge = self.format.merge(base, draft, later, Facts(), Side.MINE)
         return not merge.conflicts and merge.document.equals(later)
 
-    def _settle(self, ledger: Transaction, disk: AnyDocument | None) -> None:
+    def _settle(self, transaction: Transaction, disk: AnyDocument | None) -> None:
         """Decides the fate of a pending save, if the evidence has come."""
-        draft = ledger.latest_draft()
+        draft = transaction.latest_draft()
         if draft is None or draft.outcome is not Outcome.PENDING:
             return
-        verdict = ledger.first_accepted_after(draft.revision)
-        later = self.load(ledger, verdict.blocks) if verdict else disk
+        verdict = transaction.first_accepted_after(draft.revision)
+        later = self.load(transaction, verdict.blocks) if verdict else disk
         if later is None:
             return
-        saved = self.load(ledger, draft.blocks)
+        saved = self.load(transaction, draft.blocks)
         if not saved.equals(later):
-            base = self._overwritten_since(ledger, draft, saved, later)
+            base = self._overwritten_since(transaction, draft, saved, later)
             if base is not None:
-                is_reworked = was_reworked(self.format, self.load(ledger, base), saved, later)
-                ledger.rebase(draft.id, base)
-                ledger.settle(draft.id, Outcome.SUPERSEDED if is_reworked else Outcome.OVERWRITTEN)
+                is_reworked = was_reworked(self.format, self.load(transaction, base), saved, later)
+                transaction.rebase(draft.id, base)
+                transaction.settle(
+                    draft.id, Outcome.SUPERSEDED if is_reworked else Outcome.OVERWRITTEN
+                )
                 return
         if verdict:
-            ledger.settle(draft.id, Outcome.ACCEPTED)
+            transaction.settle(draft.id, Outcome.ACCEPTED)
 
     def _overwritten_since(
-        self, ledger: Transaction, draft: Draft, saved: AnyDocument, later: AnyDocument
+        self, transaction: Transaction, draft: Draft, saved: AnyDocument, later: AnyDocument
     ) -> Manifest | None:
         """The last version that `later` carries, if that is not `saved`.
 
         Saves in a row share a base, and the host may have read any one of them.
         """
-        base = self.load(ledger, draft.base)
-        for earlier in islice(ledger.drafts(), 1, 1 + _MOST_EARLIER_SAVES_TRIED):
+        base = self.load(transaction, draft.base)
+        for earlier in islice(transaction.drafts(), 1, 1 + _MOST_EARLIER_SAVES_TRIED):
             if (earlier.outcome, earlier.base) != (Outcome.PENDING, draft.base):
                 break
-            step = self.load(ledger, earlier.blocks)
+            step = self.load(transaction, earlier.blocks)
             if not self.carries(step, saved, later) and self.carries(base, step, later):
                 return earlier.blocks
         return None if self.carries(base, saved, later) else draft.base
 
     def _with_drafts(
-        self, ledger: Transaction, disk: AnyDocument | None, standing: Standing
-    ) -> Standing:
+        self, transaction: Transaction, disk: AnyDocument | None, sync_status: SyncStatus
+    ) -> SyncStatus:
         """Lets what became of the latest drafts overrule what the file alone says."""
-        unresolved = list(takewhile(lambda d: d.outcome is not Outcome.ACCEPTED, ledger.drafts()))
+        unresolved = list(
+            takewhile(lambda d: d.outcome is not Outcome.ACCEPTED, transaction.drafts())
+        )
         if not unresolved:
-            return standing
+            return sync_status
         draft = unresolved[0]
-        lost = next((draft for draft in unresolved if _is_lost(ledger, draft)), None)
-        if lost and ledger.first_accepted_after(lost.revision, Kind.EDIT):
+        lost = next((draft for draft in unresolved if _is_lost(transaction, draft)), None)
+        if lost and transaction.first_accepted_after(lost.revision, RevisionKind.EDIT):
             lost = None
-        standing = replace(standing, lost_draft=lost)
+        sync_status = replace(sync_status, lost_draft=lost)
         if draft.outcome is Outcome.PENDING and disk:
-            return replace(standing, state=State.PENDING, detail=PENDING)
+            return replace(sync_status, state=State.PENDING, detail=PENDING)
         if draft.outcome is Outcome.OVERWRITTEN and draft == lost:
-            return replace(standing, state=State.OVERWRITTEN, detail=_OVERWRITTEN)
+            return replace(sync_status, state=State.OVERWRITTEN, detail=_OVERWRITTEN)
         if (
             draft.outcome is Outcome.REJECTED
-            and standing.state is not State.PENDING
+            and sync_status.state is not State.PENDING
             and draft == lost
         ):
             detail = f"The host rejected the file ({draft.reason}) and dropped every edit."
-            return replace(standing, state=State.REJECTED, detail=detail)
-        if draft.outcome is Outcome.REJECTED and disk and ledger.text(draft.blocks) == disk.text:
+            return replace(sync_status, state=State.REJECTED, detail=detail)
+        if (
+            draft.outcome is Outcome.REJECTED
+            and disk
+            and transaction.text(draft.blocks) == disk.text
+        ):
             detail = f"The host refuses this file: {draft.reason}"
-            return replace(standing, state=State.REJECTED, detail=detail)
-        return standing
+            return replace(sync_status, state=State.REJECTED, detail=detail)
+        return sync_status
 
 
-def _is_lost(ledger: Transaction, draft: Draft) -> bool:
+def _is_lost(transaction: Transaction, draft: Draft) -> bool:
     """A rejected draft is lost only if the host published over it."""
     if draft.outcome is Outcome.REJECTED:
-        later = takewhile(lambda revision: revision.number > draft.revision, ledger.revisions())
-        return any(revision.kind is Kind.FALLBACK for revision in later)
+        later = takewhile(
+            lambda revision: revision.number > draft.revision, transaction.revisions()
+        )
+        return any(revision.kind is RevisionKind.FALLBACK for revision in later)
     return draft.outcome is Outcome.OVERWRITTEN
 
 

@@ -4,25 +4,18 @@ The rows form a tree, and the branch that counts is the path to the last row. On
 latest compaction stands for all that came before the rows which it keeps.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ctxls.core import messages
 from ctxls.core.errors import InvalidMessageError
-from ctxls.core.message_schema import validate_message
-from ctxls.core.messages import Message
+from ctxls.dialects import pi_messages
+from ctxls.dialects.pi_log_rows import message_of_row
+from ctxls.dialects.pi_messages import Message
+from ctxls.dialects.pi_schema import validate_message
 from ctxls.hosts.agent_log import LogError, parse_row
 from ctxls.store import disk
 
-# For each type of row that stands for a message: its role, and the members that it takes along.
-_MESSAGE_ROWS = {
-    "compaction": ("compactionSummary", ("summary", "tokensBefore")),
-    "branch_summary": ("branchSummary", ("summary", "fromId")),
-    "custom_message": ("custom", ("customType", "content", "display", "details")),
-}
 _ROWS_WITHOUT_MESSAGE = (
     "context_edit",
     "custom",
@@ -117,13 +110,13 @@ def _after_compaction(path: list[_Row], rows: list[_Row]) -> list[_Row]:
 
 
 def _take(branch: Branch, row: _Row, edits: dict[str, Any]) -> None:
-    message, kind = _message_of(row.members), row.members.get("type")
+    message, kind = message_of_row(row.members), row.members.get("type")
     if row.id in edits and edits[row.id] is None:
         return
     if message is None:
         (branch.unreadable_lines if kind == "message" else branch.unknown_lines).append(row.line)
         return
-    if message.get("role") not in messages.ROLES:
+    if message.get("role") not in pi_messages.ROLES:
         branch.unknown_lines.append(row.line)
         return
     if isinstance(edit := edits.get(row.id), dict) and "content" in message:
@@ -133,18 +126,3 @@ def _take(branch: Branch, row: _Row, edits: dict[str, Any]) -> None:
         branch.messages.append(message)
     except (InvalidMessageError, RecursionError):
         branch.unreadable_lines.append(row.line)
-
-
-def _message_of(row: dict[str, Any]) -> Message | None:
-    kind, message = str(row.get("type")), row.get("message")
-    if kind == "message" and isinstance(message, dict):
-        # Logs before version 3 have another name for this role.
-        return {**message, "role": "custom"} if message.get("role") == "hookMessage" else message
-    if kind not in _MESSAGE_ROWS:
-        return None
-    role, names = _MESSAGE_ROWS[kind]
-    made = {"role": role, **{name: row[name] for name in names if name in row}}
-    with suppress(ValueError, OverflowError):
-        written = datetime.fromisoformat(str(row.get("timestamp")))
-        made["timestamp"] = round(written.timestamp() * 1000)
-    return made

@@ -22,7 +22,7 @@ from ctxls.formats.native.reading import request_of
 from ctxls.formats.native.syntax import marker_line
 from ctxls.hosts.conversation_cache import ConversationCache
 from ctxls.hosts.engine import EngineHost
-from ctxls.hosts.host import Description, OnDisk, Standing
+from ctxls.hosts.host import Description, OnDisk, SyncStatus
 from ctxls.hosts.images import SessionImages
 from ctxls.hosts.session_files import SessionFiles, session_budget
 from ctxls.store.conversations import conversation_at
@@ -52,10 +52,10 @@ class NativeHost(EngineHost):
     def watched_files(self) -> list[Path]:
         return [*super().watched_files(), self._flow.path]
 
-    def look(self, on_disk: OnDisk | None, *, record: bool) -> Standing:
-        return replace(super().look(on_disk, record=record), flow=self._flow.current())
+    def inspect(self, on_disk: OnDisk | None, *, record: bool) -> SyncStatus:
+        return replace(super().inspect(on_disk, record=record), flow=self._flow.current())
 
-    def _published(self, transaction: Transaction) -> Standing:
+    def _published(self, transaction: Transaction) -> SyncStatus:
         """The tables are those of the latest revision, whether or not the file has it yet."""
         revision = transaction.latest()
         if revision is None:
@@ -71,7 +71,7 @@ class NativeHost(EngineHost):
         }
         # Worked out here, so that no keystroke has to.
         assert state.conversation.outbound
-        return Standing(
+        return SyncStatus(
             replace(facts, hidden_text=HiddenText(hidden)),
             revision.number,
             busy=_is_in_mid_turn(state),
@@ -81,13 +81,13 @@ class NativeHost(EngineHost):
 
     def audit(self) -> Iterator[PlainMessage]:
         with self.ledger.reading() as transaction:
-            dialect, texts = DIALECTS[transaction.setting("dialect")], list(transaction.audit())
+            dialect, texts = DIALECTS[transaction.state.dialect or ""], list(transaction.audit())
         return (plain_segment(s) for text in texts for s in dialect.decode(json.loads(text)))
 
     def describe(self) -> Description:
         try:
             with self.ledger.reading() as transaction:
-                project, model = transaction.setting("project"), _model(transaction)
+                project, model = transaction.state.project, _model(transaction)
                 latest = transaction.latest()
                 document = self._load_accepted(transaction, latest) if latest else None
         except CtxlsError:
@@ -102,9 +102,9 @@ class NativeHost(EngineHost):
 
     def native_messages(self, revision: Revision) -> list[PlainMessage] | None:
         """An earlier revision's parts may have left the history, so its text must do."""
-        standing = self.look(None, record=False)
-        load = standing.facts.load_messages
-        return load() if load and standing.revision == revision.number else None
+        sync_status = self.inspect(None, record=False)
+        load = sync_status.facts.load_messages
+        return load() if load and sync_status.revision == revision.number else None
 
 
 def native_facts(
@@ -143,7 +143,7 @@ def _remarks(transaction: Transaction, conversation: Conversation) -> Iterator[s
             f"{counted(count, 'edit')} {'lies' if count == 1 else 'lie'} dormant, for messages "
             "that are gone or cannot be told for sure."
         )
-    if remark := transaction.setting("remark"):
+    if remark := transaction.state.remark:
         yield str(remark)
 
 

@@ -11,13 +11,13 @@ from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
 from ctxls.core.format import AnyFormat, PlainMessage
-from ctxls.core.messages import Message, first_prompt, plain_message
+from ctxls.dialects.pi_messages import Message, first_prompt, plain_message
 from ctxls.hosts.agent_log import AgentLog, LogError
-from ctxls.hosts.host import Description, Host, OnDisk, Standing
+from ctxls.hosts.host import Description, Host, OnDisk, SyncStatus
 from ctxls.store import disk, places, pruning
 from ctxls.store.ledger import Ledger, LedgerError
 from ctxls.store.lock import locked
-from ctxls.store.records import Kind, Revision
+from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
 
@@ -48,10 +48,10 @@ class OutsideHost(Host):
     def writing(self) -> Iterator[Transaction]:
         if not self.ledger.exists():
             pruning.forget_stale_ledgers()
-            with self.ledger.creating() as ledger:
-                ledger.set(observed=True, path=str(self.path))
-        with self.ledger.writing() as ledger:
-            yield ledger
+            with self.ledger.creating() as transaction:
+                transaction.set(observed=True, path=str(self.path))
+        with self.ledger.writing() as transaction:
+            yield transaction
 
     def keeps_history(self) -> bool:
         return self.records_every_version or self.ledger.exists()
@@ -59,57 +59,65 @@ class OutsideHost(Host):
     def watched_files(self) -> list[Path]:
         return super().watched_files() + ([self.log.path] if self.log else [])
 
-    def look(self, on_disk: OnDisk | None, *, record: bool) -> Standing:
+    def inspect(self, on_disk: OnDisk | None, *, record: bool) -> SyncStatus:
         document = on_disk.document if on_disk else None
         self._recent = document or self._recent
-        standing = self._without_history(on_disk)
+        sync_status = self._without_history(on_disk)
         try:
             if record and on_disk and self.keeps_history():
-                with self.writing() as ledger:
-                    self._observe(ledger, on_disk)
-                    self._settle(ledger, document)
+                with self.writing() as transaction:
+                    self._observe(transaction, on_disk)
+                    self._settle(transaction, document)
             if not self.ledger.exists():
-                return standing
-            with self.ledger.reading() as ledger:
-                standing = self._with_history(ledger, document, standing)
-                return self._with_drafts(ledger, document, standing)
+                return sync_status
+            with self.ledger.reading() as transaction:
+                sync_status = self._with_history(transaction, document, sync_status)
+                return self._with_drafts(transaction, document, sync_status)
         except CtxlsError as error:
             advice = " `ctxls forget` clears it." if isinstance(error, LedgerError) else ""
-            gaps = (*standing.facts.gaps, f"{error}{advice}")
-            return replace(standing, facts=replace(standing.facts, gaps=gaps), detail=gaps[-1])
+            gaps = (*sync_status.facts.gaps, f"{error}{advice}")
+            return replace(
+                sync_status, facts=replace(sync_status.facts, gaps=gaps), detail=gaps[-1]
+            )
 
-    def _without_history(self, on_disk: OnDisk | None) -> Standing:
-        return Standing(Facts())
+    def _without_history(self, on_disk: OnDisk | None) -> SyncStatus:
+        return SyncStatus(Facts())
 
     def _with_history(
-        self, ledger: Transaction, document: AnyDocument | None, standing: Standing
-    ) -> Standing:
-        return standing
+        self, transaction: Transaction, document: AnyDocument | None, sync_status: SyncStatus
+    ) -> SyncStatus:
+        return sync_status
 
-    def _observe(self, ledger: Transaction, on_disk: OnDisk) -> None:
-        if self._is_new(ledger, on_disk.document):
-            self._record(ledger, on_disk.document)
+    def _observe(self, transaction: Transaction, on_disk: OnDisk) -> None:
+        if self._is_new(transaction, on_disk.document):
+            self._record(transaction, on_disk.document)
 
-    def _is_new(self, ledger: Transaction, document: AnyDocument) -> bool:
-        latest = ledger.latest()
-        return latest is None or latest.blocks != ledger.store(document)
+    def _is_new(self, transaction: Transaction, document: AnyDocument) -> bool:
+        latest = transaction.latest()
+        return latest is None or latest.blocks != transaction.store(document)
 
     def _record(
         self,
-        ledger: Transaction,
+        transaction: Transaction,
         document: AnyDocument,
-        kind: Kind | None = None,
+        kind: RevisionKind | None = None,
         *,
         accepted: bool = False,
         details: dict[str, Any] | None = None,
     ) -> Revision:
         if kind is None:
-            draft = ledger.latest_draft()
-            kind = Kind.SAVED if draft and draft.blocks == ledger.store(document) else Kind.OBSERVED
-        latest = ledger.latest()
+            draft = transaction.latest_draft()
+            kind = (
+                RevisionKind.SAVED
+                if draft and draft.blocks == transaction.store(document)
+                else RevisionKind.OBSERVED
+            )
+        latest = transaction.latest()
         number = latest.number + 1 if latest else 1
-        revision = ledger.add_revision(number, kind, document, accepted=accepted, details=details)
-        pruning.prune_observed(ledger)
+        revision = transaction.add_revision(
+            number, kind, document, accepted=accepted, details=details
+        )
+        pruning.prune_observed(transaction)
         return revision
 
     def audit(self) -> Iterator[PlainMessage]:

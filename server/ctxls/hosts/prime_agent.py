@@ -14,9 +14,9 @@ from ctxls.formats.text import TEXT
 from ctxls.formats.text.document import TextDocument
 from ctxls.hosts import prime_evidence, prime_files
 from ctxls.hosts.agent_log import AgentLog, Contents, LogError
-from ctxls.hosts.host import ACCEPTED, Description, OnDisk, Standing, State
+from ctxls.hosts.host import ACCEPTED, Description, OnDisk, State, SyncStatus
 from ctxls.hosts.outside import OutsideHost
-from ctxls.store.records import Kind, Revision
+from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
 _LONGEST_SILENT_TURN_SECONDS = 600
@@ -48,15 +48,15 @@ class PrimeAgentHost(OutsideHost):
         still_whole = prime_evidence.appended_turns(_as_text(base), _as_text(later)) is not None
         return (appended is not None and not still_whole) or super().carries(base, draft, later)
 
-    def _without_history(self, on_disk: OnDisk | None) -> Standing:
+    def _without_history(self, on_disk: OnDisk | None) -> SyncStatus:
         try:
             self._contents = contents = self._read_log()
         except LogError as error:
             self._contents = None
-            return Standing(Facts(gaps=(str(error),)))
+            return SyncStatus(Facts(gaps=(str(error),)))
         facts = Facts(logged=self._marker_lines(0), budget=Budget(calibration=contents.calibration))
         derivation = self._derivation(on_disk.document) if on_disk else None
-        return Standing(self._with_images(facts, derivation), busy=self._is_busy(contents))
+        return SyncStatus(self._with_images(facts, derivation), busy=self._is_busy(contents))
 
     def _read_log(self) -> Contents:
         if not self.log.path.exists():
@@ -97,33 +97,33 @@ class PrimeAgentHost(OutsideHost):
         return replace(facts, images=dict(images), images_are_complete=not contents.broken_lines)
 
     def _with_history(
-        self, ledger: Transaction, document: AnyDocument | None, standing: Standing
-    ) -> Standing:
-        facts = self._with_images(standing.facts, ledger.setting("image_ids"))
-        revision = ledger.latest(accepted_only=True)
+        self, transaction: Transaction, document: AnyDocument | None, sync_status: SyncStatus
+    ) -> SyncStatus:
+        facts = self._with_images(sync_status.facts, transaction.setting("image_ids"))
+        revision = transaction.latest(accepted_only=True)
         if revision is None:
-            return replace(standing, facts=facts)
-        accepted = self._load_accepted(ledger, revision)
+            return replace(sync_status, facts=facts)
+        accepted = self._load_accepted(transaction, revision)
         logged = self._marker_lines(revision.details["logged"])
         facts = replace(facts, accepted=accepted, logged=logged)
-        standing = replace(standing, facts=facts, revision=revision.number)
+        sync_status = replace(sync_status, facts=facts, revision=revision.number)
         if document and document.equals(accepted):
-            return replace(standing, state=State.ACCEPTED, detail=ACCEPTED)
-        return standing
+            return replace(sync_status, state=State.ACCEPTED, detail=ACCEPTED)
+        return sync_status
 
-    def _observe(self, ledger: Transaction, on_disk: OnDisk) -> None:
+    def _observe(self, transaction: Transaction, on_disk: OnDisk) -> None:
         document = _as_text(on_disk.document)
-        if self._is_new(ledger, document):
-            details = {"logged": self._log_position(document, ledger.latest())}
-            self._record(ledger, document, details=details)
-        revisions = ledger.revisions()
+        if self._is_new(transaction, document):
+            details = {"logged": self._log_position(document, transaction.latest())}
+            self._record(transaction, document, details=details)
+        revisions = transaction.revisions()
         latest, previous = next(revisions), next(revisions, None)
-        if latest.kind is not Kind.SAVED:
-            if not ledger.setting("image_ids") and (derivation := self._derivation(document)):
-                ledger.set(image_ids=derivation)
+        if latest.kind is not RevisionKind.SAVED:
+            if not transaction.setting("image_ids") and (derivation := self._derivation(document)):
+                transaction.set(image_ids=derivation)
             if previous and not latest.accepted and self._contents:
-                self._weigh(ledger, previous, latest, document)
-        self._notice_refusal(ledger, latest, document)
+                self._weigh(transaction, previous, latest, document)
+        self._notice_refusal(transaction, latest, document)
 
     def _log_position(self, document: TextDocument, previous: Revision | None) -> int:
         """How many logged messages came before this version."""
@@ -139,9 +139,9 @@ class PrimeAgentHost(OutsideHost):
         return floor if previous else count
 
     def _weigh(
-        self, ledger: Transaction, previous: Revision, latest: Revision, document: TextDocument
+        self, transaction: Transaction, previous: Revision, latest: Revision, document: TextDocument
     ) -> None:
-        earlier = _as_text(self.load(ledger, previous.blocks))
+        earlier = _as_text(self.load(transaction, previous.blocks))
         appended = prime_evidence.appended_turns(earlier, document)
         start = previous.details["logged"]
         count = (
@@ -149,39 +149,48 @@ class PrimeAgentHost(OutsideHost):
         )
         if not appended or not count:
             return
-        if count < len(appended) and self._undoes_save(ledger, previous, document):
+        if count < len(appended) and self._undoes_save(transaction, previous, document):
             return
         if not previous.accepted:
-            is_first = ledger.latest(accepted_only=True) is None and previous.kind is Kind.OBSERVED
-            ledger.mark_accepted(previous.number, Kind.OBSERVED if is_first else Kind.EDIT)
-        facts = replace(self._logged_facts(ledger, start), accepted=earlier)
+            is_first = (
+                transaction.latest(accepted_only=True) is None
+                and previous.kind is RevisionKind.OBSERVED
+            )
+            transaction.mark_accepted(
+                previous.number, RevisionKind.OBSERVED if is_first else RevisionKind.EDIT
+            )
+        facts = replace(self._logged_facts(transaction, start), accepted=earlier)
         doubts = (f for f in TEXT.check(document, facts).findings if f.severity in _DOUBTS)
         if count == len(appended) and not any(
             f.span.start >= document.starts[-1 - count] for f in doubts
         ):
-            ledger.mark_accepted(latest.number, Kind.APPEND)
+            transaction.mark_accepted(latest.number, RevisionKind.APPEND)
 
-    def _undoes_save(self, ledger: Transaction, previous: Revision, later: TextDocument) -> bool:
-        draft = ledger.latest_draft()
+    def _undoes_save(
+        self, transaction: Transaction, previous: Revision, later: TextDocument
+    ) -> bool:
+        draft = transaction.latest_draft()
         if draft is None or draft.blocks != previous.blocks:
             return False
-        base, saved = (self.load(ledger, each) for each in (draft.base, draft.blocks))
+        base, saved = (self.load(transaction, each) for each in (draft.base, draft.blocks))
         return not self.carries(base, saved, later)
 
-    def _logged_facts(self, ledger: Transaction, start: int) -> Facts:
+    def _logged_facts(self, transaction: Transaction, start: int) -> Facts:
         return self._with_images(
-            Facts(logged=self._marker_lines(start)), ledger.setting("image_ids")
+            Facts(logged=self._marker_lines(start)), transaction.setting("image_ids")
         )
 
     def _notice_refusal(
-        self, ledger: Transaction, latest: Revision, document: TextDocument
+        self, transaction: Transaction, latest: Revision, document: TextDocument
     ) -> None:
         """A file with errors that stays as it is while a request fails was refused."""
         since = self._contents.conversation[latest.details["logged"] :] if self._contents else []
         if not latest.accepted and any(logged.is_failed_reply for logged in since):
-            facts = self._with_history(ledger, None, Standing(self._logged_facts(ledger, 0))).facts
+            facts = self._with_history(
+                transaction, None, SyncStatus(self._logged_facts(transaction, 0))
+            ).facts
             if errors := TEXT.check(document, facts).errors:
-                ledger.reject(latest.blocks, latest.blocks, errors[0].message)
+                transaction.reject(latest.blocks, latest.blocks, errors[0].message)
 
 
 def _as_text(document: AnyDocument) -> TextDocument:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ctxls.core.alignment import common_prefix
 from ctxls.core.lines import with_lf
-from ctxls.core.messages import Message, blocks_of_type, texts_of
+from ctxls.dialects.pi_messages import Message, blocks_of_type, calls_of, verbatim_texts
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.reading import read_turns
 from ctxls.formats.text.syntax import unescape
@@ -45,8 +45,7 @@ def _said(turns: Sequence[Turn]) -> list[tuple[str, str]]:
 def shows(turn: Turn, message: Message) -> bool:
     if (turn.role == "assistant") != (message["role"] == "assistant"):
         return False
-    texts = [message["output"]] if message["role"] == "bashExecution" else texts_of(message)
-    names = [call["name"] for call in blocks_of_type(message, "toolCall")]
+    texts, names = verbatim_texts(message), [call["name"] for call in calls_of(message)]
     signs = [sign for text in texts if (sign := with_lf(text).strip())] or names
     if not signs:
         return bool(turn.images) if any(blocks_of_type(message, "image")) else not turn.size

@@ -9,8 +9,8 @@ from typing import Self
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.core.format import FormatName, PlainMessage
-from ctxls.core.messages import plain_message
 from ctxls.core.tokens import Budget, Calibration
+from ctxls.dialects.pi_messages import plain_message
 from ctxls.formats.structured import render
 from ctxls.hosts.generations import unit_counts
 from ctxls.hosts.images import SessionImages
@@ -68,10 +68,10 @@ class SessionFiles:
 
 def session_budget(transaction: Transaction) -> Budget:
     return Budget(
-        window=transaction.setting("window"),
+        window=transaction.state.window,
         calibration=_stored_calibration(transaction),
-        fixed_size=transaction.setting("fixed_size", 0),
-        headroom=transaction.setting("headroom"),
+        fixed_size=transaction.state.fixed_size,
+        headroom=transaction.state.headroom,
     )
 
 
@@ -100,7 +100,7 @@ def session_facts(
     accepted: AnyDocument | None,
 ) -> Facts:
     """`accepted` is the text of `revision`, the one that the live file descends from."""
-    is_structured = transaction.setting("document") == "structured"
+    is_structured = transaction.state.document == "structured"
     last = revision.number if revision and is_structured else 0
     publications = (each for each in transaction.revisions() if each.number <= last)
     return Facts(
@@ -111,14 +111,14 @@ def session_facts(
         budget=session_budget(transaction),
         thinking_sizes=thinking_sizes(transaction, revision) if revision and is_structured else {},
         load_messages=partial(native_messages, ledger, revision) if revision else None,
-        unshown_calls=transaction.setting("unshown_calls", 0),
+        unshown_calls=transaction.state.unshown_calls,
     )
 
 
 def native_messages(ledger: Ledger, revision: Revision) -> list[PlainMessage]:
     with ledger.reading() as transaction:
         stored = list(map(json.loads, transaction.messages(revision)))
-        is_structured = transaction.setting("document") == "structured"
+        is_structured = transaction.state.document == "structured"
     if is_structured:
         return [plain_message(each)._replace(texts=render.plain(each).texts) for each in stored]
     return list(map(plain_message, stored))

@@ -9,7 +9,7 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.format import PlainMessage
 from ctxls.core.hidden_text import HiddenText
 from ctxls.core.lines import with_lf
-from ctxls.core.messages import Message, thinking_of
+from ctxls.dialects.pi_messages import Message, thinking_of
 from ctxls.formats.structured.baseline import readable
 from ctxls.formats.structured.units import string_at
 from ctxls.store.records import Revision

@@ -12,15 +12,15 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.format import HighlightKind
 from ctxls.core.inert import excerpt, markdown_text
 from ctxls.core.spans import Span
-from ctxls.lsp.asked import Asked
+from ctxls.lsp.document_request import DocumentRequest
 from ctxls.lsp.positions import Json
 
 TOKEN_TYPES: tuple[str, ...] = get_args(HighlightKind)
 _SYMBOL_KINDS = {"user": types.SymbolKind.Event, "assistant": types.SymbolKind.Function}
 
 
-def completion(asked: Asked, params: types.CompletionParams) -> Json:
-    snapshot, offset = asked.snapshot, asked.positions.offset(params.position)
+def completion(request: DocumentRequest, params: types.CompletionParams) -> Json:
+    snapshot, offset = request.snapshot, request.positions.offset(params.position)
     items = []
     for rank, each in enumerate(
         snapshot.format.complete(snapshot.document, offset, snapshot.facts)
@@ -39,41 +39,42 @@ def completion(asked: Asked, params: types.CompletionParams) -> Json:
                 "filterText": each.edit.text
                 if each.edit.text.startswith(typed)
                 else typed + each.label,
-                "textEdit": asked.positions.text_edit(each.edit),
+                "textEdit": request.positions.text_edit(each.edit),
             }
         )
     return {"isIncomplete": True, "items": items}
 
 
-def hover(asked: Asked, params: types.HoverParams) -> Json | None:
-    found = hover_at(asked.snapshot, asked.positions.offset(params.position))
+def hover(request: DocumentRequest, params: types.HoverParams) -> Json | None:
+    found = hover_at(request.snapshot, request.positions.offset(params.position))
     if found is None:
         return None
-    formats = asked.supports("text_document.hover.content_format") or [types.MarkupKind.Markdown]
+    formats = request.supports("text_document.hover.content_format") or [types.MarkupKind.Markdown]
     if types.MarkupKind.Markdown in formats:
         paragraphs = [f"**{markdown_text(found.title)}**", *map(markdown_text, found.lines)]
         with suppress(CtxlsError, OSError):
-            paragraphs += [asked.pictures.markdown(found.image)] if found.image else []
+            paragraphs += [request.pictures.markdown(found.image)] if found.image else []
         contents = {"kind": "markdown", "value": "\n\n".join(paragraphs)}
     else:
         contents = {"kind": "plaintext", "value": "\n".join([found.title, *found.lines])}
-    return {"contents": contents, "range": asked.positions.range(found.span)}
+    return {"contents": contents, "range": request.positions.range(found.span)}
 
 
-def document_symbols(asked: Asked, params: types.DocumentSymbolParams) -> list[Json]:
-    is_tree = asked.supports("text_document.document_symbol.hierarchical_document_symbol_support")
+def document_symbols(request: DocumentRequest, params: types.DocumentSymbolParams) -> list[Json]:
+    is_tree = request.supports("text_document.document_symbol.hierarchical_document_symbol_support")
     symbols = []
-    for row in sizes.rows(asked.snapshot):
+    for row in sizes.rows(request.snapshot):
         kind = _SYMBOL_KINDS.get(row.role, types.SymbolKind.Object).value
-        symbol, extent = {"name": row.title, "kind": kind}, asked.positions.range(row.span)
+        symbol, extent = {"name": row.title, "kind": kind}, request.positions.range(row.span)
         detail = f"{sizes.about(row.tokens)} · {row.summary}"
         if not is_tree:
             symbols.append(
-                symbol | {"containerName": detail, "location": {"uri": asked.uri, "range": extent}}
+                symbol
+                | {"containerName": detail, "location": {"uri": request.uri, "range": extent}}
             )
             continue
-        head = asked.positions.range(row.head)
-        children = _slot_symbols(asked, row) if len(row.entry.parts) > 1 else []
+        head = request.positions.range(row.head)
+        children = _slot_symbols(request, row) if len(row.entry.parts) > 1 else []
         symbols.append(
             symbol
             | {"detail": detail, "range": extent, "selectionRange": head, "children": children}
@@ -81,12 +82,12 @@ def document_symbols(asked: Asked, params: types.DocumentSymbolParams) -> list[J
     return symbols
 
 
-def _slot_symbols(asked: Asked, row: sizes.Row) -> list[Json]:
-    extents = [asked.positions.range(part.span.shifted(row.start)) for part in row.entry.parts]
+def _slot_symbols(request: DocumentRequest, row: sizes.Row) -> list[Json]:
+    extents = [request.positions.range(part.span.shifted(row.start)) for part in row.entry.parts]
     return [
         {
             "name": excerpt(f"{part.name} · {part.role} {part.tool or ''}"),
-            "detail": sizes.about(asked.snapshot.facts.budget.tokens_of(part.size)),
+            "detail": sizes.about(request.snapshot.facts.budget.tokens_of(part.size)),
             "kind": types.SymbolKind.String.value,
             "range": extent,
             "selectionRange": extent,
@@ -95,33 +96,35 @@ def _slot_symbols(asked: Asked, row: sizes.Row) -> list[Json]:
     ]
 
 
-def folding_ranges(asked: Asked, params: types.FoldingRangeParams) -> list[Json]:
-    extents = (map(asked.snapshot.document.line_at, row.span) for row in sizes.rows(asked.snapshot))
+def folding_ranges(request: DocumentRequest, params: types.FoldingRangeParams) -> list[Json]:
+    extents = (
+        map(request.snapshot.document.line_at, row.span) for row in sizes.rows(request.snapshot)
+    )
     return [{"startLine": first, "endLine": last} for first, last in extents if last > first]
 
 
-def code_lenses(asked: Asked, params: types.CodeLensParams) -> list[Json]:
+def code_lenses(request: DocumentRequest, params: types.CodeLensParams) -> list[Json]:
     return [
-        {"range": asked.positions.range(Span(at, at)), "command": {"title": title, "command": ""}}
-        for at, title in (sizes.lenses(asked.snapshot) if asked.settings.code_lens else ())
+        {"range": request.positions.range(Span(at, at)), "command": {"title": title, "command": ""}}
+        for at, title in (sizes.lenses(request.snapshot) if request.settings.code_lens else ())
     ]
 
 
 def semantic_tokens(
-    asked: Asked, params: types.SemanticTokensParams | types.SemanticTokensRangeParams
+    request: DocumentRequest, params: types.SemanticTokensParams | types.SemanticTokensRangeParams
 ) -> Json:
-    document = asked.snapshot.document
+    document = request.snapshot.document
     wanted = Span(0, document.length)
     if isinstance(params, types.SemanticTokensRangeParams):
-        wanted = asked.positions.span(params.range)
+        wanted = request.positions.span(params.range)
     data: list[int] = []
     last_line = last_column = 0
     for index in range(document.index_at(wanted.start), document.index_at(wanted.end) + 1):
         text = document.blocks[index].text
-        for span, kind in asked.snapshot.format.highlight(document, index):
-            line, column = asked.positions.line_and_column(document.starts[index] + span.start)
+        for span, kind in request.snapshot.format.highlight(document, index):
+            line, column = request.positions.line_and_column(document.starts[index] + span.start)
             step = column - last_column if line == last_line else column
-            width = asked.positions.width(text[span.start : span.end])
+            width = request.positions.width(text[span.start : span.end])
             data += (line - last_line, step, width, TOKEN_TYPES.index(kind), 0)
             last_line, last_column = line, column
     return {"data": data}

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
 from ctxls.core.errors import CtxlsError
-from ctxls.core.message_schema import first_problem
+from ctxls.dialects.pi_schema import first_problem
 from ctxls.lsp import code_actions, editing, features, parameters, saving, slots, views
-from ctxls.lsp.asked import Asked
+from ctxls.lsp.document_request import DocumentRequest
 from ctxls.lsp.lifeline import exit_with
 from ctxls.lsp.protocol import Encoded, encode
 from ctxls.lsp.server import Server
@@ -20,7 +20,7 @@ from ctxls.store import disk
 _Handler = Callable[[Server, Any], Awaitable[object]]
 _LEGEND = types.SemanticTokensLegend(features.TOKEN_TYPES, [])
 
-_FEATURES: dict[str, tuple[Callable[[Asked, Any], object], object]] = {
+_FEATURES: dict[str, tuple[Callable[[DocumentRequest, Any], object], object]] = {
     types.TEXT_DOCUMENT_COMPLETION: (
         features.completion,
         types.CompletionOptions(["[", "=", " ", '"']),
@@ -104,14 +104,14 @@ def _register_lifecycle(server: Server) -> None:
 
 
 def _on_snapshot(
-    server: Server, feature: Callable[[Asked, Any], object]
+    server: Server, feature: Callable[[DocumentRequest, Any], object]
 ) -> Callable[[Any], Awaitable[Encoded]]:
     async def answer(params: Any) -> Encoded:
         document = server.documents.get(params.text_document.uri)
         if document is None or document.refusal:
             return encode(None)
         snapshot = document.snapshot(server.window)
-        asked = Asked(
+        request = DocumentRequest(
             document.uri,
             document.version,
             snapshot,
@@ -121,7 +121,7 @@ def _on_snapshot(
             server.settings,
             can_reapply=bool(document.last_status and document.last_status["canReapply"]),
         )
-        return await server.compute(lambda: encode(feature(asked, params)))
+        return await server.compute(lambda: encode(feature(request, params)))
 
     return answer
 

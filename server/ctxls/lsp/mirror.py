@@ -12,7 +12,7 @@ from typing import TypeVar
 from ctxls.core.errors import describe_bug
 from ctxls.store.watching import Watcher
 from ctxls.workspace.bases import Bases
-from ctxls.workspace.live_file import LiveFile, Look
+from ctxls.workspace.live_file import FileState, LiveFile
 
 T = TypeVar("T")
 # Each holds the file's bytes, and an editor that stops reading stalls the event loop.
@@ -25,7 +25,7 @@ class Mirror:
     def __init__(self, path: Path, window: int | None) -> None:
         self.live = LiveFile(path, window)
         self.bases = Bases(self.live)
-        self.look: Look | None = None
+        self.file_state: FileState | None = None
         self.conflict_tokens: dict[str, str] = {}
         """Of the conflict that each tab was last asked about, by its base's name or its URI."""
         self.writer = ThreadPoolExecutor(1)
@@ -35,10 +35,10 @@ class Mirror:
     async def write(self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self.writer.submit(work))
 
-    def watch(self, on_look: Callable[[Look], None]) -> None:
+    def watch(self, on_look: Callable[[FileState], None]) -> None:
         """Calls `on_look` on the running event loop."""
         loop = asyncio.get_running_loop()
-        waiting: deque[Look] = deque(maxlen=_MOST_WAITING_LOOKS)
+        waiting: deque[FileState] = deque(maxlen=_MOST_WAITING_LOOKS)
 
         def hand_over() -> None:
             if waiting:
@@ -46,7 +46,7 @@ class Mirror:
 
         def look_again() -> None:
             try:
-                waiting.append(self.live.look())
+                waiting.append(self.live.inspect())
             except Exception as error:
                 logging.getLogger(__name__).error("Cannot look at a file: %s", describe_bug(error))
             with suppress(RuntimeError):  # The loop has closed.

@@ -18,12 +18,12 @@ from ctxls.core.spans import Edit
 from ctxls.core.tokens import Budget
 from ctxls.formats.structured.baseline import of_generation, readable
 from ctxls.formats.table import format_of
-from ctxls.hosts.host import Standing
+from ctxls.hosts.host import SyncStatus
 from ctxls.hosts.outside import OutsideHost
 from ctxls.lsp.mirror import Mirror
 from ctxls.lsp.positions import Json, Positions
 from ctxls.workspace.buffer import Buffer
-from ctxls.workspace.live_file import Look
+from ctxls.workspace.live_file import FileState
 
 GUARDED_SCHEME = "ctxls"
 
@@ -69,26 +69,34 @@ class OpenDocument:
         return was_typed_in and not self.is_guarded and is_new
 
     def snapshot(self, window: int | None) -> Snapshot:
-        look = self.mirror.look if self.mirror else None
-        facts = look.standing.facts if look else Facts(budget=Budget(window))
-        if look and look.on_disk and _is_a_generation_behind(self.buffer, look.on_disk.document):
+        file_state = self.mirror.file_state if self.mirror else None
+        facts = file_state.sync_status.facts if file_state else Facts(budget=Budget(window))
+        if (
+            file_state
+            and file_state.on_disk
+            and _is_a_generation_behind(self.buffer, file_state.on_disk.document)
+        ):
             # The guarded save carries it over. Until then its IDs are those of its base.
             facts = replace(facts, accepted=self.buffer.base, trusted=False, unit_counts={})
         return Snapshot(self.format, self.buffer.document, replace(facts, base=self.buffer.base))
 
     def status(self, window: int | None) -> Json:
-        look = self.mirror.look if self.mirror else None
-        standing = look.standing if look else Standing(Facts(budget=Budget(window)))
-        on_disk = look.on_disk.document if look and look.on_disk else None
+        file_state = self.mirror.file_state if self.mirror else None
+        sync_status = (
+            file_state.sync_status if file_state else SyncStatus(Facts(budget=Budget(window)))
+        )
+        on_disk = file_state.on_disk.document if file_state and file_state.on_disk else None
         return {
-            "revision": standing.revision,
-            "state": standing.state,
-            "tokens": Snapshot(self.format, on_disk or self.buffer.document, standing.facts).tokens,
-            "limit": standing.facts.budget.limit,
+            "revision": sync_status.revision,
+            "state": sync_status.state,
+            "tokens": Snapshot(
+                self.format, on_disk or self.buffer.document, sync_status.facts
+            ).tokens,
+            "limit": sync_status.facts.budget.limit,
             "host": self.mirror.live.host.name if self.mirror else OutsideHost.name,
-            "detail": standing.detail,
-            "busy": standing.busy,
-            "canReapply": standing.lost_draft is not None,
+            "detail": sync_status.detail,
+            "busy": sync_status.busy,
+            "canReapply": sync_status.lost_draft is not None,
             "version": f"{hash(tuple(on_disk.texts())):x}" if on_disk else None,
         }
 
@@ -110,7 +118,7 @@ def _is_a_generation_behind(buffer: Buffer, on_disk: AnyDocument) -> bool:
 
 
 def open_document(
-    item: types.TextDocumentItem, mirror: Mirror | None, look: Look | None
+    item: types.TextDocumentItem, mirror: Mirror | None, file_state: FileState | None
 ) -> OpenDocument:
     """With a mirror this reads the ledger, so it belongs on a worker."""
     format = mirror.live.format if mirror else format_of(item.uri, item.language_id)
@@ -121,14 +129,14 @@ def open_document(
     if mirror is None:
         parsed = format.parse(item.text)
         return OpenDocument(item.uri, item.version, format, Buffer(parsed, parsed), None)
-    buffer = _open_buffer(item.text, mirror, look, item.uri)
+    buffer = _open_buffer(item.text, mirror, file_state, item.uri)
     return OpenDocument(item.uri, item.version, format, buffer, mirror)
 
 
-def _open_buffer(text: str, mirror: Mirror, look: Look | None, uri: str) -> Buffer:
+def _open_buffer(text: str, mirror: Mirror, file_state: FileState | None, uri: str) -> Buffer:
     """Works out what a text that the editor has just shown us descends from."""
     document = mirror.live.parse(text)
-    on_disk = look.on_disk if look else None
+    on_disk = file_state.on_disk if file_state else None
     if on_disk is None:
         return Buffer(document, mirror.bases.find(uri) or document)
     current = on_disk.document if document.has_bom else on_disk.document.without_bom()

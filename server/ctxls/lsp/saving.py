@@ -15,7 +15,7 @@ from ctxls.lsp.open_document import OpenDocument
 from ctxls.lsp.positions import Json
 from ctxls.lsp.server import Server
 from ctxls.workspace import history, saving
-from ctxls.workspace.live_file import Look
+from ctxls.workspace.live_file import FileState
 from ctxls.workspace.saving import SaveResult, SaveStatus
 
 _LOST_BASE = (
@@ -80,7 +80,7 @@ async def _conclude(
     replaceable: AnyDocument | None = None,
 ) -> Json:
     """The buffer follows the file if it is unmodified, or still holds the `replaceable` text."""
-    server.take_look(mirror, result.look)
+    server.take_look(mirror, result.file_state)
     if not result.succeeded:
         server.warn(result.message)
     elif document and not document.is_guarded:
@@ -93,14 +93,14 @@ async def _bring_up_to_date(
 ) -> None:
     """Leaves alone a buffer that was typed in meanwhile: its next save merges again."""
     buffer, version, snapshot = document.buffer, document.version, document.snapshot(server.window)
-    if mirror.look and mirror.look.on_disk:
-        buffer.offer(mirror.look.document)
+    if mirror.file_state and mirror.file_state.on_disk:
+        buffer.offer(mirror.file_state.document)
         server.store_base(document)
         if buffer.document.equals_but_for_line_ends(replaceable or buffer.base):
             current = (
-                mirror.look.document
+                mirror.file_state.document
                 if buffer.document.has_bom
-                else mirror.look.document.without_bom()
+                else mirror.file_state.document.without_bom()
             )
             if edits := await server.compute(lambda: edits_between(snapshot.document, current)):
                 await apply_edits(
@@ -112,9 +112,9 @@ async def restore(server: Server, params: parameters.Restore) -> Json:
     mirror = server.mirror(params.uri)
 
     def work() -> SaveResult:
-        look = mirror.live.look()
-        draft = history.restored(mirror.live, look, params.revision)
-        return saving.save(mirror.live, look.document, draft, force=params.force)
+        file_state = mirror.live.inspect()
+        draft = history.restored(mirror.live, file_state, params.revision)
+        return saving.save(mirror.live, file_state.document, draft, force=params.force)
 
     return await _conclude(
         server, mirror, await mirror.write(work), server.documents.get(params.uri)
@@ -133,9 +133,9 @@ async def read(server: Server, params: parameters.Read) -> Json:
         return await mirror.write(
             lambda: {"text": well_formed(stored(mirror, name).text), "base": name}
         )
-    look = await mirror.write(mirror.live.look)
-    server.take_look(mirror, look)
-    document = look.document.without_bom()
+    file_state = await mirror.write(mirror.live.inspect)
+    server.take_look(mirror, file_state)
+    document = file_state.document.without_bom()
     tab = server.documents.get(params.uri)
     in_editor, version = (tab.buffer.document, tab.version) if tab else (None, None)
 
@@ -167,8 +167,8 @@ async def write(server: Server, params: parameters.Write) -> Json:
     answer, draft = await write_draft(server, params, draft_from)
     if document and draft:
         document.buffer.saved(draft)
-        if document.mirror and document.mirror.look and document.mirror.look.on_disk:
-            document.buffer.offer(document.mirror.look.document)
+        if document.mirror and document.mirror.file_state and document.mirror.file_state.on_disk:
+            document.buffer.offer(document.mirror.file_state.document)
     return answer
 
 
@@ -179,7 +179,7 @@ async def write_draft(
     mirror = server.mirror(params.uri)
     find = mirror.bases.find
 
-    def work() -> tuple[Json, Look | None, AnyDocument | None]:
+    def work() -> tuple[Json, FileState | None, AnyDocument | None]:
         base = find(params.base)
         pairs = [(find(each.base), find(each.draft)) for each in params.earlier]
         earlier = [saving.Change(old, new) for old, new in pairs if old and new]
@@ -201,9 +201,9 @@ async def write_draft(
         answer = _describe(server, mirror, params.base, result, draft)
         # A draft that gave way is not in the file, so undoing back to it must conflict again.
         if not result.succeeded or result.gave_way:
-            return answer, result.look, None
-        return answer | {"base": mirror.bases.keep(draft)}, result.look, draft
+            return answer, result.file_state, None
+        return answer | {"base": mirror.bases.keep(draft)}, result.file_state, draft
 
-    answer, look, draft = await mirror.write(work)
-    server.take_look(mirror, look)
+    answer, file_state, draft = await mirror.write(work)
+    server.take_look(mirror, file_state)
     return {"base": params.base} | answer, draft

@@ -31,7 +31,7 @@ from ctxls.lsp.parameters import Settings
 from ctxls.lsp.pictures import Pictures
 from ctxls.lsp.positions import Json, Positions
 from ctxls.lsp.protocol import Protocol, make_converter
-from ctxls.workspace.live_file import Look
+from ctxls.workspace.live_file import FileState
 
 T = TypeVar("T")
 _MOST_IDLE_MIRRORS = 2
@@ -120,7 +120,7 @@ class Server(LanguageServer):
         if uri in self.documents:
             return self.document(uri).snapshot(self.window)
         live = self.mirror(uri).live
-        return await self.compute(lambda: live.snapshot(live.look()))
+        return await self.compute(lambda: live.snapshot(live.inspect()))
 
     def open(self, item: types.TextDocumentItem) -> None:
         if path_of(item.uri) is None:
@@ -131,15 +131,15 @@ class Server(LanguageServer):
         self._hold([item.uri], self._open_file(item, mirror))
 
     async def _open_file(self, item: types.TextDocumentItem, mirror: Mirror) -> None:
-        def work() -> tuple[OpenDocument, Look]:
-            look = mirror.live.look()
-            return open_document(item, mirror, look), look
+        def work() -> tuple[OpenDocument, FileState]:
+            file_state = mirror.live.inspect()
+            return open_document(item, mirror, file_state), file_state
 
         try:
-            document, look = await mirror.write(work)
+            document, file_state = await mirror.write(work)
         finally:
             self._opening -= Counter([mirror])
-        self.take_look(mirror, look)
+        self.take_look(mirror, file_state)
         self._add(document)
         if document.mirror:
             mirror.watch(partial(self.take_look, mirror))
@@ -196,23 +196,25 @@ class Server(LanguageServer):
             self._refresh(list(self.documents.values()))
 
     async def _look_again(self, mirror: Mirror) -> None:
-        self.take_look(mirror, await mirror.write(mirror.live.look))
+        self.take_look(mirror, await mirror.write(mirror.live.inspect))
 
-    def take_look(self, mirror: Mirror, look: Look | None) -> None:
-        previous = mirror.look
-        if look is None or (previous and previous.serial >= look.serial):
+    def take_look(self, mirror: Mirror, file_state: FileState | None) -> None:
+        previous = mirror.file_state
+        if file_state is None or (previous and previous.serial >= file_state.serial):
             return
-        mirror.look = look
+        mirror.file_state = file_state
         documents = self.documents_of(mirror)
         for document in documents:
             self._show_look(document)
-        if documents and (previous is None or previous.standing.facts != look.standing.facts):
+        if documents and (
+            previous is None or previous.sync_status.facts != file_state.sync_status.facts
+        ):
             self._refresh(documents)
 
     def _show_look(self, document: OpenDocument) -> None:
         mirror = document.mirror
-        if mirror and mirror.look and mirror.look.on_disk:
-            document.buffer.offer(mirror.look.on_disk.document)
+        if mirror and mirror.file_state and mirror.file_state.on_disk:
+            document.buffer.offer(mirror.file_state.on_disk.document)
             self.store_base(document)
         status = document.status(self.window)
         if status != document.last_status:

@@ -48,9 +48,9 @@ def _preview(live: LiveFile | None, snapshot: Snapshot) -> Json:
 
 
 def _stored_view(live: LiveFile, params: parameters.View) -> Json:
-    look = live.look()
+    file_state = live.inspect()
     if params.view == "disk":
-        return _view("On disk", look.document.text)
+        return _view("On disk", file_state.document.text)
     if params.view == "audit":
         warning = "Audit log: the original messages. This is not what the model gets.\n\n"
         return _view("Audit log", warning + transcript(live.host.audit()))
@@ -67,7 +67,7 @@ def _stored_view(live: LiveFile, params: parameters.View) -> Json:
 
 
 def _history(live: LiveFile | None) -> list[Json]:
-    return [each._asdict() for each in history.list_revisions(live, live.look())] if live else []
+    return [each._asdict() for each in history.list_revisions(live, live.inspect())] if live else []
 
 
 async def revisions(server: Server, params: parameters.OfFile) -> list[Json]:

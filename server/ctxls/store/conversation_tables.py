@@ -43,8 +43,6 @@ class Head:
     is_named: bool = True
     is_answered: bool = False
     request_size: int = 0
-    redactions: str = ""
-    """A digest of the rules that the latest revision follows."""
     refusal: Sequence[object] | None = None
     fixed_secrets: Sequence[str] = ()
 

@@ -92,6 +92,8 @@ def _collect_blobs(transaction: Transaction) -> None:
     connection = transaction.connection
     query = "SELECT id FROM blobs EXCEPT SELECT blob FROM audit"
     unused = {blob for (blob,) in connection.execute(query)}
+    if transaction.state.dialect:
+        unused.difference_update(blob for (blob,) in connection.execute("SELECT blob FROM history"))
     for (manifest,) in connection.execute(_MANIFESTS):
         if manifest is not None:
             unused.difference_update(unpack(manifest))

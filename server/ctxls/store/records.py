@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ctxls.store.blobs import Manifest
 
 
-class Kind(StrEnum):
+class RevisionKind(StrEnum):
     """How a revision came about."""
 
     CREATED = "created"
@@ -36,7 +36,7 @@ class Outcome(StrEnum):
 class Revision(NamedTuple):
     number: int
     time: float
-    kind: Kind
+    kind: RevisionKind
     accepted: bool
     size: int
     blocks: Manifest

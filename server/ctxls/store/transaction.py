@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from ctxls.core.document import AnyDocument
 from ctxls.store.blobs import BlobCache, Manifest, load_text, store_text
-from ctxls.store.records import Draft, Kind, Outcome, Revision
+from ctxls.store.records import Draft, Outcome, Revision, RevisionKind
+from ctxls.store.session_state import SessionState
 from ctxls.store.validation import check_row, checked_setting
 
 _Enum = TypeVar("_Enum", bound=StrEnum)
@@ -21,6 +22,10 @@ class Transaction:
     def __init__(self, connection: sqlite3.Connection, caches: Mapping[str, BlobCache]) -> None:
         self.connection = connection
         self._caches = caches
+
+    @property
+    def state(self) -> SessionState:
+        return SessionState(self)
 
     def setting(self, name: str, default: Any = None) -> Any:
         row = self._row("SELECT value FROM settings WHERE name = ?", name)
@@ -57,7 +62,9 @@ class Transaction:
         row = self._row("SELECT * FROM revisions WHERE number = ?", str(number))
         return _revision(row) if row else None
 
-    def first_accepted_after(self, number: int, kind: Kind | None = None) -> Revision | None:
+    def first_accepted_after(
+        self, number: int, kind: RevisionKind | None = None
+    ) -> Revision | None:
         row = self._row(
             "SELECT * FROM revisions WHERE number > ? AND accepted AND kind = coalesce(?, kind) "
             "ORDER BY number",
@@ -69,7 +76,7 @@ class Transaction:
     def add_revision(
         self,
         number: int,
-        kind: Kind,
+        kind: RevisionKind,
         document: AnyDocument,
         *,
         accepted: bool = True,
@@ -98,7 +105,7 @@ class Transaction:
         self.connection.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         return revision
 
-    def mark_accepted(self, number: int, kind: Kind) -> None:
+    def mark_accepted(self, number: int, kind: RevisionKind) -> None:
         query = "UPDATE revisions SET accepted = 1, kind = ? WHERE number = ?"
         self.connection.execute(query, (kind, number))
 
@@ -186,7 +193,7 @@ def _revision(row: Sequence[Any]) -> Revision:
     if not isinstance(details := json.loads(row[-1]), dict):
         raise sqlite3.DatabaseError("a revision's details are not an object")
     return Revision._make(row)._replace(
-        kind=_member(Kind, row[2]), accepted=bool(row[3]), details=details
+        kind=_member(RevisionKind, row[2]), accepted=bool(row[3]), details=details
     )
 
 

@@ -29,9 +29,9 @@ class Bases:
         if name is None and (found := next(known, None)):
             return found
         name = name or f"@{secrets.token_hex(8)}"
-        with suppress(CtxlsError), self._live.locked(), self._live.host.writing() as ledger:
-            ledger.pin(name, ledger.store(document))
-            pruning.prune_drafts(ledger)
+        with suppress(CtxlsError), self._live.locked(), self._live.host.writing() as transaction:
+            transaction.pin(name, transaction.store(document))
+            pruning.prune_drafts(transaction)
         latest = [*self._remembered.items(), (name, document)]
         self._remembered = dict(latest[-_MOST_REMEMBERED:])
         return name
@@ -39,15 +39,15 @@ class Bases:
     def find(self, name: str) -> AnyDocument | None:
         if name in self._remembered:
             return self._remembered[name]
-        with suppress(LedgerError), self._live.host.ledger.reading() as ledger:
-            if manifest := ledger.pinned(name):
-                return self._live.parse(ledger.text(manifest))
+        with suppress(LedgerError), self._live.host.ledger.reading() as transaction:
+            if manifest := transaction.pinned(name):
+                return self._live.parse(transaction.text(manifest))
         return None
 
     def drop(self, name: str) -> None:
         self._remembered = {n: each for n, each in self._remembered.items() if n != name}
-        with suppress(LedgerError), self._live.host.ledger.writing() as ledger:
-            ledger.unpin(name)
+        with suppress(LedgerError), self._live.host.ledger.writing() as transaction:
+            transaction.unpin(name)
 
     def guess(self, document: AnyDocument, on_disk: AnyDocument, name: str) -> AnyDocument:
         """The base of a text that an editor has opened, and that is not the file's.
@@ -56,9 +56,9 @@ class Bases:
         doubt, what the text lacks at its end counts as never seen, and not as deleted.
         """
         versions = [on_disk]
-        with suppress(LedgerError), self._live.host.ledger.reading() as ledger:
-            recent = islice(ledger.revisions(), _MOST_REVISIONS_TRIED)
-            versions += [ledger.document(each.blocks, on_disk) for each in recent]
+        with suppress(LedgerError), self._live.host.ledger.reading() as transaction:
+            recent = islice(transaction.revisions(), _MOST_REVISIONS_TRIED)
+            versions += [transaction.document(each.blocks, on_disk) for each in recent]
         if any(map(document.equals_but_for_line_ends, versions)):
             return document
         if stored := self.find(name):

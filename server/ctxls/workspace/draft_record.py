@@ -24,18 +24,18 @@ class DraftRecord:
 
     def keep(self, current: AnyDocument, merged: AnyDocument) -> None:
         try:
-            with self._host.writing() as ledger:
-                base, earlier = ledger.store(current), ledger.latest_draft()
+            with self._host.writing() as transaction:
+                base, earlier = transaction.store(current), transaction.latest_draft()
                 if earlier and earlier.outcome is Outcome.PENDING and earlier.blocks == base:
                     base = earlier.base
-                draft_id = ledger.add_draft(ledger.store(merged), base, Outcome.PENDING)
-                pruning.prune_drafts(ledger)
+                draft_id = transaction.add_draft(transaction.store(merged), base, Outcome.PENDING)
+                pruning.prune_drafts(transaction)
             self._id = draft_id
         except LedgerError as error:
             self.problem = str(error)
 
     def withdraw(self) -> None:
         if self._id is not None:
-            with suppress(LedgerError), self._host.writing() as ledger:
-                ledger.remove_draft(self._id)
+            with suppress(LedgerError), self._host.writing() as transaction:
+                transaction.remove_draft(self._id)
             self._id = None

@@ -17,8 +17,8 @@ from ctxls.formats.structured.publication import bring_forward
 from ctxls.formats.structured.restoring import names_another_generation
 from ctxls.hosts.generations import last_publication
 from ctxls.store.ledger import LedgerError
-from ctxls.store.records import Draft, Kind, Outcome, Revision
-from ctxls.workspace.live_file import LiveFile, Look
+from ctxls.store.records import Draft, Outcome, Revision, RevisionKind
+from ctxls.workspace.live_file import FileState, LiveFile
 from ctxls.workspace.saving import LOST_EDIT, SaveResult, save
 
 _MOST_EDITS_SEARCHED = 10
@@ -38,13 +38,13 @@ def _revisions(live: LiveFile) -> list[Revision]:
     """Newest first."""
     if not live.host.ledger.exists():
         return []
-    with live.host.ledger.reading() as ledger:
-        return list(ledger.revisions())
+    with live.host.ledger.reading() as transaction:
+        return list(transaction.revisions())
 
 
-def list_revisions(live: LiveFile, look: Look) -> list[Listed]:
+def list_revisions(live: LiveFile, file_state: FileState) -> list[Listed]:
     revisions = _revisions(live)
-    tokens = [look.standing.facts.budget.request_tokens(each.size) for each in revisions]
+    tokens = [file_state.sync_status.facts.budget.request_tokens(each.size) for each in revisions]
     return [
         Listed(each.number, each.time, each.kind, each.accepted, after, after - before)
         for each, (after, before) in zip(revisions, pairwise([*tokens, *tokens[-1:]]), strict=True)
@@ -54,10 +54,14 @@ def list_revisions(live: LiveFile, look: Look) -> list[Listed]:
 def load_revision(live: LiveFile, number: int | None) -> tuple[Revision, AnyDocument]:
     """`None` stands for the latest accepted one."""
     if live.host.ledger.exists():
-        with live.host.ledger.reading() as ledger:
-            found = ledger.latest(accepted_only=True) if number is None else ledger.revision(number)
+        with live.host.ledger.reading() as transaction:
+            found = (
+                transaction.latest(accepted_only=True)
+                if number is None
+                else transaction.revision(number)
+            )
             if found:
-                return found, live.parse(ledger.text(found.blocks))
+                return found, live.parse(transaction.text(found.blocks))
     if number is None:
         raise CtxlsError(f"No version of {live.path} is known to have been accepted yet.")
     raise CtxlsError(f"{live.path} has no revision {number}. `ctxls log` lists its revisions.")
@@ -80,11 +84,11 @@ def model_messages(live: LiveFile | None, snapshot: Snapshot) -> list[PlainMessa
     return snapshot.format.read(document, facts)
 
 
-def restored(live: LiveFile, look: Look, number: int) -> AnyDocument:
+def restored(live: LiveFile, file_state: FileState, number: int) -> AnyDocument:
     """The draft that, saved with the file as its base, brings a revision back."""
-    current = look.document
-    if live.format.check(current, look.standing.facts).errors:
-        current = look.standing.facts.accepted or current
+    current = file_state.document
+    if live.format.check(current, file_state.sync_status.facts).errors:
+        current = file_state.sync_status.facts.accepted or current
     if isinstance(current, StructuredDocument) and not current.is_readable:
         current = _stand_in_for_broken(live, current)
     draft: AnyDocument = live.format.restore(load_revision(live, number)[1], current)
@@ -106,43 +110,48 @@ def _stand_in_for_broken(live: LiveFile, broken: StructuredDocument) -> AnyDocum
 
 
 def reapply(live: LiveFile, prefer: Side | None = None) -> SaveResult:
-    look = live.look()
-    lost = look.standing.lost_draft or _last_overwritten(live)
+    file_state = live.inspect()
+    lost = file_state.sync_status.lost_draft or _last_overwritten(live)
     if lost is None:
         raise CtxlsError(f"No edit of {live.path} is known to have been lost.")
-    with live.host.ledger.reading() as ledger:
-        base, draft = (live.parse(ledger.text(each)) for each in (lost.base, lost.blocks))
+    with live.host.ledger.reading() as transaction:
+        base, draft = (live.parse(transaction.text(each)) for each in (lost.base, lost.blocks))
     caveat = ""
     if lost.outcome is Outcome.REJECTED:
-        facts, earlier = look.standing.facts, _edits_before_rejection(live, look.document, lost)
+        facts, earlier = (
+            file_state.sync_status.facts,
+            _edits_before_rejection(live, file_state.document, lost),
+        )
         merge = live.format.merge(base, draft, earlier, facts, Side.MINE)
-        base, draft = look.document, merge.document
+        base, draft = file_state.document, merge.document
         if merge.conflicts or live.format.check(draft, facts).errors:
             draft, caveat = earlier, _LEFT_OUT
     result = save(live, base, draft, prefer=prefer)
     if result.succeeded:
-        with suppress(LedgerError), live.host.ledger.writing() as ledger:
-            ledger.settle(lost.id, Outcome.SUPERSEDED)
+        with suppress(LedgerError), live.host.ledger.writing() as transaction:
+            transaction.settle(lost.id, Outcome.SUPERSEDED)
         return SaveResult(
-            result.status, result.message.replace(LOST_EDIT, "") + caveat, live.look()
+            result.status, result.message.replace(LOST_EDIT, "") + caveat, live.inspect()
         )
     return result
 
 
 def _last_overwritten(live: LiveFile) -> Draft | None:
     """No longer offered once a later edit was accepted, but still there for whoever asks."""
-    with suppress(LedgerError), live.host.ledger.reading() as ledger:
-        return next((each for each in ledger.drafts() if each.outcome is Outcome.OVERWRITTEN), None)
+    with suppress(LedgerError), live.host.ledger.reading() as transaction:
+        return next(
+            (each for each in transaction.drafts() if each.outcome is Outcome.OVERWRITTEN), None
+        )
     return None
 
 
 def _edits_before_rejection(live: LiveFile, document: AnyDocument, lost: Draft) -> AnyDocument:
     """A rejection drops every accepted edit too."""
     earlier = [each for each in _revisions(live) if each.number <= lost.revision]
-    since_edit = list(takewhile(lambda each: each.kind is not Kind.EDIT, earlier))
+    since_edit = list(takewhile(lambda each: each.kind is not RevisionKind.EDIT, earlier))
     if len(since_edit) < len(earlier):
         run = reversed(earlier[: len(since_edit) + 1])
-        in_force = takewhile(lambda each: each.kind is not Kind.FALLBACK, run)
+        in_force = takewhile(lambda each: each.kind is not RevisionKind.FALLBACK, run)
         last_good = [each for each in in_force if "generation" in each.details][-1]
         old = load_revision(live, last_good.number)[1]
         assert isinstance(old, StructuredDocument)
@@ -155,7 +164,7 @@ def sources_of_deleted(live: LiveFile, snapshot: Snapshot) -> Iterator[Source]:
     """The accepted revision, those that stood just before an edit, and the audit log."""
     with suppress(LedgerError):
         revisions = _revisions(live)
-        edited = (old for new, old in pairwise(revisions) if new.kind is not Kind.APPEND)
+        edited = (old for new, old in pairwise(revisions) if new.kind is not RevisionKind.APPEND)
         for revision in [*revisions[:1], *islice(edited, _MOST_EDITS_SEARCHED)]:
             document = load_revision(live, revision.number)[1]
             yield Source(f"revision {revision.number}", messages_of(snapshot.of(document)))

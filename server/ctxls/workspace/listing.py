@@ -53,7 +53,7 @@ def _project_of(live: LiveFile) -> Path | None:
     try:
         if isinstance(live.host, OutsideHost):
             # Such a host finds its log, which names the project, when it looks at the file.
-            live.look(record=False)
+            live.inspect(record=False)
         project = live.host.describe().project
     except Exception as error:
         _warn_of_damage(live, error)
@@ -96,11 +96,13 @@ def _warn_of_damage(live: LiveFile, error: Exception) -> None:
 
 
 def _describe(live: LiveFile) -> Context | None:
-    look = live.look(record=False)
-    if look.on_disk is None:
+    file_state = live.inspect(record=False)
+    if file_state.on_disk is None:
         return None
     description = live.host.describe()
-    summaries = (entry.summary for _, entry in look.document.entries() if entry.role == "user")
+    summaries = (
+        entry.summary for _, entry in file_state.document.entries() if entry.role == "user"
+    )
     return Context(
         str(live.path),
         live.host.name,
@@ -108,8 +110,8 @@ def _describe(live: LiveFile) -> Context | None:
         description.project,
         description.prompt or next(summaries, ""),
         description.is_subagent,
-        look.on_disk.status.st_mtime,
-        live.snapshot(look).tokens,
-        look.standing.facts.budget.limit,
-        look.standing.state,
+        file_state.on_disk.status.st_mtime,
+        live.snapshot(file_state).tokens,
+        file_state.sync_status.facts.budget.limit,
+        file_state.sync_status.state,
     )

@@ -14,7 +14,7 @@ from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import AnyFormat
 from ctxls.hosts.engine import EngineHost
-from ctxls.hosts.host import OnDisk, Standing
+from ctxls.hosts.host import OnDisk, SyncStatus
 from ctxls.hosts.table import canonical, host_of
 from ctxls.hosts.thinking import thinking_by_first_line
 from ctxls.store import disk
@@ -23,10 +23,10 @@ from ctxls.workspace.outputs import moved_file
 
 
 @dataclass(frozen=True)
-class Look:
+class FileState:
     serial: int
     """A later look has a higher one."""
-    standing: Standing
+    sync_status: SyncStatus
     on_disk: OnDisk | None
     data: bytes
     problem: disk.UnreadableFileError | None
@@ -65,7 +65,7 @@ class LiveFile:
         with self._mutex, self.host.lock():
             yield
 
-    def look(self, *, record: bool = True) -> Look:
+    def inspect(self, *, record: bool = True) -> FileState:
         with self._mutex, ExitStack() as stack:
             if not isinstance(self.host, EngineHost) and EngineHost.owns(self.path):
                 self.host = host_of(self.path)
@@ -74,9 +74,9 @@ class LiveFile:
             with suppress(LockError):
                 if record and self.host.keeps_history():
                     stack.enter_context(self.host.lock())
-            return self.look_while_locked(record=record)
+            return self.inspect_while_locked(record=record)
 
-    def look_while_locked(self, *, record: bool = True) -> Look:
+    def inspect_while_locked(self, *, record: bool = True) -> FileState:
         on_disk, problem = None, None
         try:
             data, status = disk.read(self.path)
@@ -85,20 +85,22 @@ class LiveFile:
             on_disk = OnDisk(self._recent[1], status)
         except disk.UnreadableFileError as error:
             problem = error.with_traceback(None)
-        standing = self.host.look(on_disk, record=record)
-        budget = standing.facts.budget
+        sync_status = self.host.inspect(on_disk, record=record)
+        budget = sync_status.facts.budget
         budget = replace(budget, window=budget.window or self.window)
         facts = replace(
-            standing.facts,
+            sync_status.facts,
             budget=budget,
             moved_file=moved_file,
             logged_thinking=cache(partial(thinking_by_first_line, self.host.audit)),
         )
-        standing = replace(standing, facts=facts)
-        standing = replace(standing, detail=" ".join([standing.detail, *standing.remarks]))
+        sync_status = replace(sync_status, facts=facts)
+        sync_status = replace(
+            sync_status, detail=" ".join([sync_status.detail, *sync_status.remarks])
+        )
         if problem:
-            standing = replace(standing, detail=str(problem))
-        return Look(next(self._serials), standing, on_disk, self._recent[0], problem)
+            sync_status = replace(sync_status, detail=str(problem))
+        return FileState(next(self._serials), sync_status, on_disk, self._recent[0], problem)
 
-    def snapshot(self, look: Look) -> Snapshot:
-        return Snapshot(self.format, look.document, look.standing.facts)
+    def snapshot(self, file_state: FileState) -> Snapshot:
+        return Snapshot(self.format, file_state.document, file_state.sync_status.facts)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from ctxls.workspace.conflicts import Conflict
-from ctxls.workspace.live_file import Look
+from ctxls.workspace.live_file import FileState
 
 
 class SaveStatus(StrEnum):
@@ -19,7 +19,7 @@ class SaveStatus(StrEnum):
 class SaveResult:
     status: SaveStatus
     message: str
-    look: Look | None = None
+    file_state: FileState | None = None
     """The file after the save."""
     conflict: Conflict | None = None
     error_offset: int | None = None

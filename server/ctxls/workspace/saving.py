@@ -21,7 +21,7 @@ from ctxls.store import disk, replacing
 from ctxls.workspace.blame import blame
 from ctxls.workspace.conflicts import Conflict
 from ctxls.workspace.draft_record import DraftRecord
-from ctxls.workspace.live_file import LiveFile, Look
+from ctxls.workspace.live_file import FileState, LiveFile
 from ctxls.workspace.save_result import ConflictError, RefusedError, SaveResult, SaveStatus
 
 __all__ = ["LOST_EDIT", "Change", "SaveResult", "SaveStatus", "save"]
@@ -99,24 +99,28 @@ class _Save:
         raise RefusedError("another program keeps rewriting the file. Try again.")
 
     def _attempt(self) -> SaveResult:
-        look = self.live.look_while_locked()
-        if isinstance(look.problem, disk.MissingFileError):
-            raise RefusedError(f"{look.problem} A file that its host removed is never made again.")
-        current = look.document
+        file_state = self.live.inspect_while_locked()
+        if isinstance(file_state.problem, disk.MissingFileError):
+            raise RefusedError(
+                f"{file_state.problem} A file that its host removed is never made again."
+            )
+        current = file_state.document
         if self.base is None:
             self.base = self._stand_in_for_base(current)
         if all(draft.equals_but_for_line_ends(base) for base, draft in self._changes):
-            caveat = LOST_EDIT if look.standing.lost_draft else ""
-            return self._result(SaveStatus.UNCHANGED, "Nothing was changed.", look, caveat)
-        facts = replace(look.standing.facts, is_linked=False)
+            caveat = LOST_EDIT if file_state.sync_status.lost_draft else ""
+            return self._result(SaveStatus.UNCHANGED, "Nothing was changed.", file_state, caveat)
+        facts = replace(file_state.sync_status.facts, is_linked=False)
         merged = self._merge(self._changes, current, facts)
         if merged.equals(current):
-            return self._result(SaveStatus.UNCHANGED, "The file already holds this edit.", look)
+            return self._result(
+                SaveStatus.UNCHANGED, "The file already holds this edit.", file_state
+            )
         if self.live.format.check(current, facts).read_only:
             raise RefusedError("the file is in another tool's format, which is never rewritten.")
         self._refuse_staged_proposal(current, self.base, facts)
         self._validate(merged, current, facts)
-        return self._write(look, merged)
+        return self._write(file_state, merged)
 
     def _refuse_staged_proposal(
         self, current: AnyDocument, base: AnyDocument, facts: Facts
@@ -185,7 +189,7 @@ class _Save:
             snapshot = Snapshot(self.live.format, merged, facts)
             raise RefusedError(*blame(report.errors, snapshot, self.draft, on_disk), can_force=True)
 
-    def _write(self, before: Look, merged: AnyDocument) -> SaveResult:
+    def _write(self, before: FileState, merged: AnyDocument) -> SaveResult:
         data = _bytes_of(merged)
         replacing.clear_leftovers(self.live.path)
         self.record.keep(before.document, merged)
@@ -202,22 +206,24 @@ class _Save:
                 self.record.withdraw()
                 raise
             written, caveat = merged, f" It may not survive a power cut: {error}."
-        after = self.live.look_while_locked()
-        if after.standing.state is State.OVERWRITTEN:
+        after = self.live.inspect_while_locked()
+        if after.sync_status.state is State.OVERWRITTEN:
             caveat += " But the host has already published over it; reapply the edit."
-        elif before.standing.lost_draft:
+        elif before.sync_status.lost_draft:
             caveat += LOST_EDIT
         if written.equals_but_for_line_ends(self.draft):
             return self._result(SaveStatus.SAVED, "Saved.", after, caveat)
         message = "Saved, keeping what changed meanwhile."
         return self._result(SaveStatus.MERGED, message, after, caveat)
 
-    def _result(self, status: SaveStatus, message: str, look: Look, caveat: str = "") -> SaveResult:
+    def _result(
+        self, status: SaveStatus, message: str, file_state: FileState, caveat: str = ""
+    ) -> SaveResult:
         if self.gave_way:
             message = _GAVE_WAY + ("" if status is SaveStatus.UNCHANGED else " The rest is saved.")
-        return SaveResult(status, message + caveat, look, gave_way=self.gave_way)
+        return SaveResult(status, message + caveat, file_state, gave_way=self.gave_way)
 
-    def _put_in_place(self, before: Look, wanted: AnyDocument, data: bytes) -> AnyDocument:
+    def _put_in_place(self, before: FileState, wanted: AnyDocument, data: bytes) -> AnyDocument:
         """Exchanges until nothing unexpected comes out. On a conflict the other text goes back."""
         assert before.on_disk is not None
         mode = stat.S_IMODE(before.on_disk.status.st_mode)
@@ -239,7 +245,7 @@ class _Save:
     ) -> AnyDocument:
         """No look at the file could have shown the displaced text, so the host is told of it."""
         self.record.withdraw()
-        facts = self.live.host.look(OnDisk(displaced, self.live.path.stat()), record=True).facts
+        facts = self.live.host.inspect(OnDisk(displaced, self.live.path.stat()), record=True).facts
         self._refuse_staged_proposal(displaced, expected, facts)
         # The other writer may have read an earlier attempt, or may never have seen any.
         carried = self._merge([Change(expected, written)], displaced, facts)

@@ -24,11 +24,11 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import ModelRequestContext
 
+from ctxls.dialects.pydantic_ai.from_pi import to_model_messages
+from ctxls.dialects.pydantic_ai.to_pi import ConversationPart
 from ctxls.engine.errors import UnsupportedOperationError
 from ctxls.engine.pydantic_ai.fixed_input import instructions_of, tools_of
-from ctxls.engine.pydantic_ai.from_native import to_model_messages
 from ctxls.engine.pydantic_ai.recorder import Recorder
-from ctxls.engine.pydantic_ai.to_native import Said
 from ctxls.engine.results import Request
 from ctxls.engine.session import Session
 
@@ -139,4 +139,4 @@ def _in_place_of(original: Sequence[ModelMessage], request: Request) -> list[Mod
 def _fixed_parts(messages: Sequence[ModelMessage]) -> list[ModelRequestPart]:
     requests = (message for message in messages if isinstance(message, ModelRequest))
     parts = (part for request in requests for part in request.parts)
-    return [part for part in parts if not isinstance(part, Said | CompactionPart)]
+    return [part for part in parts if not isinstance(part, ConversationPart | CompactionPart)]

@@ -10,9 +10,9 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from pydantic_ai.messages import ModelMessage, ModelResponse
 
-from ctxls.engine.pydantic_ai import to_native
-from ctxls.engine.pydantic_ai.carrying import FROM_SESSION
-from ctxls.engine.pydantic_ai.to_native import Said
+from ctxls.dialects.pydantic_ai import to_pi
+from ctxls.dialects.pydantic_ai.carrying import FROM_SESSION
+from ctxls.dialects.pydantic_ai.to_pi import ConversationPart
 from ctxls.engine.session import Session
 
 
@@ -28,15 +28,15 @@ class Recorder:
     def record(self, history: Iterable[ModelMessage]) -> None:
         with self._mutex:
             messages = [
-                to_native.from_response(each)
+                to_pi.from_response(each)
                 if isinstance(each, ModelResponse)
-                else to_native.from_request_part(each)
+                else to_pi.from_request_part(each)
                 for each in self._take_new(history)
             ]
             if messages:
                 self._session.append(*messages)
 
-    def _take_new(self, history: Iterable[ModelMessage]) -> list[ModelResponse | Said]:
+    def _take_new(self, history: Iterable[ModelMessage]) -> list[ModelResponse | ConversationPart]:
         counts: Counter[Hashable] = Counter()
         new = []
         for each in _conversation(history):
@@ -48,9 +48,9 @@ class Recorder:
         return new
 
 
-def _conversation(history: Iterable[ModelMessage]) -> Iterator[ModelResponse | Said]:
+def _conversation(history: Iterable[ModelMessage]) -> Iterator[ModelResponse | ConversationPart]:
     for message in history:
         if isinstance(message, ModelResponse):
             yield message
         else:
-            yield from (part for part in message.parts if isinstance(part, Said))
+            yield from (part for part in message.parts if isinstance(part, ConversationPart))

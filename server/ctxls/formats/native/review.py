@@ -148,7 +148,8 @@ class Review:
     def touched_exchanges(self) -> list[tuple[Sequence[Item], Mended]]:
         if self.is_unchanged:
             return []
-        history, found, end = self.conversation.history, [], 0
+        history, end = self.conversation.history, 0
+        found: list[tuple[Sequence[Item], Mended]] = []
         remaining = filter(None, self.changed.values())
         lost = self.conversation.lost_links | lost_links(remaining, self.departed)
         for change in self.changes:

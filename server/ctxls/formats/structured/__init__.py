@@ -9,8 +9,9 @@ from ctxls.formats.structured.highlighting import highlight
 from ctxls.formats.structured.merging import merge
 from ctxls.formats.structured.parts import parts
 from ctxls.formats.structured.reading import read, sizes
+from ctxls.formats.structured.redacting import redact
 from ctxls.formats.structured.restoring import restore
-from ctxls.formats.structured.rules import RULES
+from ctxls.formats.structured.rules import RULES, Reason
 
 __all__ = ["STRUCTURED", "StructuredDocument"]
 
@@ -32,6 +33,8 @@ STRUCTURED: Format[StructuredDocument] = Format(
     move=edits.move,
     insert=edits.insert,
     exchange=edits.exchange,
+    redact=redact,
     sizes=sizes,
     parts=parts,
+    unreadable_reason=Reason.UNSUPPORTED_INPUT.value,
 )

@@ -14,7 +14,7 @@ from ctxls.core.limits import MAX_SHOWN_FINDINGS
 from ctxls.core.spans import Edit, Span
 from ctxls.formats import shared_rules
 from ctxls.formats.structured import rules
-from ctxls.formats.structured.json_text.flaws import Flaw, Kind
+from ctxls.formats.structured.json_text.flaws import Flaw, FlawKind
 from ctxls.formats.structured.json_text.writing import ONE_LINE
 from ctxls.formats.structured.rules import Reason
 
@@ -38,9 +38,9 @@ _RULES = {
     Reason.EMPTY_CONTEXT: shared_rules.EMPTY_CONTEXT,
 }
 _FLAW_REASONS = {
-    Kind.SYNTAX: Reason.MALFORMED_JSON,
-    Kind.REPEATED_KEY: Reason.DUPLICATE_KEYS,
-    Kind.DEPTH: Reason.UNSUPPORTED_INPUT,
+    FlawKind.SYNTAX: Reason.MALFORMED_JSON,
+    FlawKind.REPEATED_KEY: Reason.DUPLICATE_KEYS,
+    FlawKind.DEPTH: Reason.UNSUPPORTED_INPUT,
 }
 
 
@@ -91,10 +91,10 @@ def explain_refusal(flaws: Iterable[Flaw], decodes: bool, start: int) -> tuple[F
     """The decoder has the last word on validity, should the scanner overlook the cause."""
     found = list(islice(flaws, MAX_SHOWN_FINDINGS))
     if decodes:
-        found = [flaw for flaw in found if flaw.kind is Kind.REPEATED_KEY] or [
-            Flaw(Span(start, start + 1), "A key occurs twice in here.", kind=Kind.REPEATED_KEY)
+        found = [flaw for flaw in found if flaw.kind is FlawKind.REPEATED_KEY] or [
+            Flaw(Span(start, start + 1), "A key occurs twice in here.", kind=FlawKind.REPEATED_KEY)
         ]
-    elif all(flaw.kind is Kind.REPEATED_KEY for flaw in found):
+    elif all(flaw.kind is FlawKind.REPEATED_KEY for flaw in found):
         found.append(Flaw(Span(start, start + 1), "What starts here is not valid JSON."))
     return tuple(map(from_flaw, found))
 

@@ -6,7 +6,7 @@ from operator import add
 
 from ctxls.core.facts import Facts
 from ctxls.core.format import PlainMessage
-from ctxls.core.messages import describe_call
+from ctxls.dialects.pi_messages import describe_call
 from ctxls.formats.structured.baseline import of_generation, omitted, seen_by
 from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.document import StructuredDocument

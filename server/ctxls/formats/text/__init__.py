@@ -6,6 +6,7 @@ from ctxls.formats.text import checking, completion, editing, highlighting, merg
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.parts import parts
 from ctxls.formats.text.reading import read_turns
+from ctxls.formats.text.redacting import redact
 
 
 def _read(document: TextDocument, facts: Facts) -> list[PlainMessage]:
@@ -30,5 +31,6 @@ TEXT = Format[TextDocument](
     move=editing.move,
     insert=editing.insert,
     exchange=editing.exchange,
+    redact=redact,
     parts=parts,
 )

@@ -10,7 +10,7 @@ from ctxls.formats.shared_rules import invalid_encoding
 from ctxls.formats.text import syntax
 from ctxls.formats.text.comparison import Comparison, Passage
 from ctxls.formats.text.document import TextDocument
-from ctxls.formats.text.marks import Kind, Mark
+from ctxls.formats.text.marks import Mark, MarkKind
 from ctxls.formats.text.rules import conversation, escapes, headers, images
 from ctxls.formats.text.turn import Turn
 
@@ -37,13 +37,13 @@ RULES = (
     UNSUPPORTED_FORMAT,
 )
 
-_MARK_RULES: dict[Kind, list[Callable[[Passage, int, Mark], Iterator[Finding]]]] = {
-    Kind.IMAGE: [images.unverified_image],
-    Kind.ESCAPED: [],
-    Kind.BROKEN_IMAGE: [images.malformed_image],
-    Kind.BROKEN_HEADER: [headers.malformed_header],
-    Kind.CONFLICT: [escapes.conflict_marker],
-    Kind.MENTION: [images.detached_images, headers.joined_header],
+_MARK_RULES: dict[MarkKind, list[Callable[[Passage, int, Mark], Iterator[Finding]]]] = {
+    MarkKind.IMAGE: [images.unverified_image],
+    MarkKind.ESCAPED: [],
+    MarkKind.BROKEN_IMAGE: [images.malformed_image],
+    MarkKind.BROKEN_HEADER: [headers.malformed_header],
+    MarkKind.CONFLICT: [escapes.conflict_marker],
+    MarkKind.MENTION: [images.detached_images, headers.joined_header],
 }
 
 

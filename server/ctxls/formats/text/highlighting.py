@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ctxls.core.format import Highlight
 from ctxls.core.spans import Span
 from ctxls.formats.text.document import TextDocument
-from ctxls.formats.text.marks import Kind
+from ctxls.formats.text.marks import MarkKind
 
 
 def highlight(document: TextDocument, index: int) -> Iterator[Highlight]:
@@ -18,7 +18,7 @@ def highlight(document: TextDocument, index: int) -> Iterator[Highlight]:
         yield Highlight(role, "type")
         yield Highlight(Span(role.end, role.end + len("]]")), "keyword")
     for mark in turn.marks:
-        if mark.kind is Kind.IMAGE:
+        if mark.kind is MarkKind.IMAGE:
             yield Highlight(mark.span, "macro")
-        elif mark.kind is Kind.ESCAPED:
+        elif mark.kind is MarkKind.ESCAPED:
             yield Highlight(Span(mark.span.start, mark.span.start + 1), "operator")

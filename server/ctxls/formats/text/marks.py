@@ -9,7 +9,7 @@ from ctxls.core.spans import Span
 from ctxls.formats.text import syntax
 
 
-class Kind(Enum):
+class MarkKind(Enum):
     IMAGE = auto()
     ESCAPED = auto()
     BROKEN_IMAGE = auto()
@@ -20,7 +20,7 @@ class Kind(Enum):
 
 
 class Mark(NamedTuple):
-    kind: Kind
+    kind: MarkKind
     span: Span
     line: str
 
@@ -75,16 +75,16 @@ def lines_with(clue: re.Pattern[str], text: str, position: int) -> Iterator[Span
         yield Span(start, position)
 
 
-def _kind_of(line: str) -> Kind:
+def _kind_of(line: str) -> MarkKind:
     if syntax.IMAGE.fullmatch(line):
-        return Kind.IMAGE
+        return MarkKind.IMAGE
     if syntax.ESCAPED.match(line):
-        return Kind.ESCAPED
+        return MarkKind.ESCAPED
     if _CONFLICT.match(line):
-        return Kind.CONFLICT
+        return MarkKind.CONFLICT
     if NEAR_IMAGE.fullmatch(line):
-        return Kind.BROKEN_IMAGE
+        return MarkKind.BROKEN_IMAGE
     header = NEAR_HEADER.match(line)
     if header and (header["open"] or (header["key"] and not header["rest"])):
-        return Kind.BROKEN_HEADER
-    return Kind.MENTION
+        return MarkKind.BROKEN_HEADER
+    return MarkKind.MENTION

@@ -1,12 +1,11 @@
 """Writes messages as turns."""
 
-import json
 from collections.abc import Iterable
 
 from ctxls.core.encoding import well_formed
 from ctxls.core.lines import with_lf
-from ctxls.core.messages import Message, blocks_of, image_id
 from ctxls.core.spans import Edit
+from ctxls.dialects.pi_messages import Message, blocks_of, describe_call, image_id, is_call
 from ctxls.formats.text import syntax
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.turn import Turn
@@ -30,10 +29,7 @@ def _render_block(block: Message) -> str:
             return syntax.escape(block.get("thinking", ""))
         case "image":
             return syntax.image_line(image_id(block))
-        case "toolCall":
-            arguments = json.dumps(block.get("arguments", {}), ensure_ascii=False)
-            return syntax.escape(f"{block['name']} {arguments}")
-    return ""
+    return syntax.escape(describe_call(block)) if is_call(block) else ""
 
 
 def message_size(message: Message) -> int:

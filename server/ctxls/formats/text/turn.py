@@ -11,7 +11,7 @@ from ctxls.core.outline import Entry, ImageReference, Part, PartKind
 from ctxls.core.spans import Span
 from ctxls.core.tokens import size_of
 from ctxls.formats.text import syntax
-from ctxls.formats.text.marks import Kind, Mark, find_marks
+from ctxls.formats.text.marks import Mark, MarkKind, find_marks
 
 _TOOL_CALL = re.compile(r'(?<![^\r\n])([\w.-]{1,64}) \{["}]')
 _ID_START, _ID_END = len("[[CTX_IMAGE "), len(syntax.image_line("0" * 64)) - len("]]")
@@ -82,7 +82,7 @@ class Turn(Block):
         return tuple(
             ImageReference(mark.line[_ID_START:_ID_END], mark.span)
             for mark in self.marks
-            if mark.kind is Kind.IMAGE
+            if mark.kind is MarkKind.IMAGE
         )
 
     @cached_property

@@ -1,9 +1,8 @@
 """The demo's conversation: an agent mends a chart, and floods its context with a test run."""
 
-import base64
 from collections.abc import Iterator
 
-from ctxls.core.messages import Message, text_block
+from ctxls.dialects.pi_messages import Message, call_block, image_block, result_message, text_block
 from ctxls.workspace.demo.pictures import tide_chart
 
 _SOURCE = """\
@@ -35,8 +34,7 @@ def exchanges() -> Iterator[list[Message]]:
 
 
 def _image(top_of_axis: float) -> Message:
-    data = base64.b64encode(tide_chart(top_of_axis)).decode()
-    return {"type": "image", "data": data, "mimeType": "image/png"}
+    return image_block("image/png", tide_chart(top_of_axis))
 
 
 def _said(role: str, text: str, *more: Message) -> Message:
@@ -44,9 +42,8 @@ def _said(role: str, text: str, *more: Message) -> Message:
 
 
 def _tool(remark: str, name: str, arguments: Message, output: str, *more: Message) -> list[Message]:
-    call = {"type": "toolCall", "id": f"call_{name}", "name": name, "arguments": arguments}
-    result = _said("toolResult", output, *more) | {"toolCallId": call["id"], "toolName": name}
-    return [_said("assistant", remark, call), result]
+    call = call_block(f"call_{name}", name, arguments)
+    return [_said("assistant", remark, call), result_message(call, [text_block(output), *more])]
 
 
 def _test_run() -> str:

@@ -7,7 +7,7 @@ from ctxls.core.findings import Fix
 from ctxls.core.spans import Edit, Span
 
 
-class Kind(Enum):
+class FlawKind(Enum):
     SYNTAX = auto()
     REPEATED_KEY = auto()
     DEPTH = auto()
@@ -18,7 +18,7 @@ class Flaw(NamedTuple):
     cause: str
     """One or two sentences: what is wrong, and how to mend it."""
     fix: Fix | None = None
-    kind: Kind = Kind.SYNTAX
+    kind: FlawKind = FlawKind.SYNTAX
 
 
 def certain(title: str, start: int, end: int, text: str = "") -> Fix:

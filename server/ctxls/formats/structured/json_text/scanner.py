@@ -14,7 +14,7 @@ from ctxls.core.limits import MAX_JSON_DEPTH
 from ctxls.core.spans import Span
 from ctxls.formats.structured.json_text import intruders
 from ctxls.formats.structured.json_text.decoding import GAP, STRING, decode_at, skip_gap, value_at
-from ctxls.formats.structured.json_text.flaws import Flaw, Kind, certain, guess
+from ctxls.formats.structured.json_text.flaws import Flaw, FlawKind, certain, guess
 from ctxls.formats.structured.json_text.source import removal
 from ctxls.formats.structured.json_text.strings import StringReader
 from ctxls.formats.structured.json_text.writing import quote
@@ -155,7 +155,7 @@ class _Scanner:
         value = decode_at(self._text, skip_gap(self._text, self._position))
         fix = value and guess("Remove this one", *removal(self._text, Span(key.start, value.end)))
         cause = f'The key "{excerpt(name, 30)}" occurs twice in this object. Keep one.'
-        return Flaw(key, cause, fix, Kind.REPEATED_KEY)
+        return Flaw(key, cause, fix, FlawKind.REPEATED_KEY)
 
     def _value(self, character: str, in_array: bool) -> Iterator[Flaw]:
         self._expected = _Expected.COMMA
@@ -163,7 +163,7 @@ class _Scanner:
             self._open.append(_Container("]" if character == "[" else "}"))
             if len(self._open) + self._depth > MAX_JSON_DEPTH:
                 cause = f"This nests more than {MAX_JSON_DEPTH} deep, which is the limit."
-                yield self._give_up(cause)._replace(kind=Kind.DEPTH)
+                yield self._give_up(cause)._replace(kind=FlawKind.DEPTH)
             self._position += 1
             self._expected = _Expected.ITEM
         elif character == '"':

@@ -9,7 +9,7 @@ from ctxls.formats.shared_rules import EMPTY_CONTEXT, LOST_INSTRUCTION, NOTE_PLA
 from ctxls.formats.text import editing, syntax
 from ctxls.formats.text.comparison import Comparison, Passage
 from ctxls.formats.text.document import TextDocument
-from ctxls.formats.text.marks import NEAR_HEADER, Kind
+from ctxls.formats.text.marks import NEAR_HEADER, MarkKind
 from ctxls.formats.text.turn import Turn
 
 EMPTY_TURN = Rule(
@@ -164,7 +164,7 @@ def _has_damaged_header(instruction: Turn, passage: Passage) -> bool:
         return False
     old_lines = {mark.line for turn in passage.old_turns for mark in turn.marks}
     for mark in (mark for turn in passage.turns for mark in turn.marks):
-        near = NEAR_HEADER.match(mark.line) if mark.kind is Kind.BROKEN_HEADER else None
+        near = NEAR_HEADER.match(mark.line) if mark.kind is MarkKind.BROKEN_HEADER else None
         resembles = near and near["number"] == instruction.header["number"]
         if (resembles or instruction.header_text in mark.line) and mark.line not in old_lines:
             return True

@@ -6,7 +6,7 @@ from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.text import syntax
 from ctxls.formats.text.comparison import Passage
-from ctxls.formats.text.marks import Kind, Mark
+from ctxls.formats.text.marks import Mark, MarkKind
 
 STRAY_ESCAPE = Rule(
     "stray-escape",
@@ -36,12 +36,12 @@ def escape_fix(offset: int, *, safe: bool) -> Fix:
 
 
 def changed_escape(passage: Passage, index: int, mark: Mark) -> Finding | None:
-    if mark.kind not in (Kind.IMAGE, Kind.ESCAPED):
+    if mark.kind not in (MarkKind.IMAGE, MarkKind.ESCAPED):
         return None
     line = passage.comparison.absolute(index, mark.span)
     if not passage.changed_its_escape(line.start, mark.line):
         return None
-    if mark.kind is Kind.IMAGE:
+    if mark.kind is MarkKind.IMAGE:
         return lost_escape(line)
     image = syntax.IMAGE.fullmatch(mark.line, 1)
     hides_image = image and not passage.comparison.is_unknown_image(image["id"])

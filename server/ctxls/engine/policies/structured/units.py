@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from itertools import islice
 
-from ctxls.core import messages
 from ctxls.core.facts import Facts
-from ctxls.core.messages import Message
+from ctxls.dialects import pi_messages
+from ctxls.dialects.pi_messages import Message
 from ctxls.engine import exchanges
 from ctxls.engine.recording import to_json
 from ctxls.formats.structured.blocks import UnitBlock
@@ -17,7 +17,7 @@ Unit = tuple[str, ...]
 """One message, or a reply with the results of its calls. An interrupted reply may lack some."""
 
 NOTE, RECEIPT = "ctxls-note", "ctxls-receipt"
-"""The `customType` of the messages that the engine adds."""
+"""The kinds of custom message that the engine adds."""
 
 
 def grouped(texts: Iterable[str], published: StructuredDocument) -> list[Unit]:
@@ -30,17 +30,14 @@ def extended(units: Iterable[Unit], new: Iterable[str]) -> list[Unit]:
     result = list(units)
     for text in new:
         message = json.loads(text)
-        if not messages.is_for_model(message):
-            continue
-        if message["role"] != "toolResult":
-            result.append((text,))
+        if not pi_messages.is_for_model(message):
             continue
         earlier = ((at, each) for at in reversed(range(len(result))) for each in result[at][::-1])
-        position = exchanges.find_open_call(message, earlier)
-        if position is None:
-            result.append((exchanges.as_observation(message),))
+        placed, caller = exchanges.place(text, message, earlier)
+        if caller is None:
+            result.append((placed,))
         else:
-            result[position] += (text,)
+            result[caller] += (placed,)
     return result
 
 
@@ -60,12 +57,12 @@ def edited(
 
 
 def own_unit(kind: str, text: str) -> Unit:
-    return (to_json({"role": "custom", "customType": kind, "content": text}),)
+    return (to_json(pi_messages.custom_message(kind, text)),)
 
 
 def for_model(message: Message) -> Message:
-    if message["role"] == "custom" and message.get("customType") in (NOTE, RECEIPT):
-        return {"role": "user", "content": messages.blocks_of(message)}
+    if pi_messages.custom_kind(message) in (NOTE, RECEIPT):
+        return {"role": "user", "content": pi_messages.blocks_of(message)}
     return message
 
 

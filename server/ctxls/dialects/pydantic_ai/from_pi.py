@@ -22,9 +22,9 @@ from pydantic_ai.messages import (
 )
 
 from ctxls.core.encoding import well_formed
-from ctxls.core.messages import Message, blocks_of, image_bytes
-from ctxls.engine.pydantic_ai import to_native
-from ctxls.engine.pydantic_ai.carrying import (
+from ctxls.dialects.pi_messages import Message, blocks_of, image_bytes
+from ctxls.dialects.pydantic_ai import to_pi
+from ctxls.dialects.pydantic_ai.carrying import (
     CARRIED,
     FROM_SESSION,
     REQUEST_PART,
@@ -53,7 +53,7 @@ def _request_part(message: Message) -> ModelRequestPart | None:
     if CARRIED in message:
         original = REQUEST_PART.validate_json(json.dumps(message[CARRIED]))
         assert isinstance(original, ToolReturnPart)
-        if to_native.result_blocks(original) == message["content"]:
+        if to_pi.result_blocks(original) == message["content"]:
             return replace(original, timestamp=FROM_SESSION)
     return ToolReturnPart(
         message["toolName"],
@@ -71,7 +71,7 @@ def _item(block: Message) -> UserContent | None:
         return None
     if CARRIED in block:
         attachment = USER_CONTENT.validate_json(json.dumps(block[CARRIED]))
-        if to_native.placeholder(attachment) == block["text"]:
+        if to_pi.placeholder(attachment) == block["text"]:
             return attachment
     return well_formed(block["text"]) if block["text"].strip() else None
 

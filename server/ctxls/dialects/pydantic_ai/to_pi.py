@@ -23,8 +23,8 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from ctxls.core.messages import Message, text_block
-from ctxls.engine.pydantic_ai.carrying import (
+from ctxls.dialects.pi_messages import Message, text_block
+from ctxls.dialects.pydantic_ai.carrying import (
     CARRIED,
     FIELDS,
     REQUEST_PART,
@@ -32,13 +32,13 @@ from ctxls.engine.pydantic_ai.carrying import (
     USER_CONTENT,
 )
 
-Said = UserPromptPart | ToolReturnPart | RetryFeedbackPart
+ConversationPart = UserPromptPart | ToolReturnPart | RetryFeedbackPart
 """The parts of a request that are conversation. The others are instructions and bookkeeping."""
 
 _STOP_REASONS = {"length": "length", "error": "error", "content_filter": "error"}
 
 
-def from_request_part(part: Said) -> Message:
+def from_request_part(part: ConversationPart) -> Message:
     if isinstance(part, ToolReturnPart):
         return _from_result(part)
     content = part.model_response() if isinstance(part, RetryFeedbackPart) else part.content

@@ -13,7 +13,7 @@ from ctxls.lsp.positions import Positions
 
 
 @dataclass(frozen=True)
-class Asked:
+class DocumentRequest:
     """A snapshot, and what is known of the client that asks about it."""
 
     uri: str

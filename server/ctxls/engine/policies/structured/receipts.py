@@ -2,20 +2,20 @@
 
 import json
 
-from ctxls.core import messages
-from ctxls.core.messages import Message
-from ctxls.engine import exchanges, prompts
-from ctxls.engine.structured.units import RECEIPT, Unit, own_unit
+from ctxls.dialects import pi_messages
+from ctxls.dialects.pi_messages import Message
+from ctxls.engine import prompts
+from ctxls.engine.policies.structured.units import RECEIPT, Unit, own_unit
 
 
 def is_substantive(message: Message) -> bool:
     """Whether it lifts the lock on consecutive proposals."""
-    if message["role"] == "toolResult":
-        return bool(message["toolName"] != prompts.TOOL_NAME)
+    if answer := pi_messages.answer_in(message):
+        return answer.tool != prompts.TOOL_NAME
     if message["role"] != "assistant":
-        return message["role"] in ("user", "bashExecution")
-    has_text = any(text.strip() for text in messages.texts_of(message))
-    names = {call["name"] for call in exchanges.calls_of(message)}
+        return pi_messages.is_from_person(message)
+    has_text = any(text.strip() for text in pi_messages.texts_of(message))
+    names = {call["name"] for call in pi_messages.calls_of(message)}
     return has_text or bool(names - {prompts.TOOL_NAME})
 
 
@@ -31,11 +31,11 @@ def with_receipt(units: list[Unit], first_new: int) -> list[Unit]:
 def _is_edit_only(unit: Unit) -> bool:
     reply, *results = map(json.loads, unit)
     return (
-        len(exchanges.calls_of(reply)) == len(results) == 1
+        len(pi_messages.calls_of(reply)) == len(results) == 1
         and not is_substantive(reply)
-        and not results[0].get("isError")
+        and not any(answer.is_error for answer in map(pi_messages.answer_in, results) if answer)
     )
 
 
 def _is_receipt(unit: Unit) -> bool:
-    return RECEIPT in unit[0] and json.loads(unit[0]).get("customType") == RECEIPT
+    return RECEIPT in unit[0] and pi_messages.custom_kind(json.loads(unit[0])) == RECEIPT

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from ctxls.engine import activity, prompts
+from ctxls.engine.policies.structured.receipts import is_substantive
 from ctxls.engine.publishing import Publisher
 from ctxls.engine.results import Proposed
-from ctxls.engine.structured.receipts import is_substantive
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.proposal import Proposal, ProposalRejectedError, apply_proposal
 from ctxls.formats.structured.rules import Reason
@@ -33,46 +33,49 @@ def _portable(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def stage(
-    ledger: Transaction, publisher: Publisher[StructuredDocument], arguments: object
+    transaction: Transaction, publisher: Publisher[StructuredDocument], arguments: object
 ) -> Proposed:
     try:
-        document = _proposed_document(ledger, publisher, arguments)
+        document = _proposed_document(transaction, publisher, arguments)
     except ProposalRejectedError as error:
         return Proposed(False, f"{error} Nothing was changed.", error.reason or "validation failed")
     # The file comes first: a crash before the commit then leaves an ordinary, valid edit.
     publisher.write_draft(document)
-    ledger.pin(STAGED_PROPOSAL, ledger.store(document))
-    ledger.set(
-        staged_digest=proposal_digest(document), proposed_at=activity.audited_by(ledger.latest())
-    )
+    transaction.pin(STAGED_PROPOSAL, transaction.store(document))
+    transaction.state.staged_digest = proposal_digest(document)
+    transaction.state.proposed_at = activity.audited_by(transaction.latest())
     return Proposed(True, prompts.STAGED)
 
 
 def _proposed_document(
-    ledger: Transaction, publisher: Publisher[StructuredDocument], arguments: object
+    transaction: Transaction, publisher: Publisher[StructuredDocument], arguments: object
 ) -> StructuredDocument:
-    revision = ledger.latest()
-    published = publisher.load(ledger, revision) if revision else publisher.parse("")
+    revision = transaction.latest()
+    published = publisher.load(transaction, revision) if revision else publisher.parse("")
     try:
         document = apply_proposal(published, arguments)
     except ProposalRejectedError as error:
         # The host checks the schema first, then its own state, and last the operations.
         if error.reason is not None:
-            _check_state(ledger, publisher, published)
+            _check_state(transaction, publisher, published)
         raise
-    _check_state(ledger, publisher, published)
+    _check_state(transaction, publisher, published)
     return document
 
 
 def _check_state(
-    ledger: Transaction, publisher: Publisher[StructuredDocument], published: StructuredDocument
+    transaction: Transaction,
+    publisher: Publisher[StructuredDocument],
+    published: StructuredDocument,
 ) -> None:
-    if ledger.latest() is None:
+    if transaction.latest() is None:
         raise ProposalRejectedError("no active snapshot", "no request has been made yet.")
-    if ledger.setting("staged_digest"):
+    if transaction.state.staged_digest:
         raise ProposalRejectedError("proposal already pending", "one is allowed for each request.")
-    since = ledger.setting("proposed_at")
-    if since is not None and not any(map(is_substantive, map(json.loads, ledger.audit(since)))):
+    since = transaction.state.proposed_at
+    if since is not None and not any(
+        map(is_substantive, map(json.loads, transaction.audit(since)))
+    ):
         detail = "go on with the task before you edit again."
         raise ProposalRejectedError("consecutive edit-only proposal", detail)
     try:

@@ -5,10 +5,10 @@ import uuid
 from collections.abc import Sequence
 from itertools import count
 
-from ctxls.core import messages
-from ctxls.core.messages import Message
+from ctxls.dialects import pi_messages
+from ctxls.dialects.pi_messages import Message
+from ctxls.engine.policies.structured.units import Unit
 from ctxls.engine.recording import to_json
-from ctxls.engine.structured.units import Unit
 from ctxls.formats.structured import render
 from ctxls.formats.structured.blocks import UNIT_DEPTH
 from ctxls.formats.structured.document import StructuredDocument
@@ -53,13 +53,14 @@ def _shown_unit(unit: Unit) -> list[Message]:
 
 def _shown(message: Message) -> Message:
     """The message in a form that the format allows, so that no message can disable editing."""
-    if message["role"] in ("assistant", "toolResult") or isinstance(message.get("content"), list):
-        return {**message, "content": list(map(_shown_block, messages.blocks_of(message)))}
+    needs_blocks = message["role"] == "assistant" or pi_messages.answer_in(message)
+    if needs_blocks or isinstance(message.get("content"), list):
+        return {**message, "content": list(map(_shown_block, pi_messages.blocks_of(message)))}
     return message
 
 
 def _shown_block(block: Message) -> Message:
-    if block["type"] != "toolCall":
+    if not pi_messages.is_call(block):
         return block
     arguments = block.get("arguments", {})
     fits = decode_at(to_json(arguments), 0, _ARGUMENTS_DEPTH) is not None

@@ -1,0 +1,1 @@
+"""Native editing: the agent owns its history, and the edits are applied to each request."""

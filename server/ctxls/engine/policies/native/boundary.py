@@ -1,0 +1,174 @@
+"""One step of a conversation: take the person's edit, take the agent's history, store both.
+
+The request is ready after the first two, so a gateway can send it before anything is written.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ctxls.conversation.history import Received
+from ctxls.conversation.items import START, Item
+from ctxls.conversation.receiving import Arrival, read_messages, receive
+from ctxls.conversation.sending import Binding
+from ctxls.core import errors
+from ctxls.core.findings import Verdict
+from ctxls.dialects.faults import FaultKind
+from ctxls.engine import judging
+from ctxls.engine.errors import InvalidMessageError
+from ctxls.engine.policies.native import storing
+from ctxls.engine.publishing import Publisher
+from ctxls.formats.native.document import NativeDocument
+from ctxls.formats.native.facts import NativeFacts
+from ctxls.formats.native.rendering import render_view
+from ctxls.formats.native.review import review_of
+from ctxls.formats.provider_rules import FAULT_RULES, MESSAGES
+from ctxls.hosts.conversation_cache import ConversationCache, with_head
+from ctxls.hosts.images import SessionImages
+from ctxls.store.conversation_tables import ConversationTables, Head
+from ctxls.store.records import Revision, RevisionKind
+from ctxls.store.transaction import Transaction
+
+
+class Boundary:
+    def __init__(
+        self,
+        transaction: Transaction,
+        publisher: Publisher[NativeDocument],
+        cache: ConversationCache,
+        revision: Revision,
+        facts: NativeFacts,
+    ) -> None:
+        assert facts.state is not None
+        assert cache.head is not None
+        self.transaction, self.tables = transaction, ConversationTables(transaction)
+        self._publisher, self._cache, self._revision = publisher, cache, revision
+        self._facts, self.head, self.accepted = facts, cache.head, facts.state.conversation
+        # Whether the request ends with a reply shows only once the new history is there.
+        self.candidate = judging.judge(
+            publisher, facts.state.document, lambda: facts, FaultKind.ASSISTANT_LAST.value
+        )
+        live = None if self.candidate.problem else self.candidate.document
+        self._live = live or facts.state.document
+        self._shown: Sequence[Item | None] = facts.state.items
+        self.edited = self.accepted
+        if live and not live.equals(facts.state.document) and (review := review_of(live, facts)):
+            self._shown, self.edited = review.items, review.edited()
+        self.conversation = self.edited
+        self._arrival = Arrival(self.edited.history, [], self.edited.next_id, self.head.length)
+        self._new: list[int] = []
+        self._edit_kind = RevisionKind.EDIT
+        self._bindings: dict[tuple[int, str], Binding] = {}
+
+    def read(self, given: Sequence[Any], after: Sequence[Received] = ()) -> list[Received]:
+        try:
+            return [*after, *read_messages(self.edited, given)]
+        except errors.InvalidMessageError as error:
+            raise InvalidMessageError(f"{error} Nothing was stored.") from None
+
+    def arrival_of(self, messages: list[Received]) -> Arrival:
+        # An item's ID is its first label in the file, where that is free.
+        return receive(self.edited, messages, max(self.edited.next_id, self._live.next_number))
+
+    def take(self, messages: list[Received], head: Head) -> None:
+        """It adds to the links and bindings in memory, so `store` must follow."""
+        self._arrival = arrival = self.arrival_of(messages)
+        self._new = storing.new_versions(self.edited, arrival)
+        self.edited.links.add(arrival.links)
+        bindings = storing.new_bindings(self.tables, self.edited, arrival.history, self._new)
+        self._cache.bindings.update(bindings)
+        self._bindings = bindings
+        self.head = replace(head, next_id=arrival.next_id, length=len(messages))
+        self.conversation = with_head(self.edited.changed(history=arrival.history), self.head)
+
+    def refuse_reply_at_end(self) -> None:
+        if self.edited is not self.accepted and self.conversation.leaves_reply_last:
+            kind, live = FaultKind.ASSISTANT_LAST, self._live
+            last = live.blocks[-1].head.shifted(live.starts[-2])
+            error = FAULT_RULES[kind].at(last, f"{MESSAGES[kind]}. Add a note after it.")
+            self.candidate = judging.rejection(self._publisher.path, live, error)
+
+    def drop_edits(self) -> None:
+        """An edit that was never accepted stays in the history, as a draft."""
+        live = self.candidate.document
+        if live and self.candidate.verdict is not Verdict.UNCHANGED:
+            judging.keep_dropped_edit(self.transaction, self._revision, live)
+        state = self._facts.state
+        assert state is not None
+        self._live, self._shown = state.document, state.items
+        self.edited = self.conversation = self.accepted.changed(edits={})
+        self.candidate = judging.Candidate(live, Verdict.UNCHANGED)
+        self.transaction.state.reason, self._edit_kind = None, RevisionKind.RESET
+
+    def note_request(self) -> None:
+        """The reply to this request may bring thinking that is bound to it."""
+        ids, outbound = self.conversation.history.ids, self.conversation.outbound
+        self.tables.put_request(ids[-1] if ids else START, outbound.binding)
+        size = sum(outbound.sizes) + self.transaction.state.fixed_size
+        self.head = replace(self.head, request_size=size, is_answered=False)
+
+    def record_verdict(self) -> None:
+        judging.record_verdict(self.transaction, self._revision, self.candidate)
+
+    def store(self) -> int:
+        """Returns the latest revision. Call `Publisher.finish` once the transaction commits."""
+        conversation, cache = self.conversation, self._cache
+        rules = conversation.redactions.count
+        is_stale = rules != self.transaction.state.redaction_count
+        is_edit = conversation.edits is not self.accepted.edits
+        self.record_verdict()
+        head = replace(self.head, serial=self.head.serial + 1, next_id=conversation.next_id)
+        if is_edit:
+            head = replace(head, edits_serial=head.serial)
+            self.tables.put_edits(self.accepted.edits, conversation.edits)
+            if isinstance(images := self._facts.images, SessionImages):
+                used = (image.id for turn in self._live.blocks for image in turn.images)
+                images.store_repaired(self.transaction, used)
+        storing.store_history(self.transaction, self._arrival, self._new, head.serial)
+        items = conversation.history.items
+        names = set(storing.part_names(items if is_stale else [items[at] for at in self._new]))
+        self.tables.add_parts(names)
+        self.tables.add_bindings(self._bindings)
+        self.tables.set_head(head)
+        self.transaction.state.redaction_count = rules
+        number = self._publish(is_edit=is_edit, is_stale=is_stale)
+        cache.known_parts.update(names)
+        cache.head, cache.conversation, cache.counts = head, conversation, self.tables.counts()
+        return number
+
+    def _publish(self, *, is_edit: bool, is_stale: bool) -> int:
+        number, document, shown = self._revision.number, self._live, self._shown
+        edited = self.conversation.detached(history=self.edited.history)
+        is_same_history = self.conversation.history.items == edited.history.items
+        if is_same_history:
+            edited = self.conversation
+        revisions = []
+        if is_edit or is_stale:
+            document = render_view(edited.view, document, shown, is_stale=is_stale)
+            shown = edited.view
+            if is_edit or not document.equals(self._live):
+                revisions.append((self._edit_kind, document, edited))
+        if not is_same_history:
+            later = render_view(self.conversation.view, document, shown)
+            if not later.equals(document):
+                old, new = edited.history.digests, self.conversation.history.digests
+                kind = RevisionKind.APPEND if new[: len(old)] == old else RevisionKind.REWRITE
+                revisions.append((kind, later, self.conversation))
+        for count, (kind, document, state) in enumerate(revisions, 1):
+            unwritten_size = sum(state.outbound.sizes) - document.size
+            if count < len(revisions):
+                self.transaction.add_revision(
+                    number + count, kind, document, unwritten_size=unwritten_size
+                )
+                continue
+            self._publisher.publish(
+                self.transaction,
+                number + count,
+                kind,
+                self._live if document.equals(self._live) else document,
+                messages=None,
+                replaces=self.candidate.document,
+                details={},
+                unwritten_size=unwritten_size,
+            )
+        return number + len(revisions)

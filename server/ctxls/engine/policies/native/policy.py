@@ -1,0 +1,219 @@
+"""The operations of a session with a dialect."""
+
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from ctxls.conversation.edits import edits_for_excerpt
+from ctxls.conversation.state import Conversation
+from ctxls.core import errors
+from ctxls.core.inert import visible
+from ctxls.dialects.table import DIALECTS
+from ctxls.engine import budgeting, judging
+from ctxls.engine.errors import InvalidContextError, InvalidMessageError, UnsupportedOperationError
+from ctxls.engine.judging import Candidate
+from ctxls.engine.policies.native.boundary import Boundary
+from ctxls.engine.policies.native.setup import Setup
+from ctxls.engine.policy import Outlook, Policy, Tools
+from ctxls.engine.recording import listed
+from ctxls.engine.results import Request
+from ctxls.formats.native import NATIVE
+from ctxls.formats.native.document import NativeDocument
+from ctxls.formats.native.facts import NativeFacts
+from ctxls.hosts.conversation_cache import ConversationCache, with_head
+from ctxls.hosts.native import NativeHost, native_facts
+from ctxls.hosts.session_files import SessionFiles, session_budget
+from ctxls.store.conversation_tables import ConversationTables, Head
+from ctxls.store.ledger import Ledger
+from ctxls.store.records import Revision, RevisionKind
+from ctxls.store.transaction import Transaction
+
+
+class NativePolicy(Policy[NativeDocument]):
+    format = NATIVE
+    ledger_version = 2
+
+    def __init__(self, files: SessionFiles, ledger: Ledger) -> None:
+        super().__init__(files, ledger)
+        self._cache = ConversationCache()
+
+    def start(self, transaction: Transaction) -> None:
+        ConversationTables(transaction).set_head(Head(secrets.token_hex(16)))
+        empty = NativeDocument.parse("")
+        self.publisher.publish(
+            transaction, 0, RevisionKind.CREATED, empty, messages=None, replaces=None, details={}
+        )
+
+    def lacks(self, operation: str) -> UnsupportedOperationError:
+        return UnsupportedOperationError(
+            f"A session with a dialect has no `{operation}`. The agent owns the history: change "
+            "it there, and give all of it to `sync`."
+        )
+
+    def host(self) -> NativeHost:
+        return NativeHost(self.publisher.path, self._cache)
+
+    def facts(self, transaction: Transaction, revision: Revision) -> NativeFacts:
+        document = self.document(transaction, revision)
+        return native_facts(self.files, self.ledger, transaction, self._cache, document)
+
+    def candidate(self, transaction: Transaction, revision: Revision) -> Candidate[NativeDocument]:
+        return self._boundary(transaction).candidate
+
+    def sync(
+        self, history: object, model: str | None, instructions: str | None, tools: Tools | None
+    ) -> Request:
+        given = listed(history)
+        revision, tokens, conversation = self.advance(
+            self._to_wire(given), Setup(model, instructions, tools)
+        )
+        return Request(revision, tokens, _messages_of(conversation, given))
+
+    def advance(
+        self,
+        history: Sequence[Any],
+        setup: Setup,
+        on_ready: Callable[[Conversation], None] = lambda conversation: None,
+    ) -> tuple[int, int, Conversation]:
+        """Returns the revision, the tokens and the new state. `on_ready` runs before any write."""
+        with self.step() as boundary:
+            transaction, messages = boundary.transaction, boundary.read(history)
+            if not boundary.candidate.problem:
+                boundary.take(messages, setup.applied_to(boundary.head))
+                boundary.refuse_reply_at_end()
+            if problem := boundary.candidate.problem:
+                if boundary.conversation is not boundary.edited:
+                    self._cache.forget()
+                boundary.record_verdict()
+            else:
+                on_ready(boundary.conversation)
+                _store_setup(transaction, setup)
+                boundary.note_request()
+                revision, conversation = boundary.store(), boundary.conversation
+                size = sum(conversation.outbound.sizes)
+                return revision, session_budget(transaction).request_tokens(size), conversation
+        judging.prune_rejected(self.ledger)
+        raise InvalidContextError(problem)
+
+    def add_reply(
+        self, reply: object, input_tokens: int | None, answers: Sequence[int] | None = None
+    ) -> None:
+        """`answers` are the IDs of the request's history, in case a later one has replaced it.
+
+        While the file is invalid, the reply waits until the agent sends it back.
+        """
+        wire = self._to_wire(listed(reply))
+        with self.step() as boundary:
+            history = boundary.edited.history
+            messages = boundary.read(wire, after=history.messages)
+            if answers is not None and answers != history.ids:
+                return
+            if input_tokens:
+                budgeting.learn(boundary.transaction, boundary.head.request_size, input_tokens)
+            head = replace(boundary.head, refusal=None)
+            if boundary.candidate.problem:
+                self.change_head(boundary.transaction, head)
+            else:
+                boundary.take(messages, replace(head, is_answered=bool(wire)))
+                boundary.store()
+
+    def preview(self, history: Sequence[Any], setup: Setup | None = None) -> Conversation:
+        """The edits, saved or accepted, applied to a request that leaves the file as it is."""
+        self.publisher.finish()
+        with self.ledger.reading() as transaction:
+            boundary = self._boundary(transaction)
+            messages = boundary.read(history)
+            if problem := boundary.candidate.problem:
+                raise InvalidContextError(problem)
+            edited, excerpt = boundary.edited, boundary.arrival_of(messages)
+        edits = edits_for_excerpt(edited.edits, edited.history, excerpt.history, edited.links)
+        head = setup.applied_to(boundary.head) if setup else boundary.head
+        state = edited.detached(history=excerpt.history, edits=edits)
+        return with_head(state, replace(head, next_id=excerpt.next_id))
+
+    def follow_redactions(self) -> str | None:
+        with self.step() as boundary:
+            if not boundary.candidate.problem:
+                boundary.store()
+            return boundary.candidate.problem
+
+    def reset(self) -> None:
+        with self.step() as boundary:
+            boundary.drop_edits()
+            boundary.store()
+
+    def messages(self, transaction: Transaction) -> list[Any]:
+        return _messages_of(self.conversation(transaction))
+
+    def outlook(self, transaction: Transaction) -> Outlook:
+        conversation, budget = self.conversation(transaction), session_budget(transaction)
+        return Outlook(budget, self.latest(transaction).size, 0, conversation.dormant_count)
+
+    def view(self, transaction: Transaction) -> str:
+        revision = self.latest(transaction)
+        text = self.document(transaction, revision).text
+        return visible(f"Model context, revision {revision.number}\n\n{text}")
+
+    def conversation(self, transaction: Transaction) -> Conversation:
+        state = self.facts(transaction, self.latest(transaction)).state
+        assert state is not None
+        return state.conversation
+
+    def change_head(self, transaction: Transaction, head: Head) -> None:
+        ConversationTables(transaction).set_head(replace(head, serial=head.serial + 1))
+
+    @contextmanager
+    def step(self) -> Iterator[Boundary]:
+        self.publisher.finish()
+        try:
+            with self.ledger.writing() as transaction:
+                yield self._boundary(transaction)
+        except InvalidMessageError:
+            raise
+        except BaseException:
+            # It may hold links that were never stored.
+            self._cache.forget()
+            raise
+        self.publisher.finish()
+
+    def _boundary(self, transaction: Transaction) -> Boundary:
+        revision = self.latest(transaction)
+        facts = self.facts(transaction, revision)
+        return Boundary(transaction, self.publisher, self._cache, revision, facts)
+
+    def _to_wire(self, messages: list[Any]) -> Sequence[Any]:
+        if self._cache.conversation:
+            dialect = self._cache.conversation.dialect
+        else:
+            with self.ledger.reading() as transaction:
+                dialect = DIALECTS[transaction.state.dialect or ""]
+        try:
+            return dialect.to_wire(messages)
+        except errors.InvalidMessageError as error:
+            raise InvalidMessageError(str(error)) from None
+
+
+def _store_setup(transaction: Transaction, setup: Setup) -> None:
+    state = transaction.state
+    if setup.texts is not None:
+        state.fixed_size = sum(map(len, setup.texts)) - len("[]")
+    if setup.window and state.window_source != [setup.model, setup.window]:
+        state.window, state.window_source = setup.window, [setup.model, setup.window]
+    if state.remark:
+        state.remark = None
+
+
+def _messages_of(conversation: Conversation, given: Sequence[Any] | None = None) -> list[Any]:
+    """The caller may change what it gets, so the conversation's own data is copied."""
+    dialect, own = conversation.dialect, conversation.history.messages
+    return [
+        given[message]
+        if given is not None and isinstance(message, int)
+        else dialect.from_wire(
+            deepcopy((own[message] if isinstance(message, int) else message).wire)
+        )
+        for message in conversation.messages
+    ]

@@ -1,0 +1,46 @@
+"""What a request gives the model besides its messages."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from ctxls.conversation.measures import digest_of
+from ctxls.core.secrets import find_secrets
+from ctxls.store.conversation_tables import Head
+
+
+@dataclass(frozen=True)
+class Setup:
+    """None leaves the last value standing."""
+
+    model: str | None = None
+    instructions: str | None = None
+    tools: Sequence[Mapping[str, Any]] | None = None
+    is_altered: bool = False
+    """The instructions or tools are not the agent's own."""
+    is_named: bool = True
+    window: int | None = None
+
+    @cached_property
+    def texts(self) -> list[str] | None:
+        if self.instructions is None and self.tools is None:
+            return None
+        tools = [dict(tool) for tool in self.tools or ()]
+        return [self.instructions or "", json.dumps(tools, sort_keys=True, default=str)]
+
+    def applied_to(self, head: Head) -> Head:
+        head = replace(
+            head,
+            model=self.model or head.model,
+            is_setup_altered=self.is_altered,
+            is_named=self.is_named,
+        )
+        if self.texts is None:
+            return head
+        digest = digest_of(self.texts, bytes.fromhex(head.key)).hex()
+        if digest == head.setup:
+            return head
+        secrets = (f"{each.kind} ({each.masked})" for t in self.texts for each in find_secrets(t))
+        return replace(head, setup=digest, fixed_secrets=tuple(dict.fromkeys(secrets)))

@@ -1,0 +1,71 @@
+"""The settings of an engine session, typed. Each is stored under its attribute's name."""
+
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from ctxls.core.format import FormatName
+
+if TYPE_CHECKING:
+    from ctxls.store.transaction import Transaction
+
+T = TypeVar("T")
+
+
+class _Setting(Generic[T]):
+    def __init__(self, default: T) -> None:
+        self._default = default
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, state: "SessionState", owner: type) -> T:
+        value: T = state.transaction.setting(self._name, self._default)
+        return value
+
+    def __set__(self, state: "SessionState", value: T) -> None:
+        state.transaction.set(**{self._name: value})
+
+
+class SessionState:
+    def __init__(self, transaction: "Transaction") -> None:
+        self.transaction = transaction
+
+    # What the session was created with.
+    document = _Setting[FormatName | None](None)
+    dialect = _Setting[str | None](None)
+    enabled = _Setting(True)
+    self_edit = _Setting(False)
+    on_invalid = _Setting[str | None](None)
+    project = _Setting[str | None](None)
+
+    window = _Setting[int | None](None)
+    headroom = _Setting[int | None](None)
+    fixed_size = _Setting(0)
+    """The size of the instructions and tools."""
+    last_request = _Setting[dict[str, Any] | None](None)
+    reason = _Setting[str | None](None)
+    """Why a boundary last refused the file."""
+    redaction_count = _Setting(0)
+    """How many redaction rules the latest revision follows. Rules are only ever added."""
+
+    # Where messages are appended.
+    baseline = _Setting(0)
+    """The revision of the latest compaction or change of branch."""
+    discarded = _Setting[list[int]]([])
+    """The audit log's positions of the failed replies that were taken out."""
+
+    # In a text session: OpenAI's `tool_calls`, which the file cannot show.
+    unshown_calls = _Setting(0)
+    dropped_calls = _Setting(0)
+
+    # In a structured session.
+    retracted = _Setting[int | None](None)
+    """A discarded reply that is still in the publication."""
+    staged_digest = _Setting[str | None](None)
+    proposed_at = _Setting[int | None](None)
+    """The audit log's length at the last `context_edit`."""
+
+    # In a session with a dialect. `ConversationTables` has the rest.
+    window_source = _Setting[list[Any] | None](None)
+    """The model and the window that the gateway last gave. A refusal may correct the window."""
+    remark = _Setting[str | None](None)
+    """Why the latest request could not be edited."""
