@@ -113,6 +113,8 @@ class Agent:
 
     def rewind(self):
         """To just before a prompt, or to just after it for another reply."""
+        if not self.entries:
+            return
         self.branches.append(self.entries)
         end = self.random.choice(self._starts_of("user")) + self.random.choice([0, 1])
         self.entries = self.entries[:end]

@@ -216,9 +216,9 @@ async def test_a_compaction_reads_the_edited_conversation(provider, session):
                 if isinstance(p, UserPromptPart)
             ]
             part = CompactionPart(f"Asked: {prompts}")
-            kept = request.messages[-2:]
+            opening, kept = request.messages[0].parts[0], request.messages[-2:]
             return CompactionResult(
-                messages=[ModelRequest([part]), *kept], part=part, handler="test"
+                messages=[ModelRequest([opening, part]), *kept], part=part, handler="test"
             )
 
     agent = make_agent(provider, "chat", EditableContext(session), Summarise())

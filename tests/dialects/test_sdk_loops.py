@@ -112,4 +112,5 @@ def test_a_tool_loop_goes_on_under_edits(tmp_path, dialect):
     previous, last = provider.requests[-2:]
     assert last.messages[: len(previous.messages)] == previous.messages
     thoughts = {int(number) for number in re.findall(r"Thought (\d)", last.text)}
-    assert thoughts == ({0, 7} if dialect == "anthropic" else set(range(8)))
+    # The last edit is to the first result. Thought 1 came after that result as it now is again.
+    assert thoughts == ({0, 1, 7} if dialect == "anthropic" else set(range(8)))

@@ -21,6 +21,7 @@ from ctxls.cli import (
     trim,
     viewing,
 )
+from ctxls.cli import run as running
 from ctxls.cli.help import Command
 from ctxls.cli.map import map_
 from ctxls.core.errors import CtxlsError, describe_bug
@@ -65,6 +66,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command(context_settings=running.CONTEXT_SETTINGS)(running.run)
 for command in (
     gateway.gateway,
     gateway.pause,

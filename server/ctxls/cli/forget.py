@@ -12,6 +12,7 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import counted
 from ctxls.hosts.outside import OutsideHost
 from ctxls.store import places, pruning
+from ctxls.store.conversations import StoredConversation, conversation_at, stored_conversations
 from ctxls.workspace.live_file import LiveFile
 
 _MOST_LISTED_FILES = 10
@@ -21,24 +22,54 @@ _OWN_LEDGER = "That ledger is the session's own. Delete the session to remove it
 def forget(
     path: Annotated[Path | None, typer.Argument(help="A live file; it need not exist.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Of every file.")] = False,
+    conversations: Annotated[
+        bool, typer.Option("--conversations", help="All that a gateway stored, with their edits.")
+    ] = False,
 ) -> None:
-    """Delete a context's drafts, and the history that ctxls recorded of another host's file."""
-    if (path is None) != everything:
-        raise CtxlsError("Give either a live file or --all.")
-    if path is None:
-        _forget_everything()
-    else:
+    """Delete a context's drafts, and the history that ctxls keeps of it outside a session."""
+    if (path is None) != (everything or conversations):
+        raise CtxlsError("Give either a live file, or --all or --conversations.")
+    if path is not None:
         _forget_one(LiveFile(live_file_at(path)))
+    if conversations:
+        _forget_conversations(stored_conversations())
+    if everything:
+        _forget_everything()
+
+
+def _forget_conversations(stored: list[StoredConversation]) -> None:
+    for conversation in stored:
+        conversation.forget()
+        for draft in _drafts_of(conversation.live_file):
+            shutil.rmtree(draft)
+    console.show(
+        f"Forgot {counted(len(stored), 'conversation')}, with all edits and drafts. An agent that "
+        "goes on will send its own history again. Redactions stay in force."
+    )
+    for conversation in stored:
+        _report_moved_outputs(places.moved_outputs(conversation.live_file))
+
+
+def _drafts_of(live_file: Path) -> list[Path]:
+    return list(places.drafts().glob(f"{places.draft_prefix(live_file)}*/"))
 
 
 def _forget_everything() -> None:
     _remove(list(places.observed_ledgers().glob("*.sqlite3")), list(places.drafts().glob("*/")))
     for folder in sorted(places.all_moved_outputs().glob("*/")):
         _report_moved_outputs(folder)
+    if stored := stored_conversations():
+        console.show(
+            f"Left {counted(len(stored), 'conversation')} that a gateway stored. "
+            "`ctxls forget --conversations` removes them, with their edits."
+        )
 
 
 def _forget_one(live: LiveFile) -> None:
-    drafts = list(places.drafts().glob(f"{places.draft_prefix(live.path)}*/"))
+    if stored := conversation_at(live.path):
+        _forget_conversations([stored])
+        return
+    drafts = _drafts_of(live.path)
     if isinstance(live.host, OutsideHost):
         _remove([live.host.ledger.path] if live.host.ledger.exists() else [], drafts)
     elif drafts:

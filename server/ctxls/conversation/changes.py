@@ -8,7 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, TypeVar
 
-from ctxls.conversation.pieces import Piece, PieceKind, Spelling, trimmed
+from ctxls.conversation.pieces import THINKING, Piece, PieceKind, Spelling, trimmed
 from ctxls.core import alignment
 from ctxls.core.parts import Role
 
@@ -68,6 +68,9 @@ def rebased(change: Change, current: Sequence[Piece]) -> list[Slot]:
         elif index in grown and index not in used:
             _, lead, trail = grown[index]
             _insert(slots, Slot(index, piece._replace(text=trimmed(lead + trail))))
+    # Thinking that comes back is no reason to show a deleted reply again.
+    if not change.after and all(current[slot.source or 0].name == THINKING for slot in slots):
+        return []
     return slots
 
 

@@ -111,6 +111,8 @@ class _Alignment:
             return False
         if rewrites.shares_wire_id(old, new):
             return True
+        if old.wire_id and new.wire_id and old.wire_id != new.wire_id:
+            return False
         # A person who rewinds and rewords a prompt makes a new message, and what followed is gone.
         if self._goes_on_alike(position + 1, index + 1):
             return rewrites.resembles(old, new)

@@ -41,7 +41,7 @@ def match_turns(
 ) -> list[Item | None]:
     """`old` are the turns that stood for `items`. None for a new turn, which is a note."""
     pairs = _Pairs(old, new)
-    is_renumbered = _is_renumbered(old, new)
+    is_renumbered = looks_renumbered(old, new)
     if not is_renumbered:
         pairs.by_key(lambda turn: turn)
     pairs.in_order(lambda turn: turn.spelling)
@@ -79,7 +79,7 @@ def _keys_of_return(turn: Labelled) -> list[Hashable]:
     return [key for key in (turn, turn.spelling, _wire_ids(turn)) if key]
 
 
-def _is_renumbered(old: Sequence[Labelled], new: Sequence[Labelled]) -> bool:
+def looks_renumbered(old: Sequence[Labelled], new: Sequence[Labelled]) -> bool:
     """Whether a turn that has no twin has taken another turn's number."""
     counts = Counter(turn.spelling for turn in old)
     numbers = {turn.spelling: turn.number for turn in old if counts[turn.spelling] == 1}

@@ -20,6 +20,8 @@ from ctxls.core.secrets import REDACTED
 from ctxls.dialects.fields import SHAPE_FIELDS
 from ctxls.dialects.table import likely_dialect
 
+_MOST_MESSAGES_SAMPLED = 20
+
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
@@ -57,7 +59,8 @@ def _read(conversation: Conversation, message: Any, index: int, given: Sequence[
     try:
         segments = tuple(dialect.decode(wire))
     except InvalidMessageError as error:
-        likely = likely_dialect(wire)
+        others = given[index + 1 : index + _MOST_MESSAGES_SAMPLED]
+        likely = likely_dialect([wire, *(each for each in others if isinstance(each, dict))])
         hint = f" It looks like `{likely}`." if likely and likely != dialect.name else ""
         raise InvalidMessageError(
             f"{place} is not in the `{dialect.name}` dialect: {error}.{hint}"

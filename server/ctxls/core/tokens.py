@@ -63,6 +63,10 @@ class Calibration:
             grown_size = grown_tokens = 0
         return replace(learned, grown_size=grown_size, grown_tokens=grown_tokens)
 
+    def told(self, size: int, tokens: int) -> "Calibration":
+        """A refusal names the size of one request, so its figure is believed at once."""
+        return replace(self._anchored(size, tokens), previous=None)
+
     def observed(self, size: int, tokens: int) -> "Calibration":
         """The same for a size taken from a log, which edits that we did not see may have cut."""
         if size < self.last_size + self.hidden_size:

@@ -1,5 +1,6 @@
 """Every dialect, by name."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ctxls.core.errors import InvalidMessageError
@@ -19,9 +20,12 @@ DIALECTS: dict[str, Dialect] = {
 }
 
 
-def likely_dialect(message: Any) -> str | None:
-    """The dialect that understands most of a message, if any understands some of it."""
-    understood = {name: _known_parts(dialect, message) for name, dialect in DIALECTS.items()}
+def likely_dialect(messages: Sequence[Any]) -> str | None:
+    """The dialect that understands most of these messages, if any understands some of them."""
+    understood = {
+        name: sum(_known_parts(dialect, message) for message in messages)
+        for name, dialect in DIALECTS.items()
+    }
     best = max(understood, key=understood.__getitem__)
     return best if understood[best] else None
 

@@ -13,9 +13,14 @@ from ctxls.dialects.endpoints.table import CHAT, endpoint_at
 from ctxls.gateway import relay
 from ctxls.gateway.admission import admit, make_secret
 from ctxls.gateway.compression import check_size
+from ctxls.gateway.conversations import Conversations
 from ctxls.gateway.errors import RefusedError
+from ctxls.gateway.extension import ExtensionApi
+from ctxls.gateway.forwarding import Forwarding
 from ctxls.gateway.routes import Routes
+from ctxls.gateway.served import Surroundings
 from ctxls.store import disk, presence
+from ctxls.store.conversations import StoredConversation, Summary
 
 _SHUTDOWN_SECONDS = 0.1
 # aiohttp logs a malformed request with its bytes, which may be a credential.
@@ -40,12 +45,16 @@ class Gateway:
         self._port = port
         self._routes = Routes(make_secret(port))
         self._resources = AsyncExitStack()
+        self._surroundings = Surroundings(presence.new_folder(), agent, project, warn)
+        self._conversations = Conversations(self._surroundings, window=window, self_edit=self_edit)
+        self._extension = ExtensionApi(self._conversations)
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as resources:
             listener = resources.enter_context(_listen(self._port))
             self._port = listener.getsockname()[1]
-            resources.enter_context(presence.present(presence.new_folder()))
+            resources.enter_context(presence.present(self._surroundings.folder))
+            resources.callback(self._conversations.close)
             self._client = await resources.enter_async_context(relay.open_client())
             application = web.Application()
             application.router.add_route("*", "/{path:(?s:.*)}", self._answer)
@@ -72,6 +81,18 @@ class Gateway:
         """A base URL that leads to `upstream`."""
         return self._url(self._routes.add(upstream))
 
+    @property
+    def extension_url(self) -> str:
+        return self._url(self._routes.extension)
+
+    def let_extension_add_routes(self) -> None:
+        self._extension.add_route = self.route
+
+    def edited_conversations(self) -> list[tuple[StoredConversation, Summary]]:
+        """Those that it has served, and in which an edit is in force or saved."""
+        summaries = ((each, each.read()) for each in self._conversations.directory.served)
+        return [(each, s) for each, s in summaries if s and each.may_have_edits(s)]
+
     def _url(self, segment: str) -> str:
         return f"http://127.0.0.1:{self._port}/{segment}"
 
@@ -90,6 +111,10 @@ class Gateway:
         return web.json_response(endpoint.error(status, f"ctxls: {message}"), status=status)
 
     async def _dispatch(self, request: web.Request) -> web.StreamResponse:
+        segment, _, name = request.path.removeprefix("/").partition("/")
+        if segment == self._routes.extension:
+            self.request_count += name == "sync"
+            return await self._extension.answer(name, await _read_body(request))
         upstream, url = self._routes.resolve(request.raw_path)
         if "websocket" in request.headers.get("Upgrade", "").lower():
             # Codex falls back to HTTP after this status, and after no other.
@@ -98,6 +123,9 @@ class Gateway:
         self.request_count += 1
         headers = relay.end_to_end(request.headers)
         outbound = relay.Outbound(upstream, request.method, url, headers, [body])
+        if request.method == "POST" and (found := endpoint_at(request.path)):
+            forwarding = Forwarding(request, outbound, found[0], self._client, self._conversations)
+            return await forwarding.run(found[1])
         async with await relay.send(self._client, outbound) as reply:
             return await relay.stream_back(request, reply, None)
 

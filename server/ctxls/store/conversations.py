@@ -29,8 +29,12 @@ class Summary:
     setup: str = ""
     """A digest of the model and the instructions of its last turn."""
     has_tools: bool = False
+    project: str | None = None
     marks: str = ""
-    branches: list[str] = field(default_factory=list)
+    """One short digest for each message of its last request: see `gateway.marks`."""
+    reply_marks: str = ""
+    branches: list[tuple[int, str]] = field(default_factory=list)
+    """The length and the digest of the marks of each history that it has left."""
     reply_id: str | None = None
 
 
@@ -65,6 +69,12 @@ class StoredConversation:
         except OSError:
             return ""
         return f"{status.st_size} {status.st_mtime_ns}"
+
+    def modified(self) -> float:
+        try:
+            return self.summary_file.stat().st_mtime
+        except OSError:
+            return time.time()
 
     def may_have_edits(self, summary: Summary | None) -> bool:
         """A file that changed since the summary may hold a save. In doubt, the answer is yes."""
@@ -108,6 +118,5 @@ def forget_stale_conversations() -> None:
     oldest = time.time() - UNEDITED_DAYS * 24 * 60 * 60
     for stored in stored_conversations():
         with suppress(OSError):
-            is_stale = stored.summary_file.stat().st_mtime < oldest
-            if is_stale and not stored.may_have_edits(stored.read()):
+            if stored.modified() < oldest and not stored.may_have_edits(stored.read()):
                 stored.forget()

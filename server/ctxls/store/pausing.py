@@ -67,6 +67,11 @@ class FlowFile:
                 write_private(self.path, json.dumps(asdict(after)).encode())
             return after
 
+    def claim(self, gateway: Path) -> None:
+        """A pause stays only while the gateway that it was meant for is running."""
+        current = self.current()
+        self.update(lambda _: replace(current, gateway=str(gateway)))
+
     def apply(self, action: Action) -> Flow:
         if not self._live_file.exists():
             raise CtxlsError(f"{self._live_file} does not exist.")

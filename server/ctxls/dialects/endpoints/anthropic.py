@@ -34,6 +34,7 @@ _GROWING_FIELDS = {
 
 class AnthropicEndpoint(Endpoint):
     dialect = "anthropic"
+    history_member = "messages"
     operations: ClassVar[Mapping[str, Operation]] = {
         "/messages": "generate",
         "/messages/count_tokens": "count",
@@ -54,7 +55,7 @@ class AnthropicEndpoint(Endpoint):
         if added_instructions:
             added = {"type": "text", "text": added_instructions}
             body = body.with_member("system", [*_system_blocks(body), added])
-        return body.pieces("messages", history)
+        return body.pieces(self.history_member, history)
 
     def read_reply(self, reply: Json) -> Reply:
         return _reply(reply["content"], reply.get("usage") or {})

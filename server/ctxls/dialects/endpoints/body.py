@@ -9,6 +9,8 @@ import msgspec
 
 from ctxls.core.errors import CtxlsError
 from ctxls.core.parts import WireMessage
+from ctxls.core.redaction import Redactions
+from ctxls.dialects.fields import SHAPE_FIELDS
 
 Item = bytes | WireMessage
 """One message of a history, as JSON or decoded."""
@@ -69,6 +71,19 @@ class Body:
 
     def with_member(self, name: str, value: object) -> Self:
         return type(self)({**self._members, name: to_json(value)})
+
+    def redacted(self, redactions: Redactions, skipped: str | None = None) -> Self:
+        """This very body if nothing in it changes."""
+        body = self
+        for name in self._members if redactions else ():
+            value = None if name in (skipped, "model") else self.get(name)
+            if (new := redactions.value(value, SHAPE_FIELDS)) is not value:
+                body = body.with_member(name, new)
+        return body
+
+    def joined(self) -> bytes:
+        members = (to_json(name) + b":" + bytes(value) for name, value in self._members.items())
+        return b"{" + b",".join(members) + b"}"
 
     def pieces(self, name: str, elements: Iterable[Item]) -> list[bytes]:
         """The body with these elements in the array `name`. Joined, the pieces are its JSON."""

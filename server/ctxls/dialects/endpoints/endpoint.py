@@ -49,6 +49,7 @@ class ReplyAssembler(ABC):
 
 class Endpoint(ABC):
     dialect: ClassVar[str]
+    history_member: ClassVar[str]
     operations: ClassVar[Mapping[str, Operation]]
     """By how the path ends."""
 
@@ -66,6 +67,10 @@ class Endpoint(ABC):
 
     @abstractmethod
     def assembler(self) -> ReplyAssembler: ...
+
+    def messages_added_to(self, history: Sequence[Item]) -> int:
+        """How many messages `write` puts before this history to hold added instructions."""
+        return 0
 
     def error(self, status: int, message: str) -> Json:
         """In OpenAI's shape, which most other providers copy."""

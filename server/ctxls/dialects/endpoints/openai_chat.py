@@ -22,6 +22,7 @@ _WHOLE_FIELDS = ("role", "id", "type", "name", "format")
 
 class ChatEndpoint(Endpoint):
     dialect = "openai-chat"
+    history_member = "messages"
     operations: ClassVar[Mapping[str, Operation]] = {"/chat/completions": "generate"}
 
     def read(self, body: Body) -> Prompt:
@@ -34,7 +35,10 @@ class ChatEndpoint(Endpoint):
     def write(self, body: Body, history: Sequence[Item], added_instructions: str) -> list[bytes]:
         if added_instructions:
             history = _with_instructions(history, added_instructions)
-        return body.pieces("messages", history)
+        return body.pieces(self.history_member, history)
+
+    def messages_added_to(self, history: Sequence[Item]) -> int:
+        return len(_with_instructions(history[:1], "")) - len(history[:1])
 
     def read_reply(self, reply: Json) -> Reply:
         message = reply["choices"][0]["message"]

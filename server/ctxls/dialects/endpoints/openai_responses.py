@@ -22,6 +22,7 @@ _HOSTED_CALLS = ("web_search_call", "file_search_call", "code_interpreter_call",
 
 class ResponsesEndpoint(Endpoint):
     dialect = "openai-responses"
+    history_member = "input"
     operations: ClassVar[Mapping[str, Operation]] = {
         "/responses": "generate",
         "/responses/compact": "compact",
@@ -41,7 +42,7 @@ class ResponsesEndpoint(Endpoint):
         if added_instructions:
             instructions = paragraphs(body.text("instructions"), added_instructions)
             body = body.with_member("instructions", instructions)
-        return body.pieces("input", history)
+        return body.pieces(self.history_member, history)
 
     def read_reply(self, reply: Json) -> Reply:
         return _reply(reply, reply["output"])

@@ -8,7 +8,7 @@ from operator import sub
 from typing import TypeVar
 
 from ctxls.conversation.items import Item
-from ctxls.conversation.matching import match_turns
+from ctxls.conversation.matching import looks_renumbered, match_turns
 from ctxls.conversation.measures import part_size
 from ctxls.conversation.mending import Mended, exchange_start, exchanges, lost_links, mend
 from ctxls.conversation.sending import is_bound, with_valid_thinking
@@ -47,6 +47,17 @@ def _seen_count(accepted: NativeDocument, base: AnyDocument | None) -> int:
     return len(accepted.blocks)
 
 
+def _changed_turns(accepted: NativeDocument, seen: int, document: NativeDocument) -> list[Change]:
+    """In a renumbered file a turn may have its twin's old header, so only the words count."""
+    found = changes(accepted.fingerprints[:seen], document.fingerprints)
+    old = [turn.labelled for c in found for turn in accepted.blocks[c.old_start : c.old_end]]
+    new = [turn.labelled for c in found for turn in document.blocks[c.new_start : c.new_end]]
+    if len(old) < 2 or len(new) < 2:
+        return found
+    before, after = accepted.columns["spelling"][:seen], document.columns["spelling"]
+    return changes(before, after) if before == after or looks_renumbered(old, new) else found
+
+
 class Review:
     """An *index* is that of a block. Turns that the writer never saw come after the last block."""
 
@@ -54,7 +65,7 @@ class Review:
         self.state = state
         self.conversation = state.conversation
         self.block_count = len(document.blocks)
-        self.changes = changes(state.document.fingerprints[:seen], document.fingerprints)
+        self.changes = _changed_turns(state.document, seen, document)
         self._accepted_items = state.items
         old = [i for c in self.changes for i in range(c.old_start, c.old_end)]
         self._old_indexes = {item: i for i in old if (item := self._accepted_items[i])}

@@ -98,37 +98,39 @@ class NativePolicy(Policy[NativeDocument]):
         judging.prune_rejected(self.ledger)
         raise InvalidContextError(problem)
 
-    def add_reply(
+    def add_reply(self, reply: object, input_tokens: int | None) -> None:
+        self.take_reply(reply, input_tokens)
+
+    def take_reply(
         self, reply: object, input_tokens: int | None, answers: Sequence[int] | None = None
-    ) -> None:
+    ) -> Conversation | None:
         """`answers` are the IDs of the request's history, in case a later one has replaced it.
 
-        While the file is invalid, the reply waits until the agent sends it back.
+        Returns the new state. While the file is invalid, the reply waits for the next sync.
         """
         wire = self._to_wire(listed(reply))
         with self.step() as boundary:
             history = boundary.edited.history
             messages = boundary.read(wire, after=history.messages)
             if answers is not None and answers != history.ids:
-                return
+                return None
             if input_tokens:
                 budgeting.learn(boundary.transaction, boundary.head.request_size, input_tokens)
             head = replace(boundary.head, refusal=None)
             if boundary.candidate.problem:
                 self.change_head(boundary.transaction, head)
-            else:
-                boundary.take(messages, replace(head, is_answered=bool(wire)))
-                boundary.store()
+                return None
+            boundary.take(messages, replace(head, is_answered=bool(wire)))
+            boundary.store()
+            return boundary.conversation
+
+    def edited(self) -> Conversation:
+        return self._valid_boundary().edited.detached()
 
     def preview(self, history: Sequence[Any], setup: Setup | None = None) -> Conversation:
         """The edits, saved or accepted, applied to a request that leaves the file as it is."""
-        self.publisher.finish()
-        with self.ledger.reading() as transaction:
-            boundary = self._boundary(transaction)
-            messages = boundary.read(history)
-            if problem := boundary.candidate.problem:
-                raise InvalidContextError(problem)
-            edited, excerpt = boundary.edited, boundary.arrival_of(messages)
+        boundary = self._valid_boundary()
+        edited, excerpt = boundary.edited, boundary.arrival_of(boundary.read(history))
         edits = edits_for_excerpt(edited.edits, edited.history, excerpt.history, edited.links)
         head = setup.applied_to(boundary.head) if setup else boundary.head
         state = edited.detached(history=excerpt.history, edits=edits)
@@ -178,6 +180,15 @@ class NativePolicy(Policy[NativeDocument]):
             self._cache.forget()
             raise
         self.publisher.finish()
+
+    def _valid_boundary(self) -> Boundary:
+        """Only to be read: its transaction has ended."""
+        self.publisher.finish()
+        with self.ledger.reading() as transaction:
+            boundary = self._boundary(transaction)
+        if problem := boundary.candidate.problem:
+            raise InvalidContextError(problem)
+        return boundary
 
     def _boundary(self, transaction: Transaction) -> Boundary:
         revision = self.latest(transaction)

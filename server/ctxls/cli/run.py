@@ -1,0 +1,30 @@
+"""`ctxls run`: an agent, with a live file for each of its conversations."""
+
+from typing import Annotated
+
+import typer
+
+from ctxls.cli import console
+from ctxls.cli.options import SelfEdit, Window
+
+# What follows the program's name is the program's, even without `--`.
+CONTEXT_SETTINGS = {"allow_interspersed_args": False}
+
+
+def run(
+    command: Annotated[
+        list[str],
+        typer.Argument(metavar="-- COMMAND...", help="claude, codex, opencode, pi or any program."),
+    ],
+    window: Window = None,
+    self_edit: SelfEdit = False,
+) -> None:
+    """Run an agent with a live file for each of its conversations."""
+    import asyncio
+
+    from ctxls.gateway.launch.running import run_agent
+
+    outcome = asyncio.run(run_agent(command, window=window, self_edit=self_edit))
+    for message in outcome.messages:
+        console.tell(message)
+    raise typer.Exit(outcome.status)

@@ -1,0 +1,125 @@
+"""Decides what becomes of a request to a model when its conversation can, or cannot, be edited."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ctxls.core.errors import InvalidMessageError
+from ctxls.core.redaction import Redactions
+from ctxls.dialects.endpoints.body import Item, UnreadableBodyError, decoded
+from ctxls.dialects.endpoints.endpoint import Prompt, paragraphs
+from ctxls.dialects.endpoints.windows import window_of
+from ctxls.dialects.fields import SHAPE_FIELDS
+from ctxls.engine import errors, prompts
+from ctxls.engine.policies.native.setup import Setup
+from ctxls.gateway.directory import Directory
+from ctxls.gateway.editing import Exchange
+from ctxls.gateway.errors import RefusedError
+from ctxls.gateway.identity import Identity, Purpose
+from ctxls.gateway.served import Surroundings
+from ctxls.store.conversations import conversations_folder, forget_stale_conversations
+from ctxls.store.redactions import RedactionsFile
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    history: Sequence[Item] | None = None
+    """None if it goes as it came."""
+    added_instructions: str = ""
+    exchange: Exchange | None = None
+
+
+class Conversations:
+    def __init__(self, gateway: Surroundings, *, window: int | None, self_edit: bool) -> None:
+        self.directory = Directory(gateway)
+        self.self_edit = self_edit
+        self._gateway = gateway
+        self._window = window
+        self._redactions = RedactionsFile(conversations_folder())
+        self._finder = ThreadPoolExecutor(1)
+        self._finder.submit(forget_stale_conversations)
+
+    def close(self) -> None:
+        """Waits until all is stored."""
+        self._finder.shutdown()
+        self.directory.close()
+
+    async def consult(self, question: Callable[[Directory], T]) -> T:
+        return await asyncio.wrap_future(self._finder.submit(question, self.directory))
+
+    def redactions(self) -> Redactions:
+        return self._redactions.read()
+
+    @asynccontextmanager
+    async def edit(
+        self,
+        identity: Identity,
+        dialect: str,
+        prompt: Prompt,
+        *,
+        is_setup_redacted: bool = False,
+        window: int | None = None,
+    ) -> AsyncIterator[Outcome]:
+        """Raises if the request must not be sent."""
+        try:
+            found = await self.consult(lambda each: each.find(identity, dialect, prompt))
+        except (InvalidMessageError, UnreadableBodyError) as error:
+            await self.allow_unreadable(identity, dialect, str(error))
+            yield Outcome()
+            return
+        if (conversation := found.conversation) is None:
+            yield self._only_redacted(prompt.history)
+            return
+        # Pi's extension puts the prompt among its messages.
+        adds_prompt = self.self_edit and dialect != "pi" and found.purpose is not Purpose.SIDE
+        added = prompts.self_edit_prompt(conversation.path) if adds_prompt else ""
+        setup = Setup(
+            prompt.model,
+            paragraphs(prompt.instructions, added),
+            prompt.tools,
+            is_altered=is_setup_redacted or bool(added),
+            is_named=identity.conversation is not None,
+            window=self._window or window or window_of(prompt.model),
+        )
+        history = found.history.messages
+        exchange = Exchange(conversation, found.purpose, history, setup, self._gateway.folder)
+        conversation.users += 1
+        try:
+            yield await self._outcome(exchange, added)
+        finally:
+            conversation.users -= 1
+            exchange.end()
+
+    async def _outcome(self, exchange: Exchange, added: str) -> Outcome:
+        conversation = exchange.conversation
+        try:
+            return Outcome(await exchange.edited_history(), added, exchange)
+        except errors.InvalidContextError as error:
+            raise RefusedError(f"Nothing was sent. Repair {error}") from error
+        except (errors.StorageError, errors.InvalidMessageError) as error:
+            if conversation.may_have_edits:
+                raise RefusedError(
+                    f"Nothing was sent, since the edits in {conversation.path} cannot be applied. "
+                    f"{error} To go on without them, run `ctxls forget` on that file."
+                ) from error
+            self._gateway.warn(f"A request was sent that {conversation.path} lacks. {error}")
+            return self._only_redacted(exchange.history)
+
+    async def allow_unreadable(self, identity: Identity, dialect: str, cause: str) -> None:
+        """Raises unless no edit and no redaction could apply to the request."""
+        problem = f"The request cannot be read in the {dialect} format: {cause.rstrip('.')}."
+        has_edits = await self.consult(lambda each: each.any_may_have_edits(identity, dialect))
+        if has_edits or self.redactions():
+            raise RefusedError(f"{problem} It was not sent, as an edit or a redaction may apply.")
+        self._gateway.warn(f"{problem} It was sent as it came.")
+
+    def _only_redacted(self, history: Sequence[Item]) -> Outcome:
+        rules = self.redactions()
+        messages = list(map(decoded, history)) if rules else []
+        redacted = rules.value(messages, SHAPE_FIELDS)
+        return Outcome(None if redacted is messages else redacted)

@@ -1,0 +1,110 @@
+"""One HTTP request to a model: edits it, relays it, and reads the reply as it goes by."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import aiohttp
+from aiohttp import web
+
+from ctxls.core.errors import CtxlsError
+from ctxls.dialects.endpoints.body import Body, UnreadableBodyError
+from ctxls.dialects.endpoints.complaints import read_complaint
+from ctxls.dialects.endpoints.endpoint import Endpoint, Operation, Reply
+from ctxls.dialects.endpoints.replies import ReplyReader
+from ctxls.gateway import relay
+from ctxls.gateway.compression import Inflater, readable_encodings
+from ctxls.gateway.conversations import Conversations, Outcome
+from ctxls.gateway.identity import Identity, identify, with_evident_purpose
+
+_KEPT_BY_PROVIDER = (
+    "The latest request cannot be edited: it names an earlier response (`previous_response_id`), "
+    "and the provider keeps that history. Have the agent send its whole history instead."
+)
+_LONGEST_ERROR_BYTES = 1 << 16
+
+
+@dataclass
+class Forwarding:
+    request: web.Request
+    outbound: relay.Outbound
+    endpoint: Endpoint
+    client: aiohttp.ClientSession
+    conversations: Conversations
+
+    async def run(self, operation: Operation) -> web.StreamResponse:
+        identity, endpoint = identify(self.request.headers), self.endpoint
+        try:
+            encoding = self.request.headers.get("Content-Encoding", "")
+            given = Body.parse(Inflater(encoding).feed(self.outbound.pieces[0]))
+            body = given.redacted(self.conversations.redactions(), endpoint.history_member)
+            prompt = endpoint.read(body)
+        except UnreadableBodyError as error:
+            await self.conversations.allow_unreadable(identity, endpoint.dialect, str(error))
+            return await self._relay()
+        if accepted := self.outbound.headers.get("Accept-Encoding"):
+            self.outbound.headers["Accept-Encoding"] = readable_encodings(accepted)
+        if prompt.continues:
+            return await self._pass_continuation(identity, given, prompt.continues)
+        identity = with_evident_purpose(identity, operation, prompt)
+        async with self.conversations.edit(
+            identity, endpoint.dialect, prompt, is_setup_redacted=body is not given
+        ) as outcome:
+            if outcome.history is not None or outcome.added_instructions or body is not given:
+                history = prompt.history if outcome.history is None else outcome.history
+                self._replace_body(endpoint.write(body, history, outcome.added_instructions))
+            if outcome.exchange is None:
+                return await self._relay()
+            return await self._relay(
+                outcome.exchange.take_reply, lambda *answer: self._take_error(outcome, *answer)
+            )
+
+    async def _pass_continuation(
+        self, identity: Identity, body: Body, earlier: str
+    ) -> web.StreamResponse:
+        if (redacted := body.redacted(self.conversations.redactions())) is not body:
+            self._replace_body([redacted.joined()])
+        conversation = await self.conversations.consult(
+            lambda directory: directory.continued_by(identity, self.endpoint.dialect, earlier)
+        )
+        conversation.submit_quietly(lambda session: session.remark(_KEPT_BY_PROVIDER))
+        return await self._relay(lambda reply: conversation.update(reply_id=reply and reply.id))
+
+    def _replace_body(self, pieces: list[bytes]) -> None:
+        self.outbound.headers.popall("Content-Encoding", None)
+        self.outbound = replace(self.outbound, pieces=pieces)
+
+    def _take_error(self, outcome: Outcome, status: int, error: bytes) -> None:
+        encoding = self.outbound.headers.get("Content-Encoding", "")
+        sent = Inflater(encoding).feed(b"".join(self.outbound.pieces))
+        complaint = read_complaint(status, error, sent, self.endpoint.history_member)
+        if complaint and outcome.exchange:
+            if complaint.position is not None and outcome.added_instructions:
+                added = self.endpoint.messages_added_to(outcome.exchange.history)
+                complaint = complaint._replace(position=complaint.position - added)
+            outcome.exchange.take_refusal(complaint)
+
+    async def _relay(
+        self,
+        on_reply: Callable[[Reply | None], None] | None = None,
+        on_error: Callable[[int, bytes], None] = lambda status, error: None,
+    ) -> web.StreamResponse:
+        async with await relay.send(self.client, self.outbound) as answer:
+            if on_reply is None:
+                return await relay.stream_back(self.request, answer, None)
+            inflater = Inflater(answer.headers.get("Content-Encoding", ""))
+            reader, error = ReplyReader(self.endpoint), bytearray()
+
+            def observe(chunk: bytes, is_last: bool) -> None:
+                # What cannot be read here is the agent's to judge.
+                with suppress(CtxlsError):
+                    if not answer.ok and len(error) < _LONGEST_ERROR_BYTES:
+                        error.extend(inflater.feed(chunk))
+                    if not answer.ok and is_last:
+                        on_error(answer.status, bytes(error))
+                    elif answer.ok and not reader.has_ended:
+                        reply = reader.feed(inflater.feed(chunk), is_last=is_last)
+                        if reader.has_ended:
+                            on_reply(reply)
+
+            return await relay.stream_back(self.request, answer, observe)

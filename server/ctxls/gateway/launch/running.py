@@ -1,0 +1,65 @@
+"""One run of an agent behind a gateway, and what to tell the person afterwards."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ctxls.core.errors import CtxlsError
+from ctxls.gateway.launch.agent import Invocation, loopback_exemption
+from ctxls.gateway.launch.process import run_in_foreground
+from ctxls.gateway.launch.table import agent_for, name_of
+from ctxls.gateway.server import Gateway
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    messages: list[str]  # Held back until the end, since the screen is the agent's.
+
+
+async def run_agent(command: Sequence[str], *, window: int | None, self_edit: bool) -> Outcome:
+    program, *arguments = command
+    executable = shutil.which(program)
+    if executable is None:
+        raise CtxlsError(f"There is no program called {program}, or it is not executable.")
+    warnings: list[str] = []
+    gateway = Gateway(
+        window=window,
+        self_edit=self_edit,
+        agent=name_of(program),
+        project=str(Path.cwd()),
+        warn=warnings.append,
+    )
+    with TemporaryDirectory(prefix="ctxls-run-") as scratch:
+        async with gateway:
+            inherited = dict(os.environ)
+            invocation = Invocation(executable, arguments, inherited, Path.cwd(), Path(scratch))
+            launch = agent_for(program).prepare(invocation, gateway)
+            environment = {**inherited, **loopback_exemption(inherited), **launch.variables}
+            status = await run_in_foreground([executable, *launch.arguments], environment)
+    options = [*(["--window", str(window)] if window else []), *(["--self-edit"] * self_edit)]
+    messages = [f"warning: {warning}" for warning in dict.fromkeys(warnings)]
+    return Outcome(status, [*messages, *_closing_messages(gateway, program, options)])
+
+
+def _closing_messages(gateway: Gateway, program: str, options: Sequence[str]) -> Iterator[str]:
+    if gateway.request_count == 0:
+        yield (
+            f"No request from {program} reached ctxls, so there was nothing to edit. "
+            "If it did ask a model, it used an endpoint that ctxls could not redirect."
+        )
+    resume_options = agent_for(program).resume_options
+    for stored, conversation in gateway.edited_conversations():
+        if conversation.is_subagent:
+            continue
+        yield f"Edits are in force in {stored.live_file}"
+        words = ["ctxls", "run", *options, "--", program]
+        if resume_options and conversation.agent_id:
+            resume = shlex.join([*words, *resume_options, conversation.agent_id])
+            yield f"They apply only under ctxls. To resume with them: {resume}"
+        else:
+            yield f"They apply only under ctxls. Start it again with: {shlex.join(words)} ..."
