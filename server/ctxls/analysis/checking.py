@@ -18,6 +18,7 @@ def check(snapshot: Snapshot) -> Report:
     if report.read_only:
         return report
     findings = [*report.findings, *secret_findings(snapshot), *_budget(snapshot)]
+    findings += snapshot.format.provider_findings(snapshot.document, snapshot.facts)
     if snapshot.facts.is_linked:
         message = "The host will refuse a file that is a link or has one. Make it a plain file."
         findings.append(LINKED_FILE.at(Span(0, 0), message))

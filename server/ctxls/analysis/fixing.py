@@ -1,6 +1,6 @@
 """Applies fixes until they settle."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from ctxls.analysis.checking import check
@@ -23,10 +23,15 @@ def automatic_fix(finding: Finding, *, unsafe: bool) -> Fix | None:
     return fix if fix and fix.automatic and (fix.safe or unsafe) else None
 
 
-def fix_all(snapshot: Snapshot, *, unsafe: bool = False) -> Fixed:
+def fix_all(snapshot: Snapshot, *, unsafe: bool = False, skipped: Container[str] = ()) -> Fixed:
+    """`skipped` names the rules whose findings are left."""
     report, applied = check(snapshot), 0
     for _ in range(_MOST_PASSES):
-        offered = (automatic_fix(finding, unsafe=unsafe) for finding in report.findings)
+        offered = (
+            automatic_fix(finding, unsafe=unsafe)
+            for finding in report.findings
+            if finding.rule not in skipped
+        )
         fixes = [fix for fix in offered if fix and fix.edits]
         # A safe fix may restore what an unsafe one would work around, so the safe go first.
         fixes = _compatible([fix for fix in fixes if fix.safe] or fixes)

@@ -11,7 +11,7 @@ from ctxls.core.secrets import REDACTED, Secret
 from ctxls.core.spans import Edit
 from ctxls.formats.shared_rules import SECRET
 
-_ADVICE = "revoke it: the audit log and the history will still hold it."
+_ADVICE = "revoke it. `ctxls redact --secrets --purge` also erases it from the history."
 
 
 def secret_findings(snapshot: Snapshot) -> Iterator[Finding]:

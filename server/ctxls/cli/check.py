@@ -18,7 +18,11 @@ from ctxls.cli.options import NEWEST_HELP, Baselines, Window
 from ctxls.core.errors import CtxlsError
 from ctxls.core.findings import Report, Severity, Verdict
 from ctxls.core.inert import counted
+from ctxls.core.redaction import Redactions
+from ctxls.formats.shared_rules import SECRET
+from ctxls.hosts.engine import EngineHost
 from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.redacting import redact
 
 
 class CheckOutput(StrEnum):
@@ -90,12 +94,18 @@ def check(
 
 
 def _fix(live: LiveFile, snapshot: Snapshot, unsafe: bool) -> bool:
-    fixed = fix_all(snapshot, unsafe=unsafe)
-    if not fixed.applied:
-        return True
-    result = save_repair(live, snapshot, fixed.document)
-    tell(f"Fixed {counted(fixed.applied, 'finding')}." if result.succeeded else result.message)
-    return result.succeeded
+    # In an engine session a secret gets a lasting rule. An edit would leave a way back for it.
+    is_engine = isinstance(live.host, EngineHost)
+    fixed = fix_all(snapshot, unsafe=unsafe, skipped=[SECRET.name] if is_engine else [])
+    if fixed.applied:
+        result = save_repair(live, snapshot, fixed.document)
+        tell(f"Fixed {counted(fixed.applied, 'finding')}." if result.succeeded else result.message)
+        if not result.succeeded:
+            return False
+    findings = check_snapshot(snapshot.of(fixed.document)).findings if unsafe and is_engine else ()
+    if any(finding.rule == SECRET.name for finding in findings):
+        tell(redact(live, Redactions(covers_secrets=True)).message)
+    return True
 
 
 def _as_json(path: Path, snapshot: Snapshot, report: Report) -> dict[str, Any]:

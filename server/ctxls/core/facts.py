@@ -1,6 +1,6 @@
 """What is known of a file beyond its text. Any fact may be unknown."""
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -60,6 +60,8 @@ class Facts:
     """The file is a symbolic link or has a hard link, and its host refuses such a file."""
     thinking_sizes: Mapping[str, int] = field(default_factory=dict)
     """The thinking that a structured `accepted` stands for but does not hold, by message ID."""
+    message_images: Mapping[str, Sequence[Image]] = field(default_factory=dict)
+    """The same for its images."""
     load_messages: "Callable[[], list[PlainMessage]] | None" = field(default=None, compare=False)
     """The host's own messages behind `accepted`. Not for a keystroke."""
     unshown_calls: int = 0

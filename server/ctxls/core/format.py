@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 from ctxls.core.alignment import common_prefix
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
-from ctxls.core.findings import Report, Rule
+from ctxls.core.findings import Finding, Report, Rule
 from ctxls.core.lines import with_lf
 from ctxls.core.outline import Part
 from ctxls.core.redaction import Redactions
@@ -154,6 +154,8 @@ class Format(Generic[DocumentT]):
     """Takes an offset."""
     counterparts: Callable[[DocumentT, int], Sequence[Span]] = lambda *_: ()
     """The call and then the result, if one of them stands at this offset."""
+    provider_findings: Callable[[DocumentT, Facts], Iterable[Finding]] = lambda *_: ()
+    """Warnings of what an unknown provider may refuse. Where it is known, `check` has them."""
     unreadable_reason: str | None = None
     """The host's own name for refusing a file that it cannot read at all."""
     keeps_parts: bool = False

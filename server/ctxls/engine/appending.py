@@ -15,6 +15,7 @@ from ctxls.engine.policy import Outlook, Policy, revision_number
 from ctxls.engine.recording import from_json, to_json
 from ctxls.engine.results import Appended, Request
 from ctxls.formats.text.rendering import message_size, render_message
+from ctxls.hosts.images import excess_size
 from ctxls.hosts.session_files import session_budget
 from ctxls.store.transaction import Transaction
 
@@ -44,7 +45,7 @@ class AppendingPolicy(Policy[DocumentT]):
         return None
 
     def size_of(self, message: Message) -> int:
-        return message_size(message)
+        return message_size(message) + excess_size(message)
 
     def append(self, new: list[Message]) -> Appended:
         problem = self.store(self.redacted(new))

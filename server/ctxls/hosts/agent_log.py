@@ -20,6 +20,7 @@ from ctxls.dialects import pi_messages
 from ctxls.dialects.pi_messages import Message
 from ctxls.formats.text.marks import find_marks
 from ctxls.formats.text.rendering import message_size
+from ctxls.hosts.images import excess_size
 from ctxls.hosts.thinking import reply_key
 from ctxls.store import disk
 
@@ -174,7 +175,9 @@ class AgentLog:
             self.contents.thinking_with_secrets[key] = thinking
         return Logged(
             offset,
-            message_size(message) if pi_messages.is_for_model(message) else 0,
+            message_size(message) + excess_size(message)
+            if pi_messages.is_for_model(message)
+            else 0,
             pi_messages.reported_tokens(message),
             pi_messages.awaits_reply(message),
             pi_messages.has_error(message),

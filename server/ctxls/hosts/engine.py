@@ -45,6 +45,10 @@ class EngineHost(Host):
             with suppress(OSError, ValueError):
                 yield Path(json.loads(note.read_bytes()))
 
+    def copies(self) -> list[Path]:
+        patterns = (".next-*", f"{self.path.name}.before-*", f".{self.path.name}.ctxls-*")
+        return [path for pattern in patterns for path in self._files.folder.glob(pattern)]
+
     def lock(self) -> AbstractContextManager[None]:
         return locked(self._files.lock)
 

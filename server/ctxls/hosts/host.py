@@ -85,6 +85,10 @@ class Host(ABC):
     def keeps_history(self) -> bool:
         return True
 
+    def copies(self) -> list[Path]:
+        """Our own files that hold a version of the live file, apart from the ledger."""
+        return []
+
     def watched_files(self) -> list[Path]:
         return [self.path, self.ledger.path]
 

@@ -1,11 +1,15 @@
 """The images of an engine session, and the repaired ones that a fix may name."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import TypeVar
 
 from ctxls.core.facts import Image
-from ctxls.core.pictures import ImageRepair, repaired, repaired_id
+from ctxls.core.pictures import ImageRepair, inspect, picture_size, repaired, repaired_id
+from ctxls.core.tokens import USUAL_IMAGE_SIZE
+from ctxls.dialects import pi_messages
 from ctxls.store.ledger import Ledger
 from ctxls.store.transaction import Transaction
 
@@ -14,6 +18,9 @@ _MOST_REPAIRED = 128
 # An ID is a hash of the image, so what is known of it holds in every session.
 _inspected: dict[str, Image] = {}
 _repaired: dict[str, Image] = {}
+_ids_in_message: dict[str, list[str]] = {}
+
+T = TypeVar("T")
 
 
 class SessionImages(Mapping[str, Image]):
@@ -68,10 +75,36 @@ class SessionImages(Mapping[str, Image]):
         return image and replace(image, origin=f"{original.origin}, {repair}")
 
 
-def _remember(cache: dict[str, Image], image_id: str, image: Image, most: int) -> None:
+def images_by_message(
+    published_messages: Iterable[str], images: Mapping[str, Image]
+) -> dict[str, list[Image]]:
+    """Takes the JSON of a structured publication's messages, which it numbers from `m0`."""
+    found = {}
+    for number, text in enumerate(published_messages):
+        if '"image"' in text:
+            key = f"{hash(text)} {len(text)}"
+            if (ids := _ids_in_message.get(key)) is None:
+                ids = list(
+                    map(pi_messages.image_id, pi_messages.blocks_of_type(json.loads(text), "image"))
+                )
+                _remember(_ids_in_message, key, ids, _MOST_INSPECTED)
+            found[f"m{number}"] = [images[each] for each in ids if each in images]
+    return found
+
+
+def excess_size(message: pi_messages.Message) -> int:
+    """How much more its images cost than a file, which knows only their number, can tell."""
+    pictures = (
+        inspect(pi_messages.image_bytes(block))
+        for block in pi_messages.blocks_of_type(message, "image")
+    )
+    return sum(picture_size(picture) - USUAL_IMAGE_SIZE for picture in pictures)
+
+
+def _remember(cache: dict[str, T], key: str, value: T, most: int) -> None:
     if len(cache) >= most:
         cache.clear()
-    cache[image_id] = image
+    cache[key] = value
 
 
 def _load_image(ledger: Ledger, image_id: str) -> bytes:

@@ -13,7 +13,7 @@ from ctxls.core.tokens import Budget, Calibration
 from ctxls.dialects.pi_messages import plain_message
 from ctxls.formats.structured import render
 from ctxls.hosts.generations import unit_counts
-from ctxls.hosts.images import SessionImages
+from ctxls.hosts.images import SessionImages, images_by_message
 from ctxls.hosts.thinking import thinking_sizes
 from ctxls.store.conversations import conversations_folder
 from ctxls.store.ledger import Ledger
@@ -103,10 +103,13 @@ def session_facts(
     is_structured = transaction.state.document == "structured"
     last = revision.number if revision and is_structured else 0
     publications = (each for each in transaction.revisions() if each.number <= last)
+    images = SessionImages(ledger, transaction)
+    published = transaction.messages(revision) if revision and is_structured and images else ()
     return Facts(
         accepted=accepted,
+        message_images=images_by_message(published, images),
         unit_counts=unit_counts(publications) if last else {},
-        images=SessionImages(ledger, transaction),
+        images=images,
         images_are_complete=True,
         budget=session_budget(transaction),
         thinking_sizes=thinking_sizes(transaction, revision) if revision and is_structured else {},

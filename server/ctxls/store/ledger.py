@@ -88,6 +88,11 @@ class Ledger:
             disk.rename(unfinished.path, self.path)
             disk.sync_directory(self.path.parent)
 
+    def vacuum(self) -> None:
+        """Builds the file anew, so that no page keeps a trace of what was changed or deleted."""
+        with self._mutex, self._explained(), closing(self._connect()) as connection:
+            connection.execute("VACUUM")
+
     def reading(self) -> AbstractContextManager[Transaction]:
         return self._transaction("BEGIN")
 

@@ -1,5 +1,9 @@
 """Prime Agent's contract: import an edit, then append after it."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from ctxls.core.facts import Facts
 from ctxls.core.findings import Verdict
 from ctxls.core.inert import counted
 from ctxls.core.outline import ImageReference
@@ -79,9 +83,9 @@ class TextPolicy(AppendingPolicy[TextDocument]):
         if candidate.problem or messages[-1:] != self.redacted_texts([failed.text]):
             return False
         accepted = self.document(transaction, revision)
-        self.publisher.publish(
+        self._publish(
             transaction,
-            revision.number + 1,
+            revision,
             RevisionKind.EDIT,
             accepted.edited(Edit(accepted.starts[-2], accepted.length, "")),
             messages=messages[:-1],
@@ -98,6 +102,29 @@ class TextPolicy(AppendingPolicy[TextDocument]):
 
     def restart(self, baseline: list[Message] | None) -> None:
         self.allow("A fresh baseline")
+
+    def _publish(
+        self,
+        transaction: Transaction,
+        previous: Revision,
+        kind: RevisionKind,
+        document: TextDocument,
+        *,
+        messages: list[str],
+        replaces: TextDocument | None,
+        details: Mapping[str, Any],
+    ) -> None:
+        facts = Facts(images=SessionImages(self.ledger, transaction))
+        self.publisher.publish(
+            transaction,
+            previous.number + 1,
+            kind,
+            document,
+            messages=messages,
+            replaces=replaces,
+            details=details,
+            unwritten_size=sum(self.format.sizes(document, facts)) - document.size,
+        )
 
     def _import_edit(self) -> tuple[TextDocument | None, str | None]:
         """The live file if it is valid, or else what to repair."""
@@ -134,9 +161,9 @@ class TextPolicy(AppendingPolicy[TextDocument]):
             messages = self.redacted_texts(transaction.messages(revision))
             if document.equals(live):
                 return live
-        self.publisher.publish(
+        self._publish(
             transaction,
-            revision.number + 1,
+            revision,
             RevisionKind.EDIT,
             document,
             messages=messages,
@@ -157,9 +184,9 @@ class TextPolicy(AppendingPolicy[TextDocument]):
             context.append(exchanges.place(to_json(message), message, earlier)[0])
         document = with_messages(self.document(transaction, revision), new)
         try:
-            self.publisher.publish(
+            self._publish(
                 transaction,
-                revision.number + 1,
+                revision,
                 RevisionKind.APPEND,
                 document,
                 messages=context,

@@ -26,5 +26,6 @@ NATIVE = replace(
     cost=reading.cost,
     explain=navigation.explain,
     counterparts=navigation.counterparts,
+    provider_findings=lambda document, facts: (),
     keeps_parts=True,
 )

@@ -2,6 +2,7 @@
 
 from ctxls.core.format import Format
 from ctxls.formats.structured import edits
+from ctxls.formats.structured.checks.provider import provider_findings
 from ctxls.formats.structured.checks.report import check
 from ctxls.formats.structured.completion import complete
 from ctxls.formats.structured.document import StructuredDocument
@@ -34,6 +35,7 @@ STRUCTURED: Format[StructuredDocument] = Format(
     insert=edits.insert,
     exchange=edits.exchange,
     redact=redact,
+    provider_findings=provider_findings,
     sizes=sizes,
     parts=parts,
     unreadable_reason=Reason.UNSUPPORTED_INPUT.value,

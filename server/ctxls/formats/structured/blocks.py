@@ -65,6 +65,7 @@ class UnitBlock(Block):
         self.starts_with_a_value = decoded is not None
         self.decodes = decoded is not None and skip_gap(text, decoded.end) == len(text)
         words: tuple[str, ...] = ()
+        self.call_ids: tuple[str, ...] = ()
         if decoded and self.decodes:
             messages = units.messages_of(decoded.value)
             words = tuple([slot.text for message in messages for slot in message.slots])
@@ -74,6 +75,7 @@ class UnitBlock(Block):
             self.role = messages[0].role if messages else ""
             self.message_ids = tuple([message.id for message in messages])
             self._size = sum([message.size for message in messages])
+            self.call_ids = tuple([units.string_at(c, "id") for m in messages for c in m.calls])
             shape = units.take_shape(decoded.value)
         else:
             self.is_sound = self.is_note = False
@@ -101,6 +103,15 @@ class UnitBlock(Block):
             return outline.unit_entry(self.source(), self.id, self.is_note, self.messages())
         role = _likely(_LIKELY_ROLE, self.text) or ""
         return Entry(outline.unit_label(self.id), role, self.id_span, "not valid JSON", ())
+
+    @property
+    def has_image(self) -> bool:
+        return '"image"' in self.text
+
+    @property
+    def has_broken_character(self) -> bool:
+        """It may have none after all, if these are the halves of a pair."""
+        return "\\ud" in self.text or "\\uD" in self.text
 
     @property
     def id_span(self) -> Span:

@@ -22,6 +22,7 @@ def _read_only_parts(unit: UnitBlock, facts: Facts) -> Iterator[Part]:
     source = unit.source()
     for number, message in objects_at(unit.value(), "messages"):
         role, has_thinking = string_at(message, "role"), False
+        images = iter(facts.message_images.get(string_at(message, "id"), ()))
         for position, block in objects_at(message.get("readOnly"), "blocks"):
             path = ("messages", number, "readOnly", "blocks", position)
             if block.get("type") == "toolCall" and "arguments" in block:
@@ -31,7 +32,8 @@ def _read_only_parts(unit: UnitBlock, facts: Facts) -> Iterator[Part]:
                 yield Part("arguments", role, span, size, kind, tool, Editing.READ_ONLY)
             elif block.get("type") == "image":
                 span, kind = source.span((*path, "type")), PartKind.IMAGE
-                yield Part("image", role, span, USUAL_IMAGE_SIZE, kind, None, Editing.READ_ONLY)
+                size = next((image.size for image in images), USUAL_IMAGE_SIZE)
+                yield Part("image", role, span, size, kind, None, Editing.READ_ONLY)
             has_thinking = has_thinking or block.get("type") == "thinking"
         if has_thinking and "id" in message:
             # The message's ID stands for its thinking.

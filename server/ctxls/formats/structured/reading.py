@@ -6,6 +6,7 @@ from operator import add
 
 from ctxls.core.facts import Facts
 from ctxls.core.format import PlainMessage
+from ctxls.core.tokens import USUAL_IMAGE_SIZE
 from ctxls.dialects.pi_messages import describe_call
 from ctxls.formats.structured.baseline import of_generation, omitted, seen_by
 from ctxls.formats.structured.blocks import UnitBlock
@@ -42,14 +43,18 @@ def _in_full(message: Message, native: PlainMessage | None) -> PlainMessage:
 def sizes(document: StructuredDocument, facts: Facts) -> Sequence[int]:
     written: list[int] = document.columns["size"]
     published = of_generation(facts.accepted, document)
-    if not (facts.thinking_sizes and published and document.is_readable):
+    unwritten = dict(facts.thinking_sizes)
+    for message_id, images in facts.message_images.items():
+        excess = sum(image.size - USUAL_IMAGE_SIZE for image in images)
+        unwritten[message_id] = unwritten.get(message_id, 0) + excess
+    if not (unwritten and published and document.is_readable):
         return written
-    thinking = (
-        sum(facts.thinking_sizes.get(message_id, 0) for message_id in message_ids)
+    more = (
+        sum(unwritten.get(message_id, 0) for message_id in message_ids)
         for message_ids in document.unit_columns["message_ids"]
     )
     # The head and the tail stand around the units.
-    return list(map(add, written, [0, *thinking, 0]))
+    return list(map(add, written, [0, *more, 0]))
 
 
 def unseen_units(document: StructuredDocument, facts: Facts) -> list[UnitBlock]:

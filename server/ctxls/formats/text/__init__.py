@@ -2,7 +2,7 @@
 
 from ctxls.core.facts import Facts
 from ctxls.core.format import Format, PlainMessage
-from ctxls.formats.text import checking, completion, editing, highlighting, merging
+from ctxls.formats.text import checking, completion, editing, highlighting, images, merging
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.parts import parts
 from ctxls.formats.text.reading import read_turns
@@ -32,5 +32,7 @@ TEXT = Format[TextDocument](
     insert=editing.insert,
     exchange=editing.exchange,
     redact=redact,
+    sizes=images.sizes,
+    provider_findings=images.provider_findings,
     parts=parts,
 )

@@ -9,9 +9,9 @@ from ctxls.core.facts import Facts
 from ctxls.core.lines import LINE_END, with_lf
 from ctxls.core.outline import Editing, Part, PartKind
 from ctxls.core.spans import Span
-from ctxls.core.tokens import USUAL_IMAGE_SIZE
 from ctxls.formats.text import syntax
 from ctxls.formats.text.document import TextDocument
+from ctxls.formats.text.images import image_size
 from ctxls.formats.text.turn import Turn
 
 _CALL_LINE = re.compile(r'(?<![^\r\n])([\w.-]{1,64}) (\{["}][^\r\n]*)')
@@ -28,7 +28,7 @@ def parts(document: TextDocument, index: int, facts: Facts) -> Sequence[Part]:
             "image",
             turn.role,
             image.span,
-            USUAL_IMAGE_SIZE,
+            image_size(image.id, facts),
             PartKind.IMAGE,
             editing=Editing.REMOVAL,
         )

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from ctxls.core.findings import Verdict
+from ctxls.core.tokens import USUAL_IMAGE_SIZE
 from ctxls.dialects.pi_messages import Message
 from ctxls.engine import activity, budgeting, judging, prompts
 from ctxls.engine.appending import AppendingPolicy
@@ -19,6 +20,7 @@ from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.publication import header_of
 from ctxls.hosts.engine import STAGED_PROPOSAL, proposal_digest
 from ctxls.hosts.generations import publication_details
+from ctxls.hosts.images import SessionImages, excess_size, images_by_message
 from ctxls.hosts.thinking import record_thinking
 from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
@@ -35,7 +37,7 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
         return [proposals.tool()]
 
     def size_of(self, message: Message) -> int:
-        return rendering.message_size(message)
+        return rendering.message_size(message) + excess_size(message)
 
     def store(self, new: list[Message]) -> str | None:
         self.publisher.finish()
@@ -192,13 +194,15 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
         number = latest.number + 1 if latest else 1
         transaction.state.retracted = None
         messages = [text for unit in new for text in unit]
+        images = images_by_message(messages, SessionImages(self.ledger, transaction)).values()
+        image_excess = sum(image.size - USUAL_IMAGE_SIZE for own in images for image in own)
         self.publisher.publish(
             transaction,
             number,
             kind,
             document,
             messages=messages,
-            unwritten_size=record_thinking(transaction, number, messages),
+            unwritten_size=record_thinking(transaction, number, messages) + image_excess,
             replaces=live,
             details={**publication_details(header), "audited": transaction.audit_length()},
         )

@@ -1,0 +1,86 @@
+"""Erases what redactions cover from a ledger, and leaves the rest of its history readable."""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Callable, Container
+from dataclasses import replace
+
+from ctxls.conversation.edits import ItemEdit
+from ctxls.core.format import AnyFormat
+from ctxls.core.redaction import Redactions
+from ctxls.dialects.fields import SHAPE_FIELDS
+from ctxls.store.blobs import load_text
+from ctxls.store.conversation_tables import ConversationTables
+from ctxls.store.ledger import Ledger, renew_epoch
+from ctxls.store.transaction import Transaction
+
+
+def blob_count(ledger: Ledger) -> int:
+    with ledger.reading() as transaction:
+        return int(transaction.connection.execute("SELECT count(*) FROM blobs").fetchone()[0])
+
+
+def purge_ledger(
+    ledger: Ledger,
+    format: AnyFormat,
+    rules: Redactions,
+    advance: Callable[[], object],
+    spared: Container[str] = (),
+) -> None:
+    """One transaction, so a kill leaves all or nothing. `advance` is called for each blob."""
+    with ledger.writing() as transaction:
+        connection = transaction.connection
+        for (blob,) in connection.execute("SELECT id FROM blobs").fetchall():
+            text = load_text(connection, blob)
+            if rules.spans(text) and text not in spared:
+                _rewrite(transaction, blob, _redacted_blob(text, format, rules))
+            advance()
+        for draft, reason in connection.execute("SELECT id, reason FROM drafts").fetchall():
+            if (redacted := rules.text(reason)) != reason:
+                connection.execute("UPDATE drafts SET reason = ? WHERE id = ?", (redacted, draft))
+        if reason := transaction.state.reason:
+            transaction.state.reason = rules.text(reason)
+        if transaction.state.dialect:
+            _purge_conversation(ConversationTables(transaction), rules)
+        renew_epoch(transaction)
+    ledger.vacuum()
+
+
+def _redacted_blob(text: str, format: AnyFormat, rules: Redactions) -> str:
+    """A blob is a message's JSON, or else a block of a file."""
+    try:
+        message = json.loads(text) if text.startswith("{") else None
+    except (ValueError, RecursionError):
+        message = None
+    is_message = isinstance(message, dict) and "units" not in message
+    return rules.json_source(text, SHAPE_FIELDS) if is_message else format.redact(text, rules)
+
+
+def _rewrite(transaction: Transaction, blob: int, text: str) -> None:
+    """It keeps its ID, which manifests name. Another blob may hold the same text already."""
+    connection, data = transaction.connection, text.encode("utf-8", "surrogatepass")
+    digest = hashlib.sha256(data).digest()
+    if connection.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone():
+        digest += str(blob).encode()
+    query = "UPDATE blobs SET digest = ?, data = ? WHERE id = ?"
+    connection.execute(query, (digest, zlib.compress(data, 1), blob))
+
+
+def _purge_conversation(tables: ConversationTables, rules: Redactions) -> None:
+    edits, head = tables.edits({}), tables.head()
+    tables.put_edits(edits, {item: _redacted_edit(edit, rules) for item, edit in edits.items()})
+    serial, refusal = head.serial + 1, rules.value(head.refusal)
+    tables.set_head(replace(head, serial=serial, edits_serial=serial, refusal=refusal))
+
+
+def _redacted_edit(edit: ItemEdit, rules: Redactions) -> ItemEdit:
+    if edit.change is None:
+        return edit
+    slots = (
+        slot._replace(piece=slot.piece._replace(text=rules.value(slot.piece.text)))
+        if slot.piece
+        else slot
+        for slot in edit.change.after
+    )
+    return edit._replace(change=edit.change._replace(after=tuple(slots)))
