@@ -67,6 +67,9 @@ def gateway_in_thread(**options):
     thread.start()
     gateway = Gateway(warn=warnings.append, **options)
     gateway.warnings = warnings
+    gateway.wait_until_stored = lambda: asyncio.run_coroutine_threadsafe(
+        gateway.stored(), loop
+    ).result()
     asyncio.run_coroutine_threadsafe(gateway.__aenter__(), loop).result()
     try:
         yield gateway

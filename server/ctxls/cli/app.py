@@ -2,7 +2,6 @@
 
 import io
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +12,7 @@ from ctxls.cli import (
     check,
     console,
     cut,
+    demo,
     edit,
     forget,
     gateway,
@@ -52,13 +52,6 @@ def serve(
     raise typer.Exit(lsp.serve())
 
 
-def demo(directory: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
-    """Make a sample session that needs repair, and print its live file's path."""
-    from ctxls.workspace.demo import make_demo
-
-    print(make_demo(directory))
-
-
 app = typer.Typer(
     name="ctxls",
     callback=_options,
@@ -89,7 +82,7 @@ for command in (
     forget.forget,
     viewing.list_,
     viewing.rule,
-    demo,
+    demo.demo,
     serve,
 ):
     app.command(command.__name__.rstrip("_"))(command)

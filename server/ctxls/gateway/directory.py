@@ -48,9 +48,13 @@ class Directory:
         for conversation in self._open.values():
             conversation.close()
 
+    def wait_until_stored(self) -> None:
+        for conversation in self._open.values():
+            conversation.wait_until_idle()
+
     def place_of(self, identity: Identity, dialect: str) -> StoredConversation:
         name = f"{dialect} {identity.conversation}".encode(errors="surrogatepass")
-        folder = f"{identity.agent}-{hashlib.sha256(name).hexdigest()[:16]}"
+        folder = f"{identity.agent or 'agent'}-{hashlib.sha256(name).hexdigest()[:16]}"
         return StoredConversation(conversations_folder() / folder)
 
     def existing(self, identity: Identity, dialect: str) -> ServedConversation | None:

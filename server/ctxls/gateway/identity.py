@@ -9,6 +9,9 @@ from enum import Enum, auto
 from ctxls.dialects.endpoints.body import Item, to_json
 from ctxls.dialects.endpoints.endpoint import Operation, Prompt
 
+CONVERSATION_HEADER = "x-ctxls-conversation"
+"""With it, any other agent can name its conversations."""
+
 # From the agents' own prompts, for requests whose headers do not say what they are for.
 _ASKS_FOR_SUMMARY = re.compile(
     rb'"(?:text|content)": ?"(?:CRITICAL: Respond with TEXT ONLY'
@@ -43,6 +46,8 @@ def identify(headers: Mapping[str, str]) -> Identity:
         return _of_codex(thread, headers)
     if session := headers.get("x-opencode-session-id"):
         return Identity("opencode", session, headers.get("x-opencode-parent-session-id"))
+    if name := headers.get(CONVERSATION_HEADER):
+        return Identity(None, name)
     return Identity()
 
 

@@ -13,11 +13,11 @@ class Routes:
         self._upstreams: dict[str, Upstream] = {}
         self.extension = path_for(secret, "extension")
 
-    def add(self, address: str) -> str:
+    def add(self, address: str, *, is_direct: bool = False) -> str:
         """Returns the first segment of the paths that lead there."""
         segment = path_for(self._secret, f"upstream {address}")
         if segment not in self._upstreams:
-            self._upstreams[segment] = Upstream.at(address)
+            self._upstreams[segment] = Upstream.at(address, is_direct=is_direct)
         return segment
 
     def resolve(self, target: str) -> tuple[Upstream, URL]:

@@ -65,6 +65,9 @@ class ServedConversation:
             cause = error if isinstance(error, CtxlsError | OSError) else describe_bug(error)
             self._gateway.warn(f"{self.path} may be out of date: {cause}")
 
+    def wait_until_idle(self) -> None:
+        self._worker.submit(lambda: None).result()
+
     def close(self) -> None:
         self._worker.shutdown()
 

@@ -20,7 +20,7 @@ from ctxls.gateway.forwarding import Forwarding
 from ctxls.gateway.routes import Routes
 from ctxls.gateway.served import Surroundings
 from ctxls.store import disk, presence
-from ctxls.store.conversations import StoredConversation, Summary
+from ctxls.store.conversations import StoredConversation
 
 _SHUTDOWN_SECONDS = 0.1
 # aiohttp logs a malformed request with its bytes, which may be a credential.
@@ -77,9 +77,9 @@ class Gateway:
     async def __aexit__(self, *exception: object) -> None:
         await self._resources.aclose()
 
-    def route(self, upstream: str) -> str:
-        """A base URL that leads to `upstream`."""
-        return self._url(self._routes.add(upstream))
+    def route(self, upstream: str, *, is_direct: bool = False) -> str:
+        """A base URL that leads to `upstream`, through the usual proxy unless it `is_direct`."""
+        return self._url(self._routes.add(upstream, is_direct=is_direct))
 
     @property
     def extension_url(self) -> str:
@@ -88,10 +88,13 @@ class Gateway:
     def let_extension_add_routes(self) -> None:
         self._extension.add_route = self.route
 
-    def edited_conversations(self) -> list[tuple[StoredConversation, Summary]]:
-        """Those that it has served, and in which an edit is in force or saved."""
-        summaries = ((each, each.read()) for each in self._conversations.directory.served)
-        return [(each, s) for each, s in summaries if s and each.may_have_edits(s)]
+    def conversations(self) -> list[StoredConversation]:
+        """Those that it has served."""
+        return list(self._conversations.directory.served)
+
+    async def stored(self) -> None:
+        """Waits until the live files show all that has passed so far."""
+        await self._conversations.consult(lambda directory: directory.wait_until_stored())
 
     def _url(self, segment: str) -> str:
         return f"http://127.0.0.1:{self._port}/{segment}"

@@ -26,14 +26,14 @@ class Upstream:
     tls: ssl.SSLContext | None
 
     @classmethod
-    def at(cls, address: str) -> Self:
+    def at(cls, address: str, *, is_direct: bool = False) -> Self:
         """No message quotes the address, since it may hold a credential."""
         url = _web_address(address)
         if url is None:
             raise CtxlsError("The upstream must be a URL that starts with http:// or https://.")
         if url.user or url.password:
             raise CtxlsError("The upstream's URL holds a password. Let the agent send it instead.")
-        proxy = _proxy_for(url)
+        proxy = None if is_direct else _proxy_for(url)
         uses_tls = "https" in (url.scheme, proxy and proxy.scheme)
         return cls(url, proxy, _tls_context() if uses_tls else None)
 

@@ -53,8 +53,9 @@ def _closing_messages(gateway: Gateway, program: str, options: Sequence[str]) ->
             "If it did ask a model, it used an endpoint that ctxls could not redirect."
         )
     resume_options = agent_for(program).resume_options
-    for stored, conversation in gateway.edited_conversations():
-        if conversation.is_subagent:
+    for stored in gateway.conversations():
+        conversation = stored.read()
+        if not conversation or conversation.is_subagent or not stored.may_have_edits(conversation):
             continue
         yield f"Edits are in force in {stored.live_file}"
         words = ["ctxls", "run", *options, "--", program]

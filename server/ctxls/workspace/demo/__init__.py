@@ -6,11 +6,11 @@ from ctxls.engine import Session
 from ctxls.store.replacing import write_private
 from ctxls.workspace.demo.conversation import exchanges
 
-_WINDOW = 64_000
+WINDOW = 64_000
 
 
 def make_demo(directory: Path) -> Path:
-    session = Session.create(directory, window=_WINDOW, project="tide-chart (demo)")
+    session = Session.create(directory, window=WINDOW, project="tide-chart (demo)")
     for exchange in exchanges():
         session.append(*exchange)
     text = session.path.read_bytes().decode()
