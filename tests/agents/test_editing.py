@@ -64,7 +64,9 @@ def test_an_edit_in_mid_turn_is_sent_and_outlasts_a_resume(agent, provider):
 
 def test_a_compaction_summarises_the_edited_conversation(agent, provider):
     # A reply that reports a full window makes an agent compact.
-    edit_in_mid_turn(agent, provider, input_tokens=None if agent.name == "claude" else 990_000)
+    # It has no thinking, which Pi would send again after its summary, with or without ctxls.
+    tokens = None if agent.name == "claude" else 990_000
+    edit_in_mid_turn(agent, provider, input_tokens=tokens, thinking=None)
     provider.script("All looked at.")
     assert agent.run("Look at the sky.").status == 0
     if agent.name == "claude":

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from benchmark import growth, targets
+from benchmark import growth, serving, targets
 
 MEASURES = {
     measure.__name__: measure
@@ -16,6 +16,10 @@ MEASURES = {
         growth.interference,
         growth.scaling,
         growth.endurance,
+        serving.syncs,
+        serving.gateways,
+        serving.gateway_endurance,
+        serving.repairs,
     )
 }
 

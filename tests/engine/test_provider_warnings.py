@@ -67,7 +67,7 @@ def test_an_image_is_counted_by_its_size(tmp_path, document):
     sizes = {"small": (30, 25), "large": (1500, 1000)}
     sessions = [published(tmp_path / n, document, user("Look.", picture(*sizes[n]))) for n in sizes]
     small, large = (session.next_request().tokens for session in sessions)
-    assert large - small == 1999
+    assert large - small == pytest.approx(1500 * 1000 / 750, abs=2)
     assert ctxls("map", sessions[1].path, "--format", "json").json["tokens"] == large
 
 

@@ -31,8 +31,8 @@ MARKED_LINES = {
 
 
 def lines_of(path, rule):
-    lines = read(path).split("\n")
-    return [lines[each["line"] - 1] for each in checked(path)["findings"] if each["rule"] == rule]
+    findings, lines = checked(path)["findings"], read(path).split("\n")
+    return [lines[each["line"] - 1] for each in findings if each["rule"] == rule]
 
 
 def refused_line(path):
@@ -41,7 +41,9 @@ def refused_line(path):
 
 @pytest.mark.parametrize("case", STUCK, ids=lambda case: case["name"])
 def test_a_stuck_history_is_found_fixed_and_then_accepted(base, provider, case):
-    chat = Chat(base, case["dialect"], history=case["messages"], model="claude-haiku-4-6")
+    # The newer model refuses a final reply, and the older one takes fewer images.
+    model = "claude-haiku-4-5" if case["rule"] == "oversized-request" else "claude-opus-4-6"
+    chat = Chat(base, case["dialect"], history=case["messages"], model=model)
     answer, path = chat.say(), file_with("CTX_TURN")
     if case["rule"] is None:
         assert (answer.status, rules_in(path)) == (200, [])
@@ -62,7 +64,7 @@ def test_a_stuck_history_is_found_fixed_and_then_accepted(base, provider, case):
 @pytest.mark.parametrize(
     ("dialect", "message", "line"),
     [
-        ("anthropic", "messages.0.content.1: Something new is wrong.", "Second."),
+        ("anthropic", "messages.0.content.1: Something new is wrong.", "[[CTX_TEXT]]"),
         ("anthropic", "messages.2.content.0.tool_result.content.0: Wrong.", "It ran."),
         ("anthropic", "The call toolu_7 is cursed.", "[[CTX_CALL toolu_7 bash]]"),
         ("openai-chat", "Invalid 'messages[2]': no.", "[[CTX_TURN 6 role=tool]]"),

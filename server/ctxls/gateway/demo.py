@@ -49,7 +49,8 @@ async def run_demo(
 
 async def _answer(request: web.Request) -> web.Response:
     messages, size = (await request.json())["messages"], len(await request.read())
-    text = f"That request held {len(messages)} messages, about {size // CHARACTERS_PER_TOKEN:,} tokens."
+    tokens = size // CHARACTERS_PER_TOKEN
+    text = f"That request held {len(messages)} messages, about {tokens:,} tokens."
     return web.json_response({"role": "assistant", "content": [{"type": "text", "text": text}]})
 
 

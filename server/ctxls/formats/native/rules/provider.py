@@ -30,7 +30,7 @@ def provider_findings(document: NativeDocument, review: Review, facts: Facts) ->
     ]
     found = list(filter(None, findings))
     if refusal := review.state.refusal:
-        found.append(_refusal_finding(document, review, facts, refusal, found))
+        return [*found, _refusal_finding(document, review, facts, refusal, found)]
     return found
 
 
