@@ -1,18 +1,24 @@
 """Repairs that a person asks for, on the turns or units of a selection."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from ctxls.analysis import pointers
+from ctxls.analysis.cutting import cut
+from ctxls.analysis.differences import edits_between
 from ctxls.analysis.outputs import Move, keep_ends, move_to_file
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import PlainMessage
 from ctxls.core.inert import counted, excerpt
-from ctxls.core.outline import Entry, Part
+from ctxls.core.outline import Editing, Entry, Part
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.shared_rules import NOTE_PLACEHOLDER
+from ctxls.formats.text import syntax
+from ctxls.formats.text.completion import spare_number
+from ctxls.formats.text.document import TextDocument
 
 _SMALLEST_OUTPUT_WORTH_SHRINKING = 400
 
@@ -26,6 +32,12 @@ class Action(StrEnum):
     KEEP_ENDS = "keepEnds"
     MOVE_OUTPUT = "moveOutput"
     DROP_IMAGE = "dropImage"
+    REPLACE_WITH_NOTE = "replaceWithNote"
+    PUT_BACK = "putBack"
+
+
+USES_FILES = (Action.MOVE_OUTPUT, Action.PUT_BACK)
+MOVES_THE_CURSOR = (Action.MOVE_UP, Action.MOVE_DOWN, Action.ADD_NOTE, Action.REPLACE_WITH_NOTE)
 
 
 class Repair(NamedTuple):
@@ -33,12 +45,14 @@ class Repair(NamedTuple):
     edits: list[Edit]
     moves: Sequence[Move] = ()
     """Their files must be written before the edits are made."""
+    cursor: int | None = None
+    """Where the cursor belongs in the edited text."""
 
 
 class Selection:
     def __init__(self, snapshot: Snapshot, span: Span) -> None:
         self.snapshot = snapshot
-        self._span = span
+        self.span = span
         document = snapshot.document
         first, last = (
             document.index_at(span.start),
@@ -67,7 +81,23 @@ class Selection:
         spans = [
             i.span.shifted(starts[index]) for index, e in self.entries.items() for i in e.images
         ]
-        return [span for span in spans if span.touches(self._span)] or spans
+        return [span for span in spans if span.touches(self.span)] or spans
+
+    @cached_property
+    def moved_files(self) -> list[tuple[pointers.Link, Part]]:
+        found = list(pointers.returnable(self.snapshot, self.entries))
+        return [each for each in found if each[0].span.touches(self.span)] or found
+
+    @property
+    def is_read_only(self) -> bool:
+        parts = [part for entry in self.entries.values() for part in entry.parts]
+        is_locked = all(part.editing is Editing.READ_ONLY for part in parts)
+        return self.snapshot.format.keeps_parts and bool(parts) and is_locked
+
+    @property
+    def has_tools(self) -> bool:
+        entries = filter(None, (self.snapshot.document.blocks[i].entry for i in self.exchange))
+        return any(e.tools or any(part.is_output for part in e.parts) for e in entries)
 
     @cached_property
     def exchange(self) -> set[int]:
@@ -83,12 +113,17 @@ class Selection:
         return next((each for each in beyond if blocks[each].entry), None)
 
     def _touches(self, index: int, span: Span) -> bool:
-        return span.shifted(self.snapshot.document.starts[index]).touches(self._span)
+        return span.shifted(self.snapshot.document.starts[index]).touches(self.span)
 
 
 def available(selection: Selection) -> Iterator[tuple[Action, str]]:
     """Each action that applies, with its title."""
     entries, noun = selection.entries, selection.snapshot.format.noun
+    if selection.is_read_only:
+        yield Action.ADD_NOTE, "Add a note below"
+        return
+    if selection.moved_files:
+        yield Action.PUT_BACK, "Put back what was moved to a file"
     if selection.outputs:
         yield Action.MOVE_OUTPUT, "Move the output to a file"
         yield Action.KEEP_ENDS, "Keep only the output's head and tail"
@@ -104,28 +139,63 @@ def available(selection: Selection) -> Iterator[tuple[Action, str]]:
             yield Action.MOVE_DOWN, f"Move {excerpt(entry.label)} down"
     elif entries:
         yield Action.DELETE, f"Delete {counted(len(entries), noun)}"
-    if len(selection.exchange) > len(entries):
+    if len(selection.exchange) > len(entries) and selection.has_tools:
         whole = counted(len(selection.exchange), noun)
         yield Action.DELETE_EXCHANGE, f"Delete the whole tool exchange ({whole})"
+    if entries:
+        yield (
+            Action.REPLACE_WITH_NOTE,
+            f"Replace {counted(len(selection.exchange), noun)} with a note",
+        )
     yield Action.ADD_NOTE, "Add a note below"
 
 
-def perform(selection: Selection, action: Action, folder: str) -> Repair:
+def perform(
+    selection: Selection, action: Action, folder: str, read: Callable[[str], str]
+) -> Repair:
+    """`folder` takes the files that outputs move to, and `read` gives the text of one."""
     snapshot = selection.snapshot
     titles = dict(available(selection))
     # A unit is a whole exchange already.
-    if action is Action.DELETE_EXCHANGE and action not in titles:
+    if action is Action.DELETE_EXCHANGE and action not in titles and selection.has_tools:
         action = Action.DELETE
     if action is Action.MOVE_OUTPUT and action in titles:
         moves = [move_to_file(snapshot, index, part, folder) for index, part in selection.outputs]
         return Repair(titles[action], [edit for move in moves for edit in move.edits], moves)
+    if action is Action.PUT_BACK and action in titles:
+        return Repair(titles[action], pointers.put_back(snapshot, selection.moved_files, read))
+    if action not in titles and selection.is_read_only:
+        raise CtxlsError("A system turn is read-only.")
     if action not in titles or not (edits := edits_of(selection, action)):
         needs = _NEEDS.get(action, f"a {snapshot.format.noun}")
         raise CtxlsError(f"Put the cursor in {needs} first.")
-    return Repair(titles[action], edits)
+    return Repair(titles[action], edits, cursor=_cursor_after(selection, action, edits))
+
+
+def _cursor_after(selection: Selection, action: Action, edits: list[Edit]) -> int | None:
+    if action not in MOVES_THE_CURSOR:
+        return None
+    before = selection.snapshot.document
+    after = before.with_edits(edits)
+    if action in (Action.ADD_NOTE, Action.REPLACE_WITH_NOTE):
+        labels = {entry.label for _, entry in before.entries()}
+        for index, entry in after.entries():
+            place = after.blocks[index].text.find(NOTE_PLACEHOLDER)
+            if entry.label not in labels and place >= 0:
+                return after.starts[index] + place + len(NOTE_PLACEHOLDER)
+        return None
+    ((index, entry),) = selection.entries.items()
+    from_head = max(selection.span.start - before.starts[index] - entry.head.start, 0)
+    for index, moved in after.entries():
+        if moved.label == entry.label and moved.summary == entry.summary:
+            length = len(after.blocks[index].text.rstrip())
+            return after.starts[index] + min(moved.head.start + from_head, length)
+    return None
 
 
 _NEEDS = {
+    Action.DELETE_EXCHANGE: "a tool call or its result",
+    Action.PUT_BACK: "a turn with the path of a moved output",
     Action.MOVE_OUTPUT: "a long tool output",
     Action.KEEP_ENDS: "a long tool output",
     Action.DROP_IMAGE: "a turn with an image line",
@@ -135,7 +205,7 @@ _NEEDS = {
 
 
 def edits_of(selection: Selection, action: Action) -> list[Edit]:
-    """For an available action that writes no file."""
+    """For an available action that uses no file."""
     snapshot = selection.snapshot
     format, document = snapshot.format, snapshot.document
     index = max(selection.entries, default=-1)
@@ -151,7 +221,11 @@ def edits_of(selection: Selection, action: Action) -> list[Edit]:
             return format.move(document, index, selection.neighbour(following, 1))
         case Action.ADD_NOTE:
             before = following if selection.entries else None
-            return format.insert(document, before, PlainMessage("user", (NOTE_PLACEHOLDER,)))
+            edits = format.insert(document, before, PlainMessage("user", (NOTE_PLACEHOLDER,)))
+            return _with_spare_number(snapshot, edits)
+        case Action.REPLACE_WITH_NOTE:
+            replaced = cut(snapshot, selection.entries, NOTE_PLACEHOLDER).document
+            return _with_spare_number(snapshot, edits_between(document, replaced))
         case Action.KEEP_ENDS:
             return [edit for each in selection.outputs for edit in keep_ends(snapshot, *each)]
         case _:
@@ -160,3 +234,13 @@ def edits_of(selection: Selection, action: Action) -> list[Edit]:
             return [
                 Edit(span.start, end, "") for span, end in zip(selection.images, ends, strict=True)
             ]
+
+
+def _with_spare_number(snapshot: Snapshot, edits: list[Edit]) -> list[Edit]:
+    """The agent may add turns before the note is saved, and takes the next numbers."""
+    if not isinstance(document := snapshot.document, TextDocument):
+        return edits
+    old, new = (
+        syntax.header_line(n, "user") for n in (document.next_number, spare_number(document))
+    )
+    return [edit._replace(text=edit.text.replace(old, new, 1)) for edit in edits]

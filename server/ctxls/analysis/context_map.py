@@ -4,19 +4,19 @@ from collections import Counter
 from typing import Any
 
 from ctxls.analysis import sizes
-from ctxls.analysis.differences import first_change
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.inert import excerpt
 from ctxls.core.outline import PartKind
 
 
 def context_map(snapshot: Snapshot) -> dict[str, Any]:
-    changed = first_change(snapshot)
+    cost = snapshot.format.cost(snapshot.document, snapshot.facts)
     return {
         "tokens": snapshot.tokens,
         "limit": snapshot.facts.budget.limit,
         "fixed": snapshot.facts.budget.request_tokens(0),
-        "uncached": changed[1] if changed else None,
+        "uncached": snapshot.facts.budget.tokens_of(cost.uncached) if cost else None,
+        "droppedThinking": snapshot.facts.budget.tokens_of(cost.dropped_thinking) if cost else 0,
         "entries": [
             {
                 "label": row.label,

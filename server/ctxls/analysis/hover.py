@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
-from ctxls.analysis.sizes import Row, about, row_at
+from ctxls.analysis.pointers import Link, link_at
+from ctxls.analysis.sizes import Row, about, describe_cost, row_at
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.facts import Image
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.outline import ImageReference
 from ctxls.core.spans import Span
-from ctxls.core.tokens import size_of
+
+_MOST_QUOTED_LINES = 10
 
 
 class Hover(NamedTuple):
@@ -26,6 +28,10 @@ def hover(snapshot: Snapshot, offset: int) -> Hover | None:
     for reference in row.entry.images:
         if reference.span.touches(here):
             return _image_hover(snapshot, reference, row.start)
+    if link := link_at(snapshot, offset):
+        return _moved_file_hover(link)
+    if explained := snapshot.format.explain(snapshot.document, offset, snapshot.facts):
+        return Hover(explained.span, explained.title, list(explained.lines))
     in_text = any(part.span.touches(here) for part in row.entry.parts)
     if row.entry.head.touches(here) or (not in_text and row.span.touches(Span(offset, offset))):
         line = snapshot.document.line_span(snapshot.document.line_at(offset))
@@ -38,11 +44,17 @@ def hover(snapshot: Snapshot, offset: int) -> Hover | None:
 def _lines(snapshot: Snapshot, row: Row) -> list[str]:
     share = row.tokens / max(snapshot.tokens, 1)
     lines = [f"{about(row.tokens)} (an estimate), {share:.0%} of the request."]
-    if snapshot.format.name == "text":
+    index = snapshot.document.index_at(row.head.start)
+    cost = snapshot.format.cost(snapshot.document, snapshot.facts)
+    if cost and cost.first_block == index:
+        lines.append(f"This is the first change: {describe_cost(snapshot, cost)}.")
+    if snapshot.format.name == "text" and not snapshot.format.keeps_parts:
         role = "assistant" if row.role.lower() == "assistant" else "user"
         images = f" with {counted(len(row.entry.images), 'image')}" if row.entry.images else ""
         return [*lines, f"After an edit, the model reads it as {role} text{images}."]
-    for part in row.entry.parts:
+    if row.is_read_only and snapshot.format.keeps_parts:
+        return [*lines, "It is read-only: the agent's own instructions are always sent."]
+    for part in snapshot.parts_at(index):
         source = excerpt(f"{part.role} {part.tool or ''}")
         lines.append(
             f"{excerpt(part.name)}: {source}, {about(snapshot.facts.budget.tokens_of(part.size))}"
@@ -50,15 +62,28 @@ def _lines(snapshot: Snapshot, row: Row) -> list[str]:
     return lines
 
 
+def _moved_file_hover(link: Link) -> Hover:
+    head = link.file.head.splitlines()
+    more = ["…"] if len(head) > _MOST_QUOTED_LINES else []
+    advice = "Go to Definition opens it, and a code action puts it back."
+    lines = [f"{_bytes(link.file.size)}. {advice}", *head[:_MOST_QUOTED_LINES], *more]
+    return Hover(link.span, "Moved to a file", list(filter(None, map(str.strip, lines))))
+
+
+def _bytes(count: int) -> str:
+    return f"{count / 1000:,.1f} kB" if count < 1_000_000 else f"{count / 1e6:,.1f} MB"
+
+
 def describe_image(image: Image) -> str:
-    size = f"{image.byte_count / 1000:,.1f} kB"
-    return f"{excerpt(image.media_type)}, {size}, from {image.origin}"
+    picture = image.picture
+    sides = f"{picture.width} \N{MULTIPLICATION SIGN} {picture.height} pixels, " if picture else ""
+    return f"{excerpt(image.media_type)}, {sides}{_bytes(image.byte_count)}, from {image.origin}"
 
 
 def _image_hover(snapshot: Snapshot, reference: ImageReference, start: int) -> Hover:
     span, title = reference.span.shifted(start), f"Image {reference.id[:12]}…"
     if image := snapshot.facts.images.get(reference.id):
-        tokens = snapshot.facts.budget.tokens_of(size_of(0, images=1))
+        tokens = snapshot.facts.budget.tokens_of(image.size)
         return Hover(span, title, [describe_image(image), f"{about(tokens)} (an estimate)."], image)
     if snapshot.facts.images_are_complete:
         return Hover(span, title, ["This session has no such image."])

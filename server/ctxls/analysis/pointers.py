@@ -56,6 +56,11 @@ def links(snapshot: Snapshot, indexes: Iterable[int] | None = None) -> Iterator[
         yield from links_in(snapshot, index, document.blocks[index].pointers)
 
 
+def link_at(snapshot: Snapshot, offset: int) -> Link | None:
+    nearby = links(snapshot, [snapshot.document.index_at(offset)])
+    return next((link for link in nearby if link.span.touches(Span(offset, offset))), None)
+
+
 def returnable(snapshot: Snapshot, indexes: Iterable[int]) -> Iterator[tuple[Link, Part]]:
     """The links that stand in for their files. A path that is merely mentioned is not one."""
     document = snapshot.document

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.format import Cost
 from ctxls.core.inert import excerpt
-from ctxls.core.outline import Entry
+from ctxls.core.outline import Editing, Entry
 from ctxls.core.spans import Span
 
 
@@ -20,6 +21,11 @@ class Row(NamedTuple):
     entry: Entry
     start: int
     """What the spans of `entry` are relative to."""
+
+    @property
+    def is_read_only(self) -> bool:
+        parts = self.entry.parts
+        return bool(parts) and all(part.editing is Editing.READ_ONLY for part in parts)
 
     @property
     def title(self) -> str:
@@ -53,18 +59,22 @@ def about(tokens: int) -> str:
     return f"≈ {tokens:,} tokens"
 
 
+def describe_cost(snapshot: Snapshot, cost: Cost) -> str:
+    tokens_of = snapshot.facts.budget.tokens_of
+    words = f"{about(tokens_of(cost.uncached))} miss the prefix cache"
+    if cost.dropped_thinking:
+        words += f", {about(tokens_of(cost.dropped_thinking))} of thinking are dropped"
+    return words
+
+
 def lenses(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
     """The offset and title of each."""
     cost = snapshot.format.cost(snapshot.document, snapshot.facts)
-    tokens_of = snapshot.facts.budget.tokens_of
     total = max(snapshot.tokens, 1)
     for index in range(len(snapshot.document.blocks)):
         if row := row_at(snapshot, index):
             share = row.tokens / total
             title = about(row.tokens) + (f" · {share:.0%} of the request" if share >= 0.05 else "")
             if cost and index == cost.first_block:
-                uncached = about(tokens_of(cost.uncached))
-                title += f" · first change: the {uncached} after it miss the prefix cache"
-                if cost.dropped_thinking:
-                    title += f", and {about(tokens_of(cost.dropped_thinking))} of thinking go"
+                title += f" · first change: {describe_cost(snapshot, cost)}"
             yield row.span.start, title

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ctxls.core.format import PlainMessage
 from ctxls.core.inert import excerpt, visible
 from ctxls.core.lines import with_lf
+from ctxls.formats.structured.units import NOTE_ROLE
 
 _INDENT = "    "
 
@@ -22,5 +23,6 @@ def transcript(messages: Iterable[PlainMessage]) -> str:
         ]
         body = visible(with_lf("\n".join(lines))).split("\n")
         indented = "\n".join(_INDENT + line if line else "" for line in body)
-        sections.append(f"── {excerpt(message.role)} ──\n{indented}\n")
+        role = "note" if message.role == NOTE_ROLE else excerpt(message.role)
+        sections.append(f"── {role} ──\n{indented}\n")
     return "\n".join(sections)

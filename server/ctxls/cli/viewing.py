@@ -19,7 +19,7 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.findings import Verdict
 from ctxls.core.inert import excerpt
 from ctxls.workspace import history
-from ctxls.workspace.listing import list_contexts
+from ctxls.workspace.listing import Context, list_contexts
 from ctxls.workspace.live_file import LiveFile
 
 
@@ -75,18 +75,38 @@ def list_(output: OutputOption = Output.TEXT, window: Window = None) -> None:
     """List the live contexts on this machine, newest first."""
     contexts = list_contexts(window)
     if output is Output.JSON:
-        console.print_json({"contexts": [context._asdict() for context in contexts]})
+        console.print_json({"contexts": [context.as_json() for context in contexts]})
         return
     if not contexts:
         console.tell("No live context was found. `ctxls demo DIR` makes one to try.")
     for context in contexts:
         fill = f" ({context.tokens / context.limit:.0%} full)" if context.limit else ""
-        host = f"{context.host} subagent" if context.subagent else context.host
         project = excerpt(context.project or "unknown project", 100)
         console.show(context.path.replace("\n", "\\n"), bold=True)
         console.show(f"  {project}: {excerpt(context.prompt, 80)}")
-        age = _age(time.time() - context.modified)
-        console.show(f"  {host}, {context.state}, about {context.tokens:,} tokens{fill}, {age}")
+        facts = [*_owner(context), *_condition(context), f"about {context.tokens:,} tokens{fill}"]
+        console.show(f"  {', '.join(facts)}, {_age(time.time() - context.modified)}")
+        if context.refusal:
+            console.show(f"  The provider refuses it: {context.refusal}")
+        if context.parent:
+            console.show(f"  Started by {excerpt(context.parent, 400)}")
+
+
+def _owner(context: Context) -> list[str]:
+    name = excerpt(context.agent or context.host) + (" subagent" if context.subagent else "")
+    return [name, context.model] if context.model else [name]
+
+
+def _condition(context: Context) -> list[str]:
+    flow = context.flow
+    words = {
+        "stuck": context.refusal is not None,
+        "request held": flow.held,
+        "paused": flow.paused and not flow.held,
+        "running": bool(flow.gateway) and not flow.paused,
+        "over budget": context.is_over_budget,
+    }
+    return [*(word for word, applies in words.items() if applies), context.state]
 
 
 def _age(seconds: float) -> str:

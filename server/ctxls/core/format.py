@@ -56,6 +56,8 @@ class Completion(NamedTuple):
     detail: str
     edit: Edit
     image: str | None = None
+    cursor: int | None = None
+    """Where typing goes on within the new text, if not at its end."""
 
 
 class Highlight(NamedTuple):

@@ -50,7 +50,9 @@ class NativeHost(EngineHost):
         return is_text and ledger.peek_version() == _VERSION_WITH_DIALECTS
 
     def watched_files(self) -> list[Path]:
-        return [*super().watched_files(), self._flow.path]
+        # A gateway's folder goes when it ends, and with it the chance to pause.
+        gateway = self._flow.read().gateway
+        return [*super().watched_files(), self._flow.path, *([Path(gateway)] if gateway else [])]
 
     def inspect(self, on_disk: OnDisk | None, *, record: bool) -> SyncStatus:
         return replace(super().inspect(on_disk, record=record), flow=self._flow.current())

@@ -9,9 +9,12 @@ from ctxls.analysis import actions
 from ctxls.analysis.checking import check
 from ctxls.analysis.differences import edits_between
 from ctxls.analysis.fixing import fix_all
+from ctxls.analysis.refusals import token_limit_named
+from ctxls.core.findings import Finding
 from ctxls.core.inert import excerpt
 from ctxls.core.spans import Edit, Span
-from ctxls.formats.shared_rules import NEAR_BUDGET, OVER_BUDGET
+from ctxls.formats.provider_rules import PROVIDER_REFUSED
+from ctxls.formats.shared_rules import NEAR_BUDGET, OVER_BUDGET, SECRET
 from ctxls.lsp.diagnostics import diagnostic
 from ctxls.lsp.document_request import DocumentRequest
 from ctxls.lsp.positions import Json, Positions
@@ -71,21 +74,43 @@ def _quick_fixes(request: DocumentRequest, span: Span) -> Iterator[Json]:
     near = near or [each for each in findings if each.span.touches(lines)]
     for finding in near[:_MOST_FINDINGS_WITH_FIXES]:
         about = {"diagnostics": [diagnostic(finding, request.positions)]}
-        for rank, fix in enumerate(finding.fixes()):
-            edit = workspace_edit(request.uri, request.edit_version, request.positions, fix.edits)
-            preferred = rank == 0 and fix.automatic
-            yield {
-                "title": fix.title,
-                "kind": QUICK_FIX,
-                "isPreferred": preferred,
-                "edit": edit,
-            } | about
-        if finding.rule in (OVER_BUDGET.name, NEAR_BUDGET.name):
-            command = "ctxls.fitToBudget" if request.settings.editor_commands else "ctxls.trim"
-            title = "Fit to budget: move old tool outputs to files"
-            yield _command(QUICK_FIX, title, command, {"uri": request.uri}) | about
+        for action in _fixes_of(request, finding):
+            yield action | about
+    if any(finding.is_inherited for finding in near):
+        title = "Fix everything that the provider refuses"
+        yield _command(QUICK_FIX, title, "ctxls.fixAll", {"uri": request.uri, "unsafe": True})
     if request.can_reapply and not request.settings.editor_commands:
         yield _command(QUICK_FIX, "Reapply the lost edit", "ctxls.reapply", {"uri": request.uri})
+
+
+def _fixes_of(request: DocumentRequest, finding: Finding) -> Iterator[Json]:
+    is_redactable = finding.rule == SECRET.name and request.keeps_redactions
+    if is_redactable:
+        yield _redaction(request, finding) | {"isPreferred": True}
+    for rank, fix in enumerate(finding.fixes()):
+        edit = workspace_edit(request.uri, request.edit_version, request.positions, fix.edits)
+        is_preferred = rank == 0 and fix.automatic and not is_redactable
+        title = f"{fix.title}, only here" if is_redactable else fix.title
+        yield {"title": title, "kind": QUICK_FIX, "isPreferred": is_preferred, "edit": edit}
+    is_too_long = finding.rule == PROVIDER_REFUSED.name and token_limit_named(request.snapshot)
+    if is_too_long or finding.rule in (OVER_BUDGET.name, NEAR_BUDGET.name):
+        command = "ctxls.fitToBudget" if request.settings.editor_commands else "ctxls.trim"
+        title = "Fit to budget: move old tool outputs to files"
+        yield _command(QUICK_FIX, title, command, {"uri": request.uri})
+
+
+def _redaction(request: DocumentRequest, finding: Finding) -> Json:
+    """A secret in thinking or in a moved file is not in the text, so only its kind can be named."""
+    command = "ctxls.redactSecret" if request.settings.editor_commands else "ctxls.redact"
+    argument: Json = {"uri": request.uri, "version": request.version}
+    document = request.snapshot.document
+    index = document.index_at(finding.span.start)
+    written = (each.span.shifted(document.starts[index]) for each in document.blocks[index].secrets)
+    if finding.span in written:
+        argument["range"] = request.positions.range(finding.span)
+        return _command(QUICK_FIX, "Redact the secret everywhere, for good", command, argument)
+    title = "Redact all credentials everywhere, for good"
+    return _command(QUICK_FIX, title, command, argument | {"secrets": True})
 
 
 def _fix_all(request: DocumentRequest) -> Iterator[Json]:
@@ -105,6 +130,9 @@ def _repairs(request: DocumentRequest, span: Span) -> Iterator[Json]:
             yield _command(REWRITE, title, "ctxls.openText", {"uri": request.uri, **address})
     place = {"uri": request.uri, "version": request.version, "range": request.positions.range(span)}
     for action, title in actions.available(selection):
+        if request.settings.editor_commands and action in actions.MOVES_THE_CURSOR:
+            yield _command(REWRITE, title, f"ctxls.edit.{action}", {"uri": request.uri})
+            continue
         edits = _small_edits(selection, action)
         if edits is None:
             yield _command(REWRITE, title, "ctxls.edit", place | {"action": action})
@@ -114,8 +142,8 @@ def _repairs(request: DocumentRequest, span: Span) -> Iterator[Json]:
 
 
 def _small_edits(selection: actions.Selection, action: actions.Action) -> list[Edit] | None:
-    """None for a repair that writes files, or is too large to send at every move of the cursor."""
-    if action is actions.Action.MOVE_OUTPUT or len(selection.entries) > _MOST_INLINE_ENTRIES:
+    """None for a repair that uses files, or is too large to send at every move of the cursor."""
+    if action in actions.USES_FILES or len(selection.entries) > _MOST_INLINE_ENTRIES:
         return None
     edits = actions.edits_of(selection, action)
     return edits if sum(len(edit.text) for edit in edits) <= _MOST_INLINE_CHARACTERS else None

@@ -24,6 +24,8 @@ class DocumentRequest:
     capabilities: types.ClientCapabilities
     settings: Settings
     can_reapply: bool
+    keeps_redactions: bool
+    """The file belongs to an engine session, which can store a lasting redaction."""
 
     def supports(self, path: str) -> Any:
         return get_capability(self.capabilities, path)

@@ -2,24 +2,35 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from ctxls.analysis import actions, recovery
+from ctxls.analysis.checking import check
+from ctxls.analysis.differences import edits_between
+from ctxls.analysis.fixing import fix_all as apply_fixes
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.analysis.trimming import plan_trim
+from ctxls.analysis.trimming import Trim, plan_trim, trim_exactly
 from ctxls.core.errors import CtxlsError
-from ctxls.core.spans import Edit
+from ctxls.core.findings import Severity
+from ctxls.core.inert import counted
+from ctxls.core.spans import Edit, Span
 from ctxls.lsp import parameters
 from ctxls.lsp.code_actions import workspace_edit
 from ctxls.lsp.positions import Json
 from ctxls.lsp.server import Server
 from ctxls.workspace.history import sources_of_deleted
-from ctxls.workspace.outputs import outputs_folder, write_outputs
+from ctxls.workspace.outputs import outputs_folder, read_output, write_outputs
 
 _EDITOR_PATIENCE_SECONDS = 10
 _STALE = "The text has changed meanwhile. Try again."
+_MOST_TRIM_ATTEMPTS = 3
+
+
+class _NotAppliedError(CtxlsError):
+    pass
 
 
 async def apply_edits(
@@ -46,7 +57,7 @@ async def apply_edits(
         return False
 
 
-def _begin(server: Server, params: parameters.Versioned) -> tuple[int, Snapshot]:
+def current_snapshot(server: Server, params: parameters.Versioned) -> tuple[int, Snapshot]:
     document = server.document(params.uri)
     if params.version not in (None, document.version):
         raise CtxlsError(_STALE)
@@ -61,10 +72,18 @@ async def _finish(
     if repair.edits and not await apply_edits(
         server, uri, version, snapshot, repair.edits, repair.message
     ):
-        raise CtxlsError(
+        raise _NotAppliedError(
             "The editor did not take the edit. If the text changed meanwhile, try again."
         )
-    return {"message": repair.message}
+    if repair.cursor is None:
+        return {"message": repair.message}
+    edited = await server.compute(lambda: snapshot.document.with_edits(repair.edits))
+    return {"message": repair.message, "cursor": server.positions(edited).position(repair.cursor)}
+
+
+def span_of(server: Server, snapshot: Snapshot, range: parameters.Range) -> Span:
+    structured = server.protocol.structure(range.model_dump(), types.Range)
+    return server.positions(snapshot.document).span(structured)
 
 
 def folder_for(server: Server, uri: str) -> str:
@@ -74,26 +93,62 @@ def folder_for(server: Server, uri: str) -> str:
 
 
 async def edit(server: Server, params: parameters.EditAction) -> Json:
-    version, snapshot = _begin(server, params)
-    range = server.protocol.structure(params.range.model_dump(), types.Range)
-    selection = actions.Selection(snapshot, server.positions(snapshot.document).span(range))
+    version, snapshot = current_snapshot(server, params)
+    selection = actions.Selection(snapshot, span_of(server, snapshot, params.range))
     folder = folder_for(server, params.uri)
-    repair = await server.compute(lambda: actions.perform(selection, params.action, folder))
+    repair = await server.compute(
+        lambda: actions.perform(selection, params.action, folder, read_output)
+    )
     return await _finish(server, params.uri, version, snapshot, repair)
+
+
+async def fix_all(server: Server, params: parameters.FixAll) -> Json:
+    version, snapshot = current_snapshot(server, params)
+
+    def repair() -> actions.Repair:
+        fixed = apply_fixes(snapshot, unsafe=params.unsafe)
+        findings = check(snapshot.of(fixed.document)).findings
+        message = f"Fixed {counted(fixed.applied, 'problem')}. Save to send the change."
+        if not fixed.applied:
+            message = "Nothing can be fixed automatically."
+        if errors := sum(finding.severity is Severity.ERROR for finding in findings):
+            message += f" That leaves {counted(errors, 'error')} for you to choose a fix for."
+        return actions.Repair(message, edits_between(snapshot.document, fixed.document))
+
+    return await _finish(server, params.uri, version, snapshot, await server.compute(repair))
+
+
+def plan_of(snapshot: Snapshot, params: parameters.Trim, folder: str) -> Trim:
+    if params.ids is not None:
+        return trim_exactly(snapshot, params.ids, folder)
+    return plan_trim(snapshot, params.target or params.tokens, folder, deep=params.deep)
 
 
 async def trim(server: Server, params: parameters.Trim) -> Json:
-    version, snapshot = _begin(server, params)
+    """Plans again if the agent appends between the plan and the edit."""
+    for _ in range(_MOST_TRIM_ATTEMPTS - 1):
+        with suppress(_NotAppliedError):
+            return await _trim_once(server, params)
+    return await _trim_once(server, params)
+
+
+async def _trim_once(server: Server, params: parameters.Trim) -> Json:
+    version, snapshot = current_snapshot(server, params)
     folder = folder_for(server, params.uri)
-    plan = await server.compute(lambda: plan_trim(snapshot, params.tokens, folder))
-    repair = actions.Repair(plan.message, plan.edits, plan.moves)
-    if not (plan.fits and plan.moves):
-        server.warn(plan.message)
-    return await _finish(server, params.uri, version, snapshot, repair)
+
+    def work() -> tuple[actions.Repair, bool]:
+        plan = plan_of(snapshot, params, folder)
+        return actions.Repair(plan.message, plan.edits, plan.moves), plan.fits
+
+    repair, fits = await server.compute(work)
+    answer = await _finish(server, params.uri, version, snapshot, repair)
+    if not (fits and repair.moves):
+        server.warn(repair.message)
+    return answer
 
 
 async def bring_back(server: Server, params: parameters.BringBack) -> Json:
-    version, snapshot = _begin(server, params)
+    version, snapshot = current_snapshot(server, params)
     live = server.mirror(params.uri).live
 
     def repair() -> actions.Repair:
@@ -103,4 +158,8 @@ async def bring_back(server: Server, params: parameters.BringBack) -> Json:
                 return actions.Repair(f"Bring back a message from {deleted.source}", edits)
         raise CtxlsError("That message is no longer among the deleted ones.")
 
-    return await _finish(server, params.uri, version, snapshot, await server.compute(repair))
+    found = await server.compute(repair)
+    if first := min(found.edits, default=None):
+        padding = len(first.text) - len(first.text.lstrip(" \t\r\n,"))
+        found = found._replace(cursor=first.start + padding)
+    return await _finish(server, params.uri, version, snapshot, found)

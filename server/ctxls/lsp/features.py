@@ -1,6 +1,8 @@
 """The standard requests that only read a snapshot. They run on a worker."""
 
+import re
 from contextlib import suppress
+from pathlib import Path
 from typing import get_args
 
 from lsprotocol import types
@@ -8,14 +10,17 @@ from lsprotocol import types
 from ctxls.analysis import sizes
 from ctxls.analysis.hover import describe_image
 from ctxls.analysis.hover import hover as hover_at
+from ctxls.analysis.pointers import link_at
 from ctxls.core.errors import CtxlsError
-from ctxls.core.format import HighlightKind
+from ctxls.core.format import Completion, HighlightKind
 from ctxls.core.inert import excerpt, markdown_text
 from ctxls.core.spans import Span
 from ctxls.lsp.document_request import DocumentRequest
 from ctxls.lsp.positions import Json
 
 TOKEN_TYPES: tuple[str, ...] = get_args(HighlightKind)
+_SNIPPETS = "text_document.completion.completion_item.snippet_support"
+_SNIPPET_SYNTAX = re.compile(r"[$\\]")
 _SYMBOL_KINDS = {"user": types.SymbolKind.Event, "assistant": types.SymbolKind.Function}
 
 
@@ -29,7 +34,9 @@ def completion(request: DocumentRequest, params: types.CompletionParams) -> Json
         image = snapshot.facts.images.get(each.image or "")
         items.append(
             {
-                "label": each.label,
+                "label": f"{each.image[:8]}… from {image.origin}"
+                if each.image and image
+                else each.label,
                 "kind": (
                     types.CompletionItemKind.File if image else types.CompletionItemKind.Value
                 ).value,
@@ -39,10 +46,44 @@ def completion(request: DocumentRequest, params: types.CompletionParams) -> Json
                 "filterText": each.edit.text
                 if each.edit.text.startswith(typed)
                 else typed + each.label,
-                "textEdit": request.positions.text_edit(each.edit),
             }
+            | _insertion(request, each)
         )
     return {"isIncomplete": True, "items": items}
+
+
+def _insertion(request: DocumentRequest, completion: Completion) -> Json:
+    edit, cursor = completion.edit, completion.cursor
+    if cursor is None or not request.supports(_SNIPPETS):
+        return {"textEdit": request.positions.text_edit(edit)}
+    halves = (_SNIPPET_SYNTAX.sub(r"\\\g<0>", h) for h in (edit.text[:cursor], edit.text[cursor:]))
+    return {
+        "textEdit": request.positions.text_edit(edit._replace(text="$0".join(halves))),
+        "insertTextFormat": types.InsertTextFormat.Snippet.value,
+        "insertTextMode": types.InsertTextMode.AsIs.value,
+    }
+
+
+def definition(request: DocumentRequest, params: types.DefinitionParams) -> list[Json]:
+    """From a path to its moved output, from a result to its call, and from a call to its result."""
+    snapshot, offset = request.snapshot, request.positions.offset(params.position)
+    if link := link_at(snapshot, offset):
+        uri, start = Path(link.file.path).as_uri(), request.positions.range(Span(0, 0))
+        if not request.supports("text_document.definition.link_support"):
+            return [{"uri": uri, "range": start}]
+        target = {"targetUri": uri, "targetRange": start, "targetSelectionRange": start}
+        return [target | {"originSelectionRange": request.positions.range(link.span)}]
+    spans = snapshot.format.counterparts(snapshot.document, offset)
+    index_at = snapshot.document.index_at
+    others = [span for span in spans if index_at(span.start) != index_at(offset)]
+    return [{"uri": request.uri, "range": request.positions.range(span)} for span in others[:1]]
+
+
+def references(request: DocumentRequest, params: types.ReferenceParams) -> list[Json]:
+    snapshot, offset = request.snapshot, request.positions.offset(params.position)
+    spans = snapshot.format.counterparts(snapshot.document, offset)
+    wanted = spans if params.context.include_declaration else spans[1:]
+    return [{"uri": request.uri, "range": request.positions.range(span)} for span in wanted]
 
 
 def hover(request: DocumentRequest, params: types.HoverParams) -> Json | None:
@@ -74,7 +115,7 @@ def document_symbols(request: DocumentRequest, params: types.DocumentSymbolParam
             )
             continue
         head = request.positions.range(row.head)
-        children = _slot_symbols(request, row) if len(row.entry.parts) > 1 else []
+        children = _part_symbols(request, row) if len(row.entry.parts) > 1 else []
         symbols.append(
             symbol
             | {"detail": detail, "range": extent, "selectionRange": head, "children": children}
@@ -82,8 +123,9 @@ def document_symbols(request: DocumentRequest, params: types.DocumentSymbolParam
     return symbols
 
 
-def _slot_symbols(request: DocumentRequest, row: sizes.Row) -> list[Json]:
-    extents = [request.positions.range(part.span.shifted(row.start)) for part in row.entry.parts]
+def _part_symbols(request: DocumentRequest, row: sizes.Row) -> list[Json]:
+    parts = request.snapshot.parts_at(request.snapshot.document.index_at(row.head.start))
+    extents = [request.positions.range(part.span.shifted(row.start)) for part in parts]
     return [
         {
             "name": excerpt(f"{part.name} · {part.role} {part.tool or ''}"),
@@ -92,15 +134,20 @@ def _slot_symbols(request: DocumentRequest, row: sizes.Row) -> list[Json]:
             "range": extent,
             "selectionRange": extent,
         }
-        for part, extent in zip(row.entry.parts, extents, strict=True)
+        for part, extent in zip(parts, extents, strict=True)
     ]
 
 
 def folding_ranges(request: DocumentRequest, params: types.FoldingRangeParams) -> list[Json]:
-    extents = (
-        map(request.snapshot.document.line_at, row.span) for row in sizes.rows(request.snapshot)
-    )
-    return [{"startLine": first, "endLine": last} for first, last in extents if last > first]
+    folds = []
+    for row in sizes.rows(request.snapshot):
+        first, last = map(request.snapshot.document.line_at, row.span)
+        # Imports are the one kind of range that editors can fold by default.
+        is_system = request.snapshot.format.keeps_parts and row.is_read_only
+        kind = {"kind": types.FoldingRangeKind.Imports.value} if is_system else {}
+        if last > first:
+            folds.append({"startLine": first, "endLine": last, **kind})
+    return folds
 
 
 def code_lenses(request: DocumentRequest, params: types.CodeLensParams) -> list[Json]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from lsprotocol import types
@@ -10,7 +11,8 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
 from ctxls.core.errors import CtxlsError
 from ctxls.dialects.pi_schema import first_problem
-from ctxls.lsp import code_actions, editing, features, parameters, saving, slots, views
+from ctxls.hosts.engine import EngineHost
+from ctxls.lsp import agents, code_actions, editing, features, parameters, saving, slots, views
 from ctxls.lsp.document_request import DocumentRequest
 from ctxls.lsp.lifeline import exit_with
 from ctxls.lsp.protocol import Encoded, encode
@@ -26,6 +28,8 @@ _FEATURES: dict[str, tuple[Callable[[DocumentRequest, Any], object], object]] = 
         types.CompletionOptions(["[", "=", " ", '"']),
     ),
     types.TEXT_DOCUMENT_HOVER: (features.hover, None),
+    types.TEXT_DOCUMENT_DEFINITION: (features.definition, None),
+    types.TEXT_DOCUMENT_REFERENCES: (features.references, None),
     types.TEXT_DOCUMENT_DOCUMENT_SYMBOL: (features.document_symbols, None),
     types.TEXT_DOCUMENT_FOLDING_RANGE: (features.folding_ranges, None),
     types.TEXT_DOCUMENT_CODE_LENS: (features.code_lenses, None),
@@ -42,6 +46,11 @@ _COMMANDS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
     "ctxls.reapply": (saving.reapply, parameters.Save),
     "ctxls.edit": (editing.edit, parameters.EditAction),
     "ctxls.trim": (editing.trim, parameters.Trim),
+    "ctxls.fixAll": (editing.fix_all, parameters.FixAll),
+    "ctxls.pause": (partial(agents.control, "pause"), parameters.OfFile),
+    "ctxls.step": (partial(agents.control, "step"), parameters.OfFile),
+    "ctxls.resume": (partial(agents.control, "resume"), parameters.OfFile),
+    "ctxls.forget": (agents.forget, parameters.OfFile),
     "ctxls.bringBack": (editing.bring_back, parameters.BringBack),
 }
 _REQUESTS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
@@ -55,6 +64,8 @@ _REQUESTS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
     "ctxls/deleted": (views.deleted, parameters.OfFile),
     "ctxls/planTrim": (views.trim_plan, parameters.Trim),
     "ctxls/list": (views.contexts, parameters.Parameters),
+    "ctxls/refusal": (views.refusal, parameters.OfFile),
+    "ctxls/agents": (agents.installed, parameters.Parameters),
     "ctxls/demo": (views.demo, parameters.Parameters),
 }
 
@@ -120,6 +131,9 @@ def _on_snapshot(
             server.client_capabilities,
             server.settings,
             can_reapply=bool(document.last_status and document.last_status["canReapply"]),
+            keeps_redactions=bool(
+                document.mirror and isinstance(document.mirror.live.host, EngineHost)
+            ),
         )
         return await server.compute(lambda: encode(feature(request, params)))
 

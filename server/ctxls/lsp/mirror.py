@@ -1,4 +1,4 @@
-"""Keeps the latest look at a live file, and tells when there is a new one."""
+"""Keeps the latest state of a live file, and tells when it changes."""
 
 import asyncio
 import logging
@@ -10,43 +10,53 @@ from pathlib import Path
 from typing import TypeVar
 
 from ctxls.core.errors import describe_bug
+from ctxls.hosts.host import Description
 from ctxls.store.watching import Watcher
 from ctxls.workspace.bases import Bases
 from ctxls.workspace.live_file import FileState, LiveFile
 
 T = TypeVar("T")
 # Each holds the file's bytes, and an editor that stops reading stalls the event loop.
-_MOST_WAITING_LOOKS = 8
+_MOST_WAITING_STATES = 8
 
 
 class Mirror:
-    """`look` belongs to the event loop; the other threads take their own."""
+    """`file_state` belongs to the event loop; other threads call `inspect` for their own."""
 
     def __init__(self, path: Path, window: int | None) -> None:
         self.live = LiveFile(path, window)
         self.bases = Bases(self.live)
         self.file_state: FileState | None = None
+        self.description = Description()
         self.conflict_tokens: dict[str, str] = {}
         """Of the conflict that each tab was last asked about, by its base's name or its URI."""
         self.writer = ThreadPoolExecutor(1)
         """Keeps this file's writes in order. While it waits for a lock, other files go on."""
         self._watcher: Watcher | None = None
 
+    def inspect(self) -> FileState:
+        """Reads the disk, so it belongs on a worker."""
+        file_state = self.live.inspect()
+        # Only a gateway's conversation changes its description, as when the model is switched.
+        if self.live.format.keeps_parts:
+            self.description = self.live.host.describe()
+        return file_state
+
     async def write(self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self.writer.submit(work))
 
-    def watch(self, on_look: Callable[[FileState], None]) -> None:
-        """Calls `on_look` on the running event loop."""
+    def watch(self, on_change: Callable[[FileState], None]) -> None:
+        """Calls `on_change` on the running event loop."""
         loop = asyncio.get_running_loop()
-        waiting: deque[FileState] = deque(maxlen=_MOST_WAITING_LOOKS)
+        waiting: deque[FileState] = deque(maxlen=_MOST_WAITING_STATES)
 
         def hand_over() -> None:
             if waiting:
-                on_look(waiting.popleft())
+                on_change(waiting.popleft())
 
-        def look_again() -> None:
+        def inspect_again() -> None:
             try:
-                waiting.append(self.live.inspect())
+                waiting.append(self.inspect())
             except Exception as error:
                 logging.getLogger(__name__).error("Cannot look at a file: %s", describe_bug(error))
             with suppress(RuntimeError):  # The loop has closed.
@@ -54,7 +64,7 @@ class Mirror:
 
         if self._watcher is None:
             self.live.host.is_watched = True
-            self._watcher = Watcher(lambda: self.live.host.watched_files(), look_again)
+            self._watcher = Watcher(lambda: self.live.host.watched_files(), inspect_again)
 
     def stop_watching(self) -> Watcher | None:
         watcher, self._watcher = self._watcher, None

@@ -18,7 +18,7 @@ from ctxls.core.spans import Edit
 from ctxls.core.tokens import Budget
 from ctxls.formats.structured.baseline import of_generation, readable
 from ctxls.formats.table import format_of
-from ctxls.hosts.host import SyncStatus
+from ctxls.hosts.host import Description, SyncStatus
 from ctxls.hosts.outside import OutsideHost
 from ctxls.lsp.mirror import Mirror
 from ctxls.lsp.positions import Json, Positions
@@ -86,13 +86,21 @@ class OpenDocument:
             file_state.sync_status if file_state else SyncStatus(Facts(budget=Budget(window)))
         )
         on_disk = file_state.on_disk.document if file_state and file_state.on_disk else None
+        tokens = Snapshot(self.format, on_disk or self.buffer.document, sync_status.facts).tokens
+        limit = sync_status.facts.budget.limit
+        description = self.mirror.description if self.mirror else Description()
         return {
             "revision": sync_status.revision,
             "state": sync_status.state,
-            "tokens": Snapshot(
-                self.format, on_disk or self.buffer.document, sync_status.facts
-            ).tokens,
-            "limit": sync_status.facts.budget.limit,
+            "tokens": tokens,
+            "limit": limit,
+            "overBudget": limit is not None and tokens > limit,
+            "stuck": sync_status.refusal is not None,
+            "refusal": sync_status.refusal,
+            **sync_status.flow.as_json(),
+            "agent": description.agent,
+            "model": description.model,
+            "parent": description.parent,
             "host": self.mirror.live.host.name if self.mirror else OutsideHost.name,
             "detail": sync_status.detail,
             "busy": sync_status.busy,

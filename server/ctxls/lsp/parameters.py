@@ -67,6 +67,13 @@ class Versioned(OfFile):
 
 class Trim(Versioned):
     tokens: PositiveInt | None = None
+    target: str | None = None
+    deep: bool = False
+    ids: tuple[str, ...] | None = None
+
+
+class FixAll(Versioned):
+    unsafe: bool = False
 
 
 class BringBack(Versioned):
@@ -86,6 +93,13 @@ class Range(Parameters):
 class EditAction(Versioned):
     action: Action
     range: Range
+
+
+class Redact(Versioned):
+    range: Range | None = None
+    text: str | None = None
+    secrets: bool = False
+    purge: bool = False
 
 
 class View(OfFile):

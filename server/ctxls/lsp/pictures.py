@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import shutil
-import struct
 import tempfile
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from ctxls.store.replacing import write_private
 _SUFFIXES = {"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/webp": "webp"}
 # VS Code cuts a hover off at about 100,000 characters.
 _MOST_INLINE_BYTES = 70_000
-_PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
 class Pictures:
@@ -31,9 +29,6 @@ class Pictures:
             address = f"data:{image.media_type};base64,{base64.b64encode(data).decode()}"
         else:
             address = self._file(data, _SUFFIXES[image.media_type]).as_uri()
-        if data.startswith(_PNG_START) and len(data) >= len(_PNG_START) + 8:
-            width, height = struct.unpack_from(">II", data, len(_PNG_START))
-            return f"![image]({address})\n\n{width} \N{MULTIPLICATION SIGN} {height} pixels"
         return f"![image]({address})"
 
     def _file(self, data: bytes, suffix: str) -> Path:

@@ -80,7 +80,7 @@ async def _conclude(
     replaceable: AnyDocument | None = None,
 ) -> Json:
     """The buffer follows the file if it is unmodified, or still holds the `replaceable` text."""
-    server.take_look(mirror, result.file_state)
+    server.take_file_state(mirror, result.file_state)
     if not result.succeeded:
         server.warn(result.message)
     elif document and not document.is_guarded:
@@ -134,7 +134,7 @@ async def read(server: Server, params: parameters.Read) -> Json:
             lambda: {"text": well_formed(stored(mirror, name).text), "base": name}
         )
     file_state = await mirror.write(mirror.live.inspect)
-    server.take_look(mirror, file_state)
+    server.take_file_state(mirror, file_state)
     document = file_state.document.without_bom()
     tab = server.documents.get(params.uri)
     in_editor, version = (tab.buffer.document, tab.version) if tab else (None, None)
@@ -205,5 +205,5 @@ async def write_draft(
         return answer | {"base": mirror.bases.keep(draft)}, result.file_state, draft
 
     answer, file_state, draft = await mirror.write(work)
-    server.take_look(mirror, file_state)
+    server.take_file_state(mirror, file_state)
     return {"base": params.base} | answer, draft

@@ -31,6 +31,7 @@ from ctxls.lsp.parameters import Settings
 from ctxls.lsp.pictures import Pictures
 from ctxls.lsp.positions import Json, Positions
 from ctxls.lsp.protocol import Protocol, make_converter
+from ctxls.workspace.listing import Listing
 from ctxls.workspace.live_file import FileState
 
 T = TypeVar("T")
@@ -47,6 +48,7 @@ class Server(LanguageServer):
         self.settings = Settings.model_construct()
         self.documents: dict[str, OpenDocument] = {}
         self.pictures = Pictures()
+        self.listing = Listing()
         self._mirrors: dict[Path, Mirror] = {}
         self._readers = ThreadPoolExecutor(2)
         self._opening: Counter[Mirror] = Counter()
@@ -132,21 +134,21 @@ class Server(LanguageServer):
 
     async def _open_file(self, item: types.TextDocumentItem, mirror: Mirror) -> None:
         def work() -> tuple[OpenDocument, FileState]:
-            file_state = mirror.live.inspect()
+            file_state = mirror.inspect()
             return open_document(item, mirror, file_state), file_state
 
         try:
             document, file_state = await mirror.write(work)
         finally:
             self._opening -= Counter([mirror])
-        self.take_look(mirror, file_state)
+        self.take_file_state(mirror, file_state)
         self._add(document)
         if document.mirror:
-            mirror.watch(partial(self.take_look, mirror))
+            mirror.watch(partial(self.take_file_state, mirror))
 
     def _add(self, document: OpenDocument) -> None:
         self.documents[document.uri] = document
-        self._show_look(document)
+        self._show_file_state(document)
         self.push_diagnostics(document)
 
     def _hold(self, uris: list[str], work: Coroutine[Any, Any, None]) -> None:
@@ -191,27 +193,27 @@ class Server(LanguageServer):
         for mirror in self._mirrors.values():
             mirror.live.window = self.window
             if uris := [document.uri for document in self.documents_of(mirror)]:
-                self._hold(uris, self._look_again(mirror))
+                self._hold(uris, self.inspect_again(mirror))
         if self.documents:
             self._refresh(list(self.documents.values()))
 
-    async def _look_again(self, mirror: Mirror) -> None:
-        self.take_look(mirror, await mirror.write(mirror.live.inspect))
+    async def inspect_again(self, mirror: Mirror) -> None:
+        self.take_file_state(mirror, await mirror.write(mirror.inspect))
 
-    def take_look(self, mirror: Mirror, file_state: FileState | None) -> None:
+    def take_file_state(self, mirror: Mirror, file_state: FileState | None) -> None:
         previous = mirror.file_state
         if file_state is None or (previous and previous.serial >= file_state.serial):
             return
         mirror.file_state = file_state
         documents = self.documents_of(mirror)
         for document in documents:
-            self._show_look(document)
+            self._show_file_state(document)
         if documents and (
             previous is None or previous.sync_status.facts != file_state.sync_status.facts
         ):
             self._refresh(documents)
 
-    def _show_look(self, document: OpenDocument) -> None:
+    def _show_file_state(self, document: OpenDocument) -> None:
         mirror = document.mirror
         if mirror and mirror.file_state and mirror.file_state.on_disk:
             document.buffer.offer(mirror.file_state.on_disk.document)
@@ -219,8 +221,14 @@ class Server(LanguageServer):
         status = document.status(self.window)
         if status != document.last_status:
             newly_lost = status["canReapply"] and not (document.last_status or {}).get("canReapply")
+            newly_stuck = status["refusal"] not in (
+                None,
+                (document.last_status or {}).get("refusal"),
+            )
             document.last_status = status
             self.protocol.send_notification("ctxls/status", {"uri": document.uri, **status})
+            if newly_stuck:
+                self.warn(f"The provider refuses this conversation: {status['refusal']}")
             if newly_lost:
                 self.warn(f"{status['detail']} Use the code action “Reapply the lost edit”.")
 

@@ -1,6 +1,7 @@
 """Reads and saves one slot of a structured document as plain text."""
 
 import re
+from itertools import count
 
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import well_formed
@@ -24,6 +25,15 @@ def _slot(document: AnyDocument, index: int, part: int) -> tuple[Entry, Part]:
     return entry, entry.parts[part]
 
 
+def _stand_in_for_nul(text: str) -> str:
+    """An editor takes a text with NUL for a binary file, and does not open it."""
+    return next(each for each in map(chr, count(ord("\N{SYMBOL FOR NULL}"))) if each not in text)
+
+
+def _shown(text: str) -> str:
+    return well_formed(text).replace("\0", _stand_in_for_nul(text))
+
+
 async def read_text(server: Server, params: parameters.ReadText) -> Json:
     mirror = server.mirror(params.uri)
     current = None if params.base else (await server.snapshot(params.uri)).document
@@ -32,7 +42,7 @@ async def read_text(server: Server, params: parameters.ReadText) -> Json:
         document = current or stored(mirror, params.base or "")
         entry, part = _slot(document, params.entry, params.part)
         return {
-            "text": well_formed(mirror.live.format.read_part(document, params.entry, part)),
+            "text": _shown(mirror.live.format.read_part(document, params.entry, part)),
             "title": excerpt(f"{entry.label} {part.name} {part.tool or part.role}"),
             "base": params.base or mirror.bases.keep(document),
         }
@@ -47,7 +57,8 @@ async def write_text(server: Server, params: parameters.WriteText) -> Json:
     def draft_from(base: AnyDocument) -> AnyDocument:
         part = _slot(base, params.entry, params.part)[1]
         old = format.read_part(base, params.entry, part)
-        text = keep_line_ends(well_formed(old), params.text)
+        typed = params.text.replace(_stand_in_for_nul(old), "\0") if "\0" in old else params.text
+        text = keep_line_ends(well_formed(old), typed)
         if text == well_formed(old):
             return base
         return base.with_edits(format.replace_part(base, params.entry, part, text))
@@ -69,4 +80,4 @@ def _keep_their_text(mirror: Mirror, params: parameters.WriteText, their_draft: 
     if len(theirs.blocks) == len(base.blocks):
         part = _slot(theirs, params.entry, params.part)[1]
         text = mirror.live.format.read_part(theirs, params.entry, part)
-    return mirror.bases.keep(mirror.live.format.parse(text))
+    return mirror.bases.keep(mirror.live.format.parse(_shown(text)))

@@ -5,26 +5,34 @@ from pathlib import Path
 
 from ctxls.analysis import recovery
 from ctxls.analysis.context_map import context_map as map_of
+from ctxls.analysis.refusals import refusal_finding, token_limit_named
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.analysis.transcript import transcript
-from ctxls.analysis.trimming import plan_trim
 from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import excerpt
 from ctxls.core.tokens import size_of
 from ctxls.lsp import parameters
-from ctxls.lsp.editing import folder_for
+from ctxls.lsp.editing import folder_for, plan_of
 from ctxls.lsp.positions import Json
 from ctxls.lsp.server import Server
 from ctxls.store import disk, places
 from ctxls.workspace import history
-from ctxls.workspace.listing import list_contexts
 from ctxls.workspace.live_file import LiveFile
 
 
 def _live_if_any(server: Server, uri: str) -> LiveFile | None:
     document = server.documents.get(uri)
     return None if document and document.mirror is None else server.mirror(uri).live
+
+
+def _name(live: LiveFile | None) -> str:
+    """Nearly all live files are called the same, so a view names the conversation."""
+    if live is None:
+        return ""
+    description = live.host.describe()
+    words = (description.agent, Path(description.project or "").name, description.prompt)
+    return " · ".join(excerpt(each, 40) for each in words if each)
 
 
 def _view(title: str, text: str, revision: int | None = None) -> Json:
@@ -44,7 +52,7 @@ def _preview(live: LiveFile | None, snapshot: Snapshot) -> Json:
     if errors := snapshot.format.check(snapshot.document, snapshot.facts).errors:
         line = snapshot.document.line_at(errors[0].span.start) + 1
         text = f"The host would refuse this text: line {line}: {errors[0].message}\n\n{text}"
-    return _view("What the model would get", text)
+    return _view(" · ".join(filter(None, ["What the model would get", _name(live)])), text)
 
 
 def _stored_view(live: LiveFile, params: parameters.View) -> Json:
@@ -79,7 +87,8 @@ async def context_map(server: Server, params: parameters.OfFile) -> Json:
     snapshot, live = await server.snapshot(params.uri), _live_if_any(server, params.uri)
 
     def work() -> Json:
-        return map_of(snapshot) | {"history": [] if snapshot.facts.gaps else _history(live)}
+        past = [] if snapshot.facts.gaps else _history(live)
+        return map_of(snapshot) | {"name": _name(live), "history": past}
 
     return await server.compute(work)
 
@@ -111,11 +120,13 @@ async def trim_plan(server: Server, params: parameters.Trim) -> Json:
     snapshot, folder = await server.snapshot(params.uri), folder_for(server, params.uri)
 
     def work() -> Json:
-        plan = plan_trim(snapshot, params.tokens, folder)
+        plan = plan_of(snapshot, params, folder)
         text = well_formed(plan.after.document.text)
         return {
             "message": plan.message,
             "fits": plan.fits,
+            "before": snapshot.tokens,
+            "after": plan.after.tokens,
             "moves": list(map(plan.describe, plan.chosen)),
             "text": text,
             "version": version,
@@ -125,7 +136,20 @@ async def trim_plan(server: Server, params: parameters.Trim) -> Json:
 
 
 async def contexts(server: Server, params: parameters.Parameters) -> list[Json]:
-    return await server.compute(lambda: [each._asdict() for each in list_contexts(server.window)])
+    found = await server.compute(lambda: server.listing.contexts(server.window))
+    return [each.as_json() for each in found]
+
+
+async def refusal(server: Server, params: parameters.OfFile) -> Json | None:
+    snapshot = await server.snapshot(params.uri)
+    finding = await server.compute(lambda: refusal_finding(snapshot))
+    if finding is None:
+        return None
+    return {
+        "message": finding.message,
+        "range": server.positions(snapshot.document).range(finding.span),
+        "mostTokens": token_limit_named(snapshot),
+    }
 
 
 async def demo(server: Server, params: parameters.Parameters) -> Json:

@@ -3,13 +3,15 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ctxls.core.errors import describe_bug
 from ctxls.core.inert import visible
 from ctxls.hosts.host import State
 from ctxls.hosts.outside import OutsideHost
 from ctxls.hosts.table import find_live_files
+from ctxls.store.conversations import conversation_at
+from ctxls.store.pausing import Flow, FlowFile
 from ctxls.workspace.live_file import LiveFile
 
 
@@ -24,12 +26,72 @@ class Context(NamedTuple):
     tokens: int
     limit: int | None
     state: str
+    agent: str | None = None
+    model: str | None = None
+    parent: str | None = None
+    refusal: str | None = None
+    """The provider's message, while the conversation is stuck."""
+    flow: Flow = Flow()
+    can_forget: bool = False
+
+    @property
+    def is_over_budget(self) -> bool:
+        return self.limit is not None and self.tokens > self.limit
+
+    def as_json(self) -> dict[str, Any]:
+        fields = self._asdict()
+        del fields["flow"], fields["can_forget"]
+        return (
+            fields
+            | self.flow.as_json()
+            | {
+                "stuck": self.refusal is not None,
+                "overBudget": self.is_over_budget,
+                "canForget": self.can_forget,
+            }
+        )
+
+
+class _Listed(NamedTuple):
+    context: Context | None
+    sources: list[Path]
+    stamps: object
+
+
+class Listing:
+    """Can be asked every few seconds: it reads a context again only when its files change."""
+
+    def __init__(self) -> None:
+        self._listed: dict[tuple[Path, int | None], _Listed] = {}
+
+    def contexts(self, window: int | None) -> list[Context]:
+        """Newest first. Listing a context records nothing about it."""
+        listed = {(path, window): self._list(path, window) for path in find_live_files()}
+        self._listed = listed
+        contexts = (each.context for each in listed.values() if each.context)
+        return sorted(contexts, key=lambda context: -context.modified)
+
+    def _list(self, path: Path, window: int | None) -> _Listed:
+        known = self._listed.get((path, window))
+        sources = known.sources if known else []
+        # Taken before the read, so that a change during the read is seen next time.
+        stamps = [FlowFile(path).current(), *map(_stamp, sources)]
+        if known and known.stamps == stamps:
+            return known
+        live = LiveFile(path, window)
+        return _Listed(_describe_despite_damage(live), live.host.watched_files(), stamps)
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def list_contexts(window: int | None) -> list[Context]:
-    """Newest first. Listing a context records nothing about it."""
-    described = (_describe_alone(LiveFile(path, window)) for path in find_live_files())
-    return sorted(filter(None, described), key=lambda context: -context.modified)
+    return Listing().contexts(window)
 
 
 def newest_of_project(directory: Path) -> Path | None:
@@ -64,7 +126,7 @@ def _project_of(live: LiveFile) -> Path | None:
     return None
 
 
-def _describe_alone(live: LiveFile) -> Context | None:
+def _describe_despite_damage(live: LiveFile) -> Context | None:
     """Whatever is wrong with one context's records, the others are still listed."""
     try:
         return _describe(live)
@@ -114,4 +176,10 @@ def _describe(live: LiveFile) -> Context | None:
         live.snapshot(file_state).tokens,
         file_state.sync_status.facts.budget.limit,
         file_state.sync_status.state,
+        description.agent,
+        description.model,
+        description.parent,
+        file_state.sync_status.refusal,
+        file_state.sync_status.flow,
+        conversation_at(live.path) is not None,
     )

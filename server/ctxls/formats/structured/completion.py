@@ -74,9 +74,8 @@ def _note(document: StructuredDocument, start: int, end: int) -> Iterator[Comple
     text = ("" if last in "[," else edits.separator(document)) + body
     if not following.startswith((",", "]")):
         text += ","
-    yield Completion(
-        "note", "New text, which the model reads as the user's", Edit(start, end, text)
-    )
+    detail = "New text, which the model reads as the user's"
+    yield Completion("note", detail, Edit(start, end, text), cursor=text.rindex('""') + 1)
 
 
 def _matched(pattern: re.Pattern[str], text: str) -> int:

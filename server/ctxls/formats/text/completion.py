@@ -16,6 +16,12 @@ _ROLE_DETAILS = {
     "tool": "A tool's output; reaches the model as user text",
 }
 _LONGEST_MARKER_LINE = 400
+_NUMBERS_LEFT_TO_THE_AGENT = 50
+
+
+def spare_number(document: TextDocument) -> int:
+    """A round number that the agent's next turns will not reach while the person types."""
+    return (document.next_number + _NUMBERS_LEFT_TO_THE_AGENT + 99) // 100 * 100
 
 
 def complete(document: TextDocument, offset: int, facts: Facts) -> list[Completion]:
@@ -36,7 +42,7 @@ def complete(document: TextDocument, offset: int, facts: Facts) -> list[Completi
     # An editor may have closed the brackets that were just opened.
     if line[column:].strip("] \t" if column else " \t"):
         return []
-    number = document.next_number
+    number = spare_number(document)
     lines = [(syntax.header_line(number, r), detail, None) for r, detail in _ROLE_DETAILS.items()]
     return [
         Completion(text, detail, Edit(start, span.end, text), image)

@@ -92,5 +92,19 @@ def _unescaped(text: str, start: int, end: int) -> Flaw | None:
     else:
         cause = f"This control character must be written {_escape(first)} inside a string."
     is_plain = not _LIKE_A_KEY.search(body)
-    fix = Fix("Escape the text", (Edit(start, end, escaped(body)),), is_plain, is_plain)
+    fix = Fix(
+        "Escape the text",
+        (Edit(start, end, escaped(_unindented(text, start, body))),),
+        is_plain,
+        is_plain,
+    )
     return Flaw(Span(*first.span()).shifted(start), cause, fix)
+
+
+def _unindented(text: str, start: int, body: str) -> str:
+    """After a line break, an editor repeats the indentation of the line that the string is on."""
+    line = text[text.rfind("\n", 0, start) + 1 : start]
+    indent = line[: len(line) - len(line.lstrip(" \t"))]
+    later_lines = body.split("\n")[1:]
+    is_repeated = all(each.startswith(indent) for each in later_lines if each.strip("\r"))
+    return body.replace("\n" + indent, "\n") if is_repeated else body

@@ -1,9 +1,10 @@
 """Rules about image references."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
+from ctxls.core.alignment import common_prefix
 from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.outline import ImageReference
 from ctxls.core.spans import Edit, Span
@@ -53,6 +54,7 @@ RULES = (UNKNOWN_IMAGE, MALFORMED_IMAGE, UNVERIFIED_IMAGE, DETACHED_IMAGE, ASSIS
 
 _CLEAR_LIKENESS = 0.7
 _TELLING_PREFIX = 8
+_SHOWN_DIGITS = 12
 
 
 def unknown_images(comparison: Comparison) -> Iterator[Finding]:
@@ -78,10 +80,20 @@ def _unknown_image(comparison: Comparison, index: int, image: ImageReference) ->
 
     return UNKNOWN_IMAGE.at(
         Span(id_start, id_start + len(image.id)),
-        f"This session has no image {image.id[:12]}…, so the host will refuse the file. "
+        f"This session has no image {_abbreviated(image.id, comparison.facts.images)}, so the "
+        "host will refuse the file. "
         "Use one of the session's image IDs, or remove the line.",
         fixes,
     )
+
+
+def _abbreviated(image_id: str, others: Iterable[str]) -> str:
+    """The start of an ID, and the digits at which it parts from the most similar of the others."""
+    shared = max((common_prefix(image_id, other) for other in others), default=0)
+    if shared < _SHOWN_DIGITS or shared >= len(image_id):
+        return f"{image_id[:_SHOWN_DIGITS]}…"
+    rest = "…" if shared + 6 < len(image_id) else ""
+    return f"{image_id[:6]}…{image_id[shared - 2 : shared + 6]}{rest}"
 
 
 def assistant_images(passage: Passage) -> Iterator[Finding]:
@@ -148,7 +160,7 @@ def _nearest_image_fix(comparison: Comparison, written: str, line: Span) -> Iter
         nearest, is_clear = _nearest(written, candidates)
         origin = images[nearest].origin if nearest in images else "the accepted revision"
         yield Fix(
-            f"Use image {nearest[:12]}… from {origin}",
+            f"Use image {_abbreviated(nearest, [written])} from {origin}",
             (Edit(*line, syntax.image_line(nearest)),),
             safe=is_clear and nearest in comparison.lost_images,
             automatic=is_clear,
