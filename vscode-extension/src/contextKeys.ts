@@ -5,7 +5,10 @@ interface ContextKeys {
   hasContext: boolean;
   inLiveFile: boolean;
   canReapply: boolean;
-  refusal: "refused" | "conflict" | undefined;
+  stuck: boolean;
+  flow: "running" | "paused" | undefined;
+  refusal: "refused" | "forceable" | "conflict" | undefined;
+  autoSaveWaits: boolean;
   listed: boolean;
   serverDown: boolean;
 }

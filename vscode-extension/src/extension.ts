@@ -1,22 +1,32 @@
-import { ExtensionContext, Uri, window, workspace } from "vscode";
+import { ExtensionContext, TextDocument, Uri, window, workspace } from "vscode";
 import { ActiveContext } from "./activeContext";
+import { registerCommandLine } from "./agents/commandLine";
+import { registerDemo } from "./agents/demo";
+import { registerPausing } from "./agents/pausing";
+import { registerRunAgent } from "./agents/runAgent";
+import { registerStuck } from "./agents/stuck";
 import { registerAutoSave } from "./guard/autoSave";
 import { Bases } from "./guard/bases";
 import { registerConflictDiff } from "./guard/conflictDiff";
 import { LiveFileSystem } from "./guard/liveFileSystem";
+import { registerOversized } from "./guard/oversized";
 import { registerRedirect } from "./guard/redirect";
+import { registerRefusalMessage } from "./guard/refusalMessage";
 import { registerSaveCommands } from "./guard/saveCommands";
 import { Saves } from "./guard/saves";
 import { SlotFileSystem } from "./guard/slotFileSystem";
+import { Interpreter } from "./interpreter";
 import { registerLostEdits } from "./lostEdits";
 import { registerCommand } from "./notifications";
 import { Server } from "./server";
 import { Statuses } from "./statuses";
 import { registerStatusItem } from "./statusItem";
+import { JSON_LANGUAGE, TEXT_LANGUAGE } from "./uris";
 import { registerFitToBudget } from "./workbench/budget";
 import { registerContextsTree } from "./workbench/contextsTree";
 import { registerEdits } from "./workbench/edits";
 import { MapPanel } from "./workbench/mapPanel";
+import { registerRedaction } from "./workbench/redaction";
 import { registerRevisionCommands } from "./workbench/revisionCommands";
 import { registerRevisionsTree } from "./workbench/revisionsTree";
 import { Views } from "./workbench/views";
@@ -25,27 +35,34 @@ let running: Server | undefined;
 
 export function activate(context: ExtensionContext): void {
   const log = window.createOutputChannel("ctxls", { log: true });
-  const server = new Server(context.asAbsolutePath("python"), log);
+  const bundle = context.asAbsolutePath("python");
+  const interpreter = new Interpreter(bundle, log);
+  const server = new Server(bundle, interpreter, log);
   running = server;
-  void server.restart();
+  const startFor = ({ languageId }: TextDocument) => {
+    if ([TEXT_LANGUAGE, JSON_LANGUAGE].includes(languageId)) void server.startOnce();
+  };
+  workspace.textDocuments.forEach(startFor);
 
   const statuses = new Statuses(server);
   const active = new ActiveContext();
   const bases = new Bases(context.workspaceState);
-  const saves = new Saves();
+  const saves = new Saves(context.workspaceState);
   const views = new Views(server);
 
   context.subscriptions.push(
     log,
     active,
     bases,
+    saves,
+    workspace.onDidOpenTextDocument(startFor),
     registerCommand("ctxls.restartServer", () => server.restart()),
     registerCommand("ctxls.showLog", () => log.show()),
     workspace.onDidChangeConfiguration(async (change) => {
       if (change.affectsConfiguration("ctxls.python")) await server.restart();
       else if (change.affectsConfiguration("ctxls")) await server.sendSettings();
     }),
-    registerStatusItem(server, statuses, active),
+    registerStatusItem(server, statuses, active, saves),
     registerLostEdits(server, statuses, active),
 
     new LiveFileSystem(server, bases, saves).register(statuses),
@@ -53,6 +70,8 @@ export function activate(context: ExtensionContext): void {
     registerRedirect(server),
     registerSaveCommands(server, saves),
     registerConflictDiff(saves),
+    registerRefusalMessage(saves),
+    registerOversized(),
     registerAutoSave(server, statuses, saves),
 
     views.register(statuses, active),
@@ -62,6 +81,12 @@ export function activate(context: ExtensionContext): void {
     registerRevisionCommands(server, active),
     registerFitToBudget(server, statuses, active, views),
     registerEdits(server),
+    registerRedaction(server),
+    registerCommandLine(context, interpreter, log),
+    registerRunAgent(server, interpreter),
+    registerPausing(server, statuses, active),
+    registerStuck(server, statuses, active),
+    registerDemo(server),
   );
 }
 

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { LogOutputChannel } from "vscode";
+import { EventEmitter, LogOutputChannel } from "vscode";
 import { configuredPython } from "./settings";
 
 /** An agent can write to the working directory, so Python must load nothing from outside. */
@@ -22,7 +22,7 @@ function candidates(): string[][] {
 }
 
 /** The first Python that can load the packages in `bundle`. A configured one is the only choice. */
-export async function findInterpreter(bundle: string, log: LogOutputChannel): Promise<string> {
+async function findInterpreter(bundle: string, log: LogOutputChannel): Promise<string> {
   const configured = configuredPython();
   for (const [command = "", ...options] of configured ? [[configured]] : candidates()) {
     const name = [command, ...options].join(" ");
@@ -44,4 +44,27 @@ export async function findInterpreter(bundle: string, log: LogOutputChannel): Pr
       ? `ctxls needs Python 3.11 to 3.14, and cannot use ${configured}. Change or clear the setting ctxls.python.`
       : "ctxls needs Python 3.11 to 3.14, and found none. Install one (it needs no packages), or name it in the setting ctxls.python.",
   );
+}
+
+/** The search is made once, for the server and for the terminals' `ctxls`. */
+export class Interpreter {
+  private readonly emitter = new EventEmitter<string>();
+  private found: Promise<string> | undefined;
+  readonly onDidFind = this.emitter.event;
+
+  constructor(
+    private readonly bundle: string,
+    private readonly log: LogOutputChannel,
+  ) {}
+
+  find(): Promise<string> {
+    return (this.found ??= findInterpreter(this.bundle, this.log).then((python) => {
+      this.emitter.fire(python);
+      return python;
+    }));
+  }
+
+  forget(): void {
+    this.found = undefined;
+  }
 }

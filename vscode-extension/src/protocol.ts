@@ -2,13 +2,39 @@
 
 export type State = "accepted" | "pending" | "rejected" | "overwritten" | "unknown";
 
-export interface Status {
-  uri: string;
-  revision: number | null;
+export interface Position {
+  line: number;
+  character: number;
+}
+
+export interface Range {
+  start: Position;
+  end: Position;
+}
+
+export interface Flow {
+  canPause: boolean;
+  paused: boolean;
+  held: boolean;
+}
+
+/** What a status and an entry of the list both say. */
+export interface Conversation extends Flow {
   state: State;
   tokens: number;
   limit: number | null;
+  overBudget: boolean;
+  stuck: boolean;
+  refusal: string | null;
   host: string;
+  agent: string | null;
+  model: string | null;
+  parent: string | null;
+}
+
+export interface Status extends Conversation {
+  uri: string;
+  revision: number | null;
   detail: string;
   busy: boolean;
   canReapply: boolean;
@@ -18,6 +44,9 @@ export interface Status {
 export interface Overrides {
   force?: boolean;
   prefer?: "mine" | "theirs";
+  /** The token of the conflict that `prefer` answers. */
+  shown?: string;
+  automatic?: boolean;
 }
 
 export interface SaveResult {
@@ -25,8 +54,26 @@ export interface SaveResult {
   message: string;
 }
 
-export interface WriteResult extends SaveResult {
+export interface WriteResult {
+  status: SaveResult["status"] | "waiting";
+  message: string;
   base: string;
+  canForce?: boolean;
+  error?: Position;
+  conflict?: { token: string; theirs: string };
+}
+
+export interface StoredChange {
+  base: string;
+  draft: string;
+}
+
+/** The old lines' start and end, and the new lines' start and end. */
+export type LineChange = [number, number, number, number];
+
+export interface Edited {
+  message: string;
+  cursor?: Position;
 }
 
 export interface Slot {
@@ -57,7 +104,11 @@ export interface MapEntry {
 export interface ContextMap {
   tokens: number;
   limit: number | null;
+  name: string;
   uncached: number | null;
+  droppedThinking: number;
+  kinds: { kind: string; tokens: number }[];
+  tools: { tool: string; tokens: number }[];
   history: Revision[];
   entries: MapEntry[];
 }
@@ -70,25 +121,33 @@ export interface DeletedTurn {
   source: string;
 }
 
+export interface TrimMove {
+  id: string;
+  label: string;
+  kind: string;
+  tool: string | null;
+  summary: string;
+  tokens: number;
+  path: string | null;
+}
+
 export interface TrimPlan {
   message: string;
   fits: boolean;
-  moves: { label: string; summary: string; tokens: number; path: string }[];
+  before: number;
+  after: number;
+  moves: TrimMove[];
   text: string;
-  version: number;
 }
 
-export interface LiveContext {
+export interface LiveContext extends Conversation {
   path: string;
-  host: string;
   format: string;
   project: string | null;
   prompt: string | null;
   subagent: boolean;
   modified: number;
-  tokens: number;
-  limit: number | null;
-  state: State;
+  canForget: boolean;
 }
 
 export const EDIT_ACTIONS = [
@@ -100,12 +159,9 @@ export const EDIT_ACTIONS = [
   "keepEnds",
   "moveOutput",
   "dropImage",
+  "replaceWithNote",
+  "putBack",
 ] as const;
-
-interface Position {
-  line: number;
-  character: number;
-}
 
 interface About {
   uri: string;
@@ -113,8 +169,14 @@ interface About {
 
 /** Each method's parameters and result. */
 export interface Requests {
-  "ctxls/read": [About, { text: string; base: string }];
-  "ctxls/write": [About & Overrides & { text: string; base: string }, WriteResult];
+  "ctxls/read": [
+    About & { base?: string },
+    { text: string; base: string; changes?: { version: number; lines: LineChange[] } },
+  ];
+  "ctxls/write": [
+    About & Overrides & { text: string; base: string; earlier: StoredChange[] },
+    WriteResult,
+  ];
   "ctxls/readText": [Slot & { base?: string }, { text: string; title: string; base: string }];
   "ctxls/writeText": [Slot & Overrides & { text: string; base: string }, WriteResult];
   "ctxls/view": [
@@ -124,7 +186,9 @@ export interface Requests {
   "ctxls/history": [About, Revision[]];
   "ctxls/map": [About, ContextMap];
   "ctxls/deleted": [About, DeletedTurn[]];
-  "ctxls/planTrim": [About & { tokens?: number }, TrimPlan];
+  "ctxls/planTrim": [About & { target?: string; deep?: boolean; ids?: string[] }, TrimPlan];
+  "ctxls/refusal": [About, { message: string; range: Range; mostTokens: number | null } | null];
+  "ctxls/agents": [object, string[]];
   "ctxls/list": [object, LiveContext[]];
   "ctxls/demo": [object, { path: string }];
 }
@@ -134,14 +198,23 @@ export interface Commands {
   "ctxls.save": [About & Overrides, SaveResult];
   "ctxls.restore": [About & { revision: number; force?: boolean }, SaveResult];
   "ctxls.reapply": [About & Pick<Overrides, "prefer">, SaveResult];
-  "ctxls.trim": [About & { tokens?: number; version: number }, { message: string }];
-  "ctxls.bringBack": [About & { id: string }, { message: string }];
+  "ctxls.trim": [About & { ids: string[] }, Edited];
+  "ctxls.bringBack": [About & { id: string }, Edited];
   "ctxls.edit": [
-    About & {
-      action: (typeof EDIT_ACTIONS)[number];
-      range: { start: Position; end: Position };
-      version: number;
-    },
-    { message: string },
+    About & { action: (typeof EDIT_ACTIONS)[number]; range: Range; version: number },
+    Edited,
   ];
+  "ctxls.fixAll": [About & { unsafe: boolean }, Edited];
+  "ctxls.redact": [Redaction & { purge: boolean }, { message: string }];
+  "ctxls.pause": [About, Flow];
+  "ctxls.step": [About, Flow];
+  "ctxls.resume": [About, Flow];
+  "ctxls.forget": [About, { message: string }];
+}
+
+export interface Redaction extends About {
+  version?: number;
+  range?: Range;
+  text?: string;
+  secrets?: boolean;
 }

@@ -9,7 +9,7 @@ import {
 } from "vscode-languageclient/node";
 import { createClient } from "./client";
 import { setContextKey } from "./contextKeys";
-import { findInterpreter, NoInterpreterError } from "./interpreter";
+import { Interpreter, NoInterpreterError } from "./interpreter";
 import { alarm, messageOf } from "./notifications";
 import { Commands, Requests, Status } from "./protocol";
 import { serverSettings } from "./settings";
@@ -30,7 +30,7 @@ export class ServerDownError extends Error {
 export class Server {
   private readonly statusEmitter = new EventEmitter<Status>();
   private readonly runningEmitter = new EventEmitter<boolean>();
-  private client: Promise<LanguageClient | undefined> = Promise.resolve(undefined);
+  private client: Promise<LanguageClient | undefined> | undefined;
 
   readonly onDidSendStatus = this.statusEmitter.event;
   readonly onDidChangeRunning = this.runningEmitter.event;
@@ -39,10 +39,17 @@ export class Server {
 
   constructor(
     private readonly bundle: string,
+    private readonly interpreter: Interpreter,
     private readonly log: LogOutputChannel,
   ) {}
 
+  /** Most windows never show a context, and need no server. */
+  startOnce(): Promise<LanguageClient | undefined> {
+    return (this.client ??= this.start());
+  }
+
   async restart(): Promise<void> {
+    this.interpreter.forget();
     this.client = this.stop().then(() => this.start());
     await this.client;
   }
@@ -69,7 +76,7 @@ export class Server {
   }
 
   private async send<Result>(method: string, parameters: object): Promise<Result> {
-    const client = await this.client;
+    const client = await this.startOnce();
     if (!client) throw new ServerDownError();
     try {
       return await client.sendRequest<Result>(method, parameters);
@@ -81,7 +88,7 @@ export class Server {
 
   private async start(): Promise<LanguageClient | undefined> {
     try {
-      const python = await findInterpreter(this.bundle, this.log);
+      const python = await this.interpreter.find();
       const client = createClient(python, this.bundle, this.log);
       client.onNotification("ctxls/status", (status: Status) => this.statusEmitter.fire(status));
       client.onDidChangeState(({ newState }) => {

@@ -1,9 +1,11 @@
 import { Disposable, StatusBarAlignment, ThemeColor, Uri, window } from "vscode";
 import { ActiveContext } from "./activeContext";
+import { conditionOf, ownerOf } from "./condition";
+import { Refusal, Saves } from "./guard/saves";
+import { inert } from "./inert";
 import { setContextKey } from "./contextKeys";
 import { Status } from "./protocol";
 import { Server } from "./server";
-import { STATE_ICONS } from "./stateIcons";
 import { Statuses } from "./statuses";
 import { GUARDED_SCHEME } from "./uris";
 import { fill, size } from "./wording";
@@ -27,43 +29,71 @@ function stopped(uri: Uri): Appearance {
   };
 }
 
+function unsaved({ status, message }: Refusal): Appearance {
+  const words = { conflict: "$(git-merge) Conflict · not saved", refused: "$(error) Not saved" };
+  return {
+    text: status === "waiting" ? "$(clock) Auto-save waits" : words[status],
+    tooltip: inert(message),
+    command: "ctxls.explainRefusal",
+    alert: status === "waiting" ? undefined : "error",
+  };
+}
+
+function nextStep({ canReapply, stuck }: Status): { hint: string; command: string } {
+  if (canReapply) return { hint: "Click to reapply the lost edit.", command: "ctxls.reapplyEdit" };
+  if (stuck) return { hint: "Click to go to the line.", command: "ctxls.goToRefusal" };
+  return { hint: "Click for the map.", command: "ctxls.showMap" };
+}
+
 function appearanceOf(status: Status, uri: Uri): Appearance {
   const { revision, state, tokens, limit } = status;
   const isGuarded = uri.scheme === GUARDED_SCHEME;
-  const isOver = limit !== null && tokens > limit;
+  const { word, icon, alert } = conditionOf(status);
+  const { hint, command } = nextStep(status);
   const facts = [
-    revision !== null && `Revision ${revision}`,
+    word !== state && word.charAt(0).toUpperCase() + word.slice(1),
+    // With Step and Resume beside it, the revision would crowd a narrow window.
+    revision !== null && !status.paused && `Revision ${revision}`,
     status.version === null ? "file missing" : state,
     status.version !== null && fill(tokens, limit),
-    status.busy && "agent busy",
+    status.busy && !status.paused && "agent busy",
     !isGuarded && "unguarded",
     status.canReapply && "Reapply",
   ];
   const explanations = [
+    status.refusal && `The provider says: ${inert(status.refusal)}`,
+    status.paused && "The agent's requests wait until you step or resume.",
     status.detail,
-    `${size(tokens, limit)}. Host: ${status.host}.`,
+    `${size(tokens, limit)}. ${inert(ownerOf(status))}.`,
     !isGuarded && UNGUARDED,
-    status.canReapply ? "Click to reapply the lost edit." : "Click for the map.",
+    hint,
   ];
-  const needsCare = state === "overwritten" || isOver;
-  return {
-    text: `$(${STATE_ICONS[state]}) ${facts.filter(Boolean).join(" · ")}`,
-    tooltip: explanations.filter(Boolean).join("\n"),
-    command: status.canReapply ? "ctxls.reapplyEdit" : "ctxls.showMap",
-    alert: state === "rejected" ? "error" : needsCare ? "warning" : undefined,
-  };
+  const text = `$(${icon}) ${facts.filter(Boolean).join(" · ")}`;
+  return { text, tooltip: explanations.filter(Boolean).join("\n"), command, alert };
 }
 
-export function registerStatusItem(server: Server, statuses: Statuses, active: ActiveContext) {
-  const item = window.createStatusBarItem("status", StatusBarAlignment.Left);
+export function registerStatusItem(
+  server: Server,
+  statuses: Statuses,
+  active: ActiveContext,
+  saves: Saves,
+) {
+  const item = window.createStatusBarItem("status", StatusBarAlignment.Left, 0);
   item.name = "Agent Context";
+
+  function currentAppearance(uri: Uri, status: Status | undefined): Appearance | undefined {
+    if (server.isDown) return stopped(uri);
+    const refusal = saves.refusalOf(window.activeTextEditor?.document.uri ?? uri);
+    // Without its file, a tab can never be saved, and the status says why.
+    if (refusal && status?.version !== null) return unsaved(refusal);
+    return status && appearanceOf(status, uri);
+  }
 
   function update(): void {
     const status = active.uri && statuses.of(active.uri);
     setContextKey("canReapply", status?.canReapply ?? false);
-    const appearance =
-      active.uri &&
-      (server.isDown ? stopped(active.uri) : status && appearanceOf(status, active.uri));
+    setContextKey("stuck", status?.stuck ?? false);
+    const appearance = active.uri && currentAppearance(active.uri, status);
     if (!appearance) {
       item.hide();
       return;
@@ -81,5 +111,7 @@ export function registerStatusItem(server: Server, statuses: Statuses, active: A
     server.onDidChangeRunning(update),
     statuses.onDidChange(update),
     active.onDidChange(update),
+    saves.onDidChangeRefusal(update),
+    window.onDidChangeActiveTextEditor(update),
   );
 }

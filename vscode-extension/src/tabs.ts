@@ -1,4 +1,16 @@
-import { Tab, TabInputText, TabInputTextDiff, TextDocument, Uri, window, workspace } from "vscode";
+import {
+  Tab,
+  TabInputText,
+  TabInputTextDiff,
+  TextDocument,
+  Selection,
+  TextEditor,
+  TextEditorRevealType,
+  Uri,
+  window,
+  workspace,
+} from "vscode";
+import { Position } from "./protocol";
 
 export function isSameUri(one: Uri, other: Uri): boolean {
   return one.toString() === other.toString();
@@ -46,4 +58,13 @@ export function openDocumentAt(uri: Uri): TextDocument | undefined {
 export function reveal(uri: Uri, preserveFocus = false) {
   const viewColumn = textTabsOf(uri)[0]?.group.viewColumn;
   return window.showTextDocument(uri, { viewColumn, preserveFocus, preview: false });
+}
+
+export function editorsOf(uri: Uri): TextEditor[] {
+  return window.visibleTextEditors.filter(({ document }) => isSameUri(document.uri, uri));
+}
+
+export function putCursor(editor: TextEditor, { line, character }: Position): void {
+  editor.selection = new Selection(line, character, line, character);
+  editor.revealRange(editor.selection, TextEditorRevealType.InCenterIfOutsideViewport);
 }

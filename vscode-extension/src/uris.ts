@@ -20,6 +20,13 @@ export function isLiveDocument({ uri, languageId }: TextDocument): boolean {
   );
 }
 
+/** The same places as the `filenamePatterns` in package.json, for a file that has no document. */
+export function looksLive({ path }: Uri): boolean {
+  return /\/(clm\/context\.(txt|json)|(clearhead|pi-context-tidy)-[^/]*\/context\.json)$/i.test(
+    path,
+  );
+}
+
 export function liveUriForPath(path: string): Uri {
   return Uri.file(path).with({ scheme: isGuardOn() ? GUARDED_SCHEME : "file" });
 }

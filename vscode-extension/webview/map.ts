@@ -11,6 +11,7 @@ const host = acquireVsCodeApi<{ largestFirst: boolean }>();
 const send = (message: FromPage) => host.postMessage(message);
 
 const title = element("h1", "");
+const name = element("p", "name");
 const fit = element("button", "", "Fit to Budget…");
 const summary = element("section", "");
 const total = element("h2", "");
@@ -20,6 +21,7 @@ const notice = element("p", "notice");
 const page = element(
   "main",
   "",
+  name,
   element("header", "", title, fit),
   summary,
   element("header", "", total, element("label", "", largestFirst, "Largest first")),
@@ -40,7 +42,7 @@ function receive(message: ToPage): void {
   page.hidden = !map;
   if (!map) return;
   title.replaceChildren(...headline(map));
-  fit.hidden = !map.limit;
+  name.textContent = name.title = map.name;
   summary.replaceChildren(...overview(map));
   total.textContent = `Turns (${count(map.entries.length)})`;
   showTurns();

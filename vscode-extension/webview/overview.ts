@@ -5,6 +5,7 @@ import { count, counted, fill, size } from "../src/wording";
 import { drawing, element, percent } from "./elements";
 import { groupOf, ROLE_GROUPS } from "./roles";
 
+const MOST_TOOLS = 4;
 const CHART = { width: 1000, height: 100 };
 
 export function headline({ tokens, limit }: ContextMap): (Node | string)[] {
@@ -68,12 +69,23 @@ function historyChart({ history, limit }: ContextMap): HTMLElement[] {
   return [element("figure", "history", chart, caption)];
 }
 
-function cacheNote({ uncached }: ContextMap): HTMLElement[] {
+function cacheNote({ uncached, droppedThinking }: ContextMap): HTMLElement[] {
   if (uncached === null) return [];
-  const note = `About ${count(uncached)} tokens follow the first change, and will miss the provider's prefix cache.`;
-  return [element("p", "note", note)];
+  const cache = `About ${count(uncached)} tokens follow the first change, and will miss the provider's prefix cache.`;
+  const thinking = droppedThinking ? ` It drops ${count(droppedThinking)} tokens of thinking.` : "";
+  return [element("p", "note", cache + thinking)];
+}
+
+function totals({ kinds, tools }: ContextMap): HTMLElement[] {
+  const lists = {
+    "By kind": kinds.map(({ kind, tokens }) => `${kind} ${count(tokens)}`),
+    "By tool": tools.slice(0, MOST_TOOLS).map(({ tool, tokens }) => `${tool} ${count(tokens)}`),
+  };
+  return Object.entries(lists)
+    .filter(([, items]) => items.length > 1)
+    .map(([heading, items]) => element("p", "note", `${heading}: ${items.join(" · ")}`));
 }
 
 export function overview(map: ContextMap): HTMLElement[] {
-  return [...budgetBar(map), ...historyChart(map), ...cacheNote(map)];
+  return [...budgetBar(map), ...totals(map), ...historyChart(map), ...cacheNote(map)];
 }

@@ -9,29 +9,37 @@ const RETRY_MILLISECONDS = 1000;
 
 /**
  * After a refusal VS Code suspends auto-save until a save succeeds. This makes that save, once
- * the errors are gone and something has changed that could alter the answer.
+ * the error is gone and something has changed that could alter the answer.
  */
 export function registerAutoSave(server: Server, statuses: Statuses, saves: Saves): Disposable {
   const lastTriedIn = new WeakMap<TextDocument, string>();
+  const suspended = new Set<string>();
 
   function circumstances({ uri, version }: TextDocument): string {
     return JSON.stringify([version, server.isDown, statuses.of(sourceOf(uri) ?? uri)?.version]);
   }
 
   function deservesRetry(document: TextDocument): boolean {
+    const status = saves.refusalOf(document.uri)?.status;
+    const errors = languages
+      .getDiagnostics(document.uri)
+      .filter(({ severity }) => severity === DiagnosticSeverity.Error);
+    // An error that the agent's own history has is shown, but refuses no save.
+    const reason = saves.refusalOf(document.uri)?.message ?? "";
     return (
       !server.isDown &&
-      saves.refusalOf(document.uri)?.status === "refused" &&
+      (status === "refused" || status === "waiting") &&
+      suspended.has(document.uri.toString()) &&
       workspace.getConfiguration("files", document).get("autoSave") !== "off" &&
       lastTriedIn.get(document) !== circumstances(document) &&
-      languages
-        .getDiagnostics(document.uri)
-        .every(({ severity }) => severity !== DiagnosticSeverity.Error)
+      !errors.some(({ message }) => reason.includes(message))
     );
   }
 
   const retry = new Throttle(RETRY_MILLISECONDS, () => {
-    for (const document of workspace.textDocuments.filter(deservesRetry)) void document.save();
+    for (const document of workspace.textDocuments.filter(deservesRetry)) {
+      void saves.saveWith(document, { automatic: true });
+    }
   });
 
   return Disposable.from(
@@ -39,7 +47,11 @@ export function registerAutoSave(server: Server, statuses: Statuses, saves: Save
     workspace.onWillSaveTextDocument(({ document }) => {
       lastTriedIn.set(document, circumstances(document));
     }),
-    saves.onDidChangeRefusal(() => retry.request()),
+    workspace.onDidSaveTextDocument(({ uri }) => suspended.delete(uri.toString())),
+    saves.onDidRefuse(({ uri }) => {
+      suspended.add(uri.toString());
+      retry.request();
+    }),
     workspace.onDidChangeTextDocument(() => retry.request()),
     languages.onDidChangeDiagnostics(() => retry.request()),
     statuses.onDidChange(() => retry.request()),

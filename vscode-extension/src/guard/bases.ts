@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import {
   Disposable,
+  EventEmitter,
   Memento,
   TextDocument,
   TextDocumentChangeEvent,
@@ -8,6 +9,7 @@ import {
   Uri,
   workspace,
 } from "vscode";
+import { StoredChange } from "../protocol";
 import { openDocumentAt } from "../tabs";
 import { GUARDED_SCHEME } from "../uris";
 import { Era, Lineage, StoredLineage } from "./lineage";
@@ -22,6 +24,8 @@ interface Offer {
   before: string | undefined;
   after: string;
 }
+
+export type BufferChange = TextDocumentChangeEvent & { isReload: boolean };
 
 /** Blind to line ends, which VS Code normalises on loading. */
 function digest(text: string): string {
@@ -38,6 +42,9 @@ export class Bases implements Disposable {
     workspace.onDidChangeTextDocument((event) => this.changed(event)),
   );
 
+  private readonly emitter = new EventEmitter<BufferChange>();
+  readonly onDidChangeBuffer = this.emitter.event;
+
   constructor(memento: Memento) {
     this.store = new RecentStore(memento, "lineages");
     workspace.textDocuments.forEach((document) => this.opened(document));
@@ -47,21 +54,26 @@ export class Bases implements Disposable {
     return this.lineages.get(uri.toString())?.era;
   }
 
+  unsavedChangesOf(uri: Uri): StoredChange[] {
+    return this.lineages.get(uri.toString())?.unsaved ?? [];
+  }
+
   /** A read alone moves no base: diffs read too, and VS Code drops a read that typing overtook. */
   served(uri: Uri, text: string, base: string): void {
     const document = openDocumentAt(uri);
     const offer = { base, before: document && digest(document.getText()), after: digest(text) };
     const era = this.eraOf(uri);
     if (era && offer.before === offer.after) {
-      void this.rebase(uri, era, base);
+      void this.rebase(uri, era, base, this.unsavedChangesOf(uri));
     } else {
       this.offers.set(uri.toString(), [...(this.offers.get(uri.toString()) ?? []), offer]);
     }
   }
 
   /** Takes the era, because the buffer may have left it while the write was under way. */
-  async rebase(uri: Uri, era: Era, base: string): Promise<void> {
+  async rebase(uri: Uri, era: Era, base: string, saved: StoredChange[]): Promise<void> {
     era.base = base;
+    this.lineages.get(uri.toString())?.settled(saved);
     // Typing the text of an older offer would pass for a reload, and the save would skip the edit.
     this.offers.delete(uri.toString());
     await this.persist(uri);
@@ -85,11 +97,13 @@ export class Bases implements Disposable {
     }
   }
 
-  private changed({ document, contentChanges, reason }: TextDocumentChangeEvent): void {
+  private changed(event: TextDocumentChangeEvent): void {
+    const { document, contentChanges, reason } = event;
     const { uri } = document;
     const lineage = this.lineages.get(uri.toString());
     if (!lineage || contentChanges.length === 0) return;
     const era = lineage.era;
+    let isReload = false;
     if (reason === TextDocumentChangeReason.Undo) {
       lineage.undone(digest(document.getText()));
     } else if (reason === TextDocumentChangeReason.Redo) {
@@ -99,7 +113,9 @@ export class Bases implements Disposable {
         this.offers.has(uri.toString()) && this.takeOffer(uri, digest(document.getText()));
       if (offer) lineage.reloaded({ ...offer, before: offer.before ?? "" });
       else lineage.edited();
+      isReload = Boolean(offer);
     }
+    this.emitter.fire({ ...event, isReload });
     if (lineage.era !== era) void this.persist(uri);
   }
 

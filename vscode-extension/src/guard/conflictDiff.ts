@@ -1,50 +1,47 @@
-import {
-  commands,
-  Disposable,
-  TextDocumentSaveReason,
-  Uri,
-  ViewColumn,
-  window,
-  workspace,
-} from "vscode";
-import { reportFailure } from "../notifications";
-import { closeDiffs, isSameUri } from "../tabs";
-import { sourceOf } from "../uris";
-import { viewUri } from "../workbench/views";
+import { commands, Disposable, TabInputTextDiff, Uri, ViewColumn, window } from "vscode";
+import { registerCommand, reportFailure } from "../notifications";
+import { allTabs, editorsOf, isSameUri } from "../tabs";
+import { sourceOf, VIEW_SCHEME } from "../uris";
+import { isTheirs, theirsUri } from "../workbench/views";
 import { Saves } from "./saves";
 
-const TITLE = "Conflict: Theirs (on disk) ↔ Mine";
+const TITLE = "Conflict: Theirs ↔ Mine";
 
-/** Shows the file beside the editable buffer for as long as the two conflict. */
+/** Compares the editable buffer with a copy that has their version of each clashing passage. */
 export function registerConflictDiff(saves: Saves): Disposable {
-  let wasSavedByHand = true;
+  async function closeOthers(uri: Uri, kept?: Uri): Promise<void> {
+    const stale = allTabs().filter(
+      ({ input }) =>
+        input instanceof TabInputTextDiff &&
+        isSameUri(input.modified, uri) &&
+        input.original.scheme === VIEW_SCHEME &&
+        isTheirs(input.original) &&
+        !(kept && isSameUri(input.original, kept)),
+    );
+    if (stale.length > 0) await window.tabGroups.close(stale);
+  }
 
-  async function update(uri: Uri): Promise<void> {
+  async function show(uri: Uri, takesFocus: boolean): Promise<void> {
+    const conflict = saves.refusalOf(uri)?.conflict;
+    if (!conflict) return;
     const source = sourceOf(uri);
-    const disk = viewUri(source ?? uri, "disk");
-    const refusal = saves.refusalOf(uri);
-    if (!refusal) {
-      await closeDiffs(disk, uri);
-    } else if (refusal.status === "conflict" && source) {
-      // A slot has no counterpart to compare with: its unit may be gone or renumbered.
-      await window.showTextDocument(disk, { viewColumn: ViewColumn.Beside, preserveFocus: true });
-    } else if (refusal.status === "conflict") {
-      const editor = window.visibleTextEditors.find(({ document }) => isSameUri(document.uri, uri));
-      // An automatic save must not move the focus from under the person's typing.
-      const placement = wasSavedByHand
-        ? { selection: editor?.selection }
-        : { viewColumn: ViewColumn.Beside, preserveFocus: true };
-      await commands.executeCommand("vscode.diff", disk, uri, TITLE, {
-        ...placement,
-        preview: false,
-      });
-    }
+    const theirs = theirsUri(source ?? uri, conflict.theirs, source !== undefined);
+    const placement = takesFocus
+      ? { selection: editorsOf(uri)[0]?.selection }
+      : { viewColumn: ViewColumn.Beside, preserveFocus: true };
+    const options = { ...placement, preview: false };
+    await commands.executeCommand("vscode.diff", theirs, uri, TITLE, options);
+    await closeOthers(uri, theirs);
   }
 
   return Disposable.from(
-    workspace.onWillSaveTextDocument(({ reason }) => {
-      wasSavedByHand = reason === TextDocumentSaveReason.Manual;
+    registerCommand("ctxls.showConflict", (uri: Uri) => show(uri, true)),
+    // An automatic save must not move the focus from under the person's typing.
+    saves.onDidRefuse(({ uri, refusal }) =>
+      show(uri, !refusal.overrides.automatic).catch(reportFailure),
+    ),
+    saves.onDidChangeRefusal(async (uri) => {
+      if (!saves.refusalOf(uri)) await closeOthers(uri).catch(reportFailure);
     }),
-    saves.onDidChangeRefusal((uri) => update(uri).catch(reportFailure)),
   );
 }

@@ -2,8 +2,9 @@ import { Disposable, Uri, window, workspace } from "vscode";
 import { Server } from "../server";
 import { Statuses } from "../statuses";
 import { openDocumentAt, uriOfTab } from "../tabs";
-import { GUARDED_SCHEME } from "../uris";
+import { GUARDED_SCHEME, looksLive } from "../uris";
 import { Bases } from "./bases";
+import { Follower } from "./follower";
 import { ForwardingFileSystem } from "./forwardingFileSystem";
 import { Era } from "./lineage";
 import { Saves } from "./saves";
@@ -16,6 +17,7 @@ const NO_BASE =
 export class LiveFileSystem extends ForwardingFileSystem {
   private readonly eraAtSave = new Map<string, Era | undefined>();
   private readonly writeCounts = new Map<string, number>();
+  private readonly follower: Follower;
 
   constructor(
     private readonly server: Server,
@@ -23,10 +25,12 @@ export class LiveFileSystem extends ForwardingFileSystem {
     private readonly saves: Saves,
   ) {
     super();
+    this.follower = new Follower(bases, (uri) => this.touch(uri));
   }
 
   register(statuses: Statuses): Disposable {
     return Disposable.from(
+      this.follower,
       workspace.registerFileSystemProvider(GUARDED_SCHEME, this, { isCaseSensitive: true }),
       workspace.onWillSaveTextDocument(({ document: { uri } }) => {
         if (uri.scheme === GUARDED_SCHEME)
@@ -34,11 +38,13 @@ export class LiveFileSystem extends ForwardingFileSystem {
       }),
       // VS Code has just marked the buffer clean, though the file may hold more after a merge.
       workspace.onDidSaveTextDocument(({ uri }) => {
-        if (uri.scheme === GUARDED_SCHEME) this.touch(uri);
+        if (uri.scheme !== GUARDED_SCHEME) return;
+        if (this.saves.wasAutomatic(uri)) this.follower.follow(uri);
+        else this.follower.followNow(uri);
       }),
       statuses.onDidChange(({ uri, status, previous }) => {
         const isNew = status.version !== null && status.version !== previous?.version;
-        if (isNew) this.touch(uri.with({ scheme: GUARDED_SCHEME }));
+        if (isNew) this.follower.follow(uri.with({ scheme: GUARDED_SCHEME }));
       }),
       window.tabGroups.onDidChangeTabs(({ changed }) => {
         for (const uri of changed.filter((tab) => !tab.isDirty).map(uriOfTab)) {
@@ -48,11 +54,18 @@ export class LiveFileSystem extends ForwardingFileSystem {
     );
   }
 
+  protected isOurs(uri: Uri): boolean {
+    return looksLive(uri) || this.bases.eraOf(uri) !== undefined;
+  }
+
   protected async read(uri: Uri): Promise<string> {
     const writeCount = this.writeCountOf(uri);
-    const { text, base } = await this.server.request("ctxls/read", { uri: uri.toString() });
+    const { text, base, changes } = await this.server.request("ctxls/read", {
+      uri: uri.toString(),
+    });
     // A read that a save overtook may hold the text from before that save.
     if (this.writeCountOf(uri) === writeCount) this.bases.served(uri, text, base);
+    if (changes) this.follower.expect(uri, changes);
     return text;
   }
 
@@ -60,16 +73,19 @@ export class LiveFileSystem extends ForwardingFileSystem {
     const era = this.bases.eraOf(uri);
     if (!era) throw new Error(NO_BASE);
     if (this.wasOvertaken(uri, text, era)) return;
-    const base = await this.saves.submit(uri, (overrides) =>
+    const earlier = this.bases.unsavedChangesOf(uri);
+    const base = await this.saves.submit(uri, text, (overrides) =>
       this.server.request("ctxls/write", {
         uri: uri.toString(),
         text,
         base: era.base,
+        earlier,
         ...overrides,
       }),
     );
+    if (base === undefined) return;
     this.writeCounts.set(uri.toString(), this.writeCountOf(uri) + 1);
-    await this.bases.rebase(uri, era, base);
+    await this.bases.rebase(uri, era, base, earlier);
   }
 
   private writeCountOf(uri: Uri): number {

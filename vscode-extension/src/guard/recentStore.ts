@@ -23,6 +23,15 @@ export class RecentStore<Value> {
   async set(uri: Uri, value: Value): Promise<void> {
     this.values.delete(uri.toString());
     this.values.set(uri.toString(), value);
+    await this.persist();
+  }
+
+  async delete(uri: Uri): Promise<void> {
+    this.values.delete(uri.toString());
+    await this.persist();
+  }
+
+  private async persist(): Promise<void> {
     await this.memento.update(this.key, [...this.values].slice(-KEPT_DOCUMENTS));
   }
 }

@@ -1,23 +1,24 @@
+import { writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
 import { Disposable, TextDocument, Uri, window, workspace } from "vscode";
 import { setContextKey } from "../contextKeys";
 import { askWhichToKeep, confirm, inform, mention, registerCommand } from "../notifications";
 import { Overrides } from "../protocol";
 import { Server } from "../server";
 import { isDirty, openDocumentAt, textTabsOf, uriOfTab } from "../tabs";
-import { SLOT_SCHEME } from "../uris";
+import { JSON_LANGUAGE, looksLive, SLOT_SCHEME } from "../uris";
 import { Saves } from "./saves";
 
 const RISK =
   "The host may refuse this file: its agent then stops, or discards this edit and earlier ones. " +
   "What the agent wrote meanwhile is still merged.";
 
-/** A title button passes a URI, a link in a notification a number, and the palette nothing. */
-type Target = Uri | number | undefined;
+/** A button passes a URI, and the palette nothing. */
+type Target = Uri | undefined;
 
 export function registerSaveCommands(server: Server, saves: Saves): Disposable {
   function documentOf(target: Target): TextDocument {
-    const uri = typeof target === "number" ? saves.linkedUri(target) : target;
-    const document = uri ? openDocumentAt(uri) : window.activeTextEditor?.document;
+    const document = target ? openDocumentAt(target) : window.activeTextEditor?.document;
     if (!document) throw new Error("That context is no longer open.");
     return document;
   }
@@ -37,6 +38,7 @@ export function registerSaveCommands(server: Server, saves: Saves): Disposable {
   }
 
   async function save(document: TextDocument, overrides: Overrides): Promise<void> {
+    if (saves.saveNow(document.uri)) return;
     if (!isDirty(document.uri)) mention("There is nothing to save.");
     else if (document.uri.scheme === "file") await saveUnguardedTab(document, overrides);
     else if (Object.keys(overrides).length > 0) await saves.saveWith(document, overrides);
@@ -59,11 +61,25 @@ export function registerSaveCommands(server: Server, saves: Saves): Disposable {
     }
   }
 
-  function updateContextKey(): void {
-    const uri = window.activeTextEditor?.document.uri;
-    setContextKey("refusal", uri && saves.refusalOf(uri)?.status);
+  async function saveCopy(document: TextDocument): Promise<void> {
+    const folder = workspace.workspaceFolders?.[0]?.uri ?? Uri.file(homedir());
+    const name = document.languageId === JSON_LANGUAGE ? "context-draft.json" : "context-draft.txt";
+    const target = await window.showSaveDialog({ defaultUri: Uri.joinPath(folder, name) });
+    if (!target) return;
+    if (looksLive(target)) throw new Error("That is a live context. Choose another name.");
+    await writeFile(target.fsPath, document.getText(), { mode: 0o600 });
+    mention(`Saved a copy as ${target.fsPath}.`);
   }
 
+  function updateContextKey(): void {
+    const uri = window.activeTextEditor?.document.uri;
+    const refusal = uri && saves.refusalOf(uri);
+    const kind = refusal?.conflict ? "conflict" : refusal?.canForce ? "forceable" : "refused";
+    setContextKey("refusal", refusal && kind);
+    setContextKey("autoSaveWaits", uri !== undefined && saves.isWaiting(uri));
+  }
+
+  updateContextKey();
   return Disposable.from(
     registerCommand("ctxls.validateAndSave", (target: Target) => save(documentOf(target), {})),
     registerCommand("ctxls.saveAnyway", (target: Target) => saveAnyway(documentOf(target))),
@@ -71,12 +87,12 @@ export function registerSaveCommands(server: Server, saves: Saves): Disposable {
       save(documentOf(target), { prefer: "mine" }),
     ),
     registerCommand("ctxls.keepTheirs", (target: Target) => keepTheirs(documentOf(target))),
+    registerCommand("ctxls.saveCopy", (target: Target) => saveCopy(documentOf(target))),
     saves.onDidChangeRefusal(updateContextKey),
     window.onDidChangeActiveTextEditor(updateContextKey),
-    workspace.onDidCloseTextDocument(({ uri }) => saves.lift(uri)),
-    // A revert leaves nothing to refuse.
-    window.tabGroups.onDidChangeTabs(({ changed }) => {
-      for (const uri of changed.map(uriOfTab)) {
+    // A revert leaves nothing to refuse, and neither does closing the tab.
+    window.tabGroups.onDidChangeTabs(({ changed, closed }) => {
+      for (const uri of [...changed, ...closed].map(uriOfTab)) {
         if (uri && !isDirty(uri)) saves.lift(uri);
       }
     }),

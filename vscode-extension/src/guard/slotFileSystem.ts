@@ -1,8 +1,8 @@
 import { CodeAction, commands, Disposable, Memento, Uri, window, workspace } from "vscode";
-import { registerCommand } from "../notifications";
+import { confirm, registerCommand } from "../notifications";
 import { Slot } from "../protocol";
 import { Server } from "../server";
-import { reveal } from "../tabs";
+import { allTabs, isDirty, openDocumentAt, reveal, textTabsOf, uriOfTab } from "../tabs";
 import { derivedUri, queryOf, SLOT_SCHEME } from "../uris";
 import { ForwardingFileSystem } from "./forwardingFileSystem";
 import { RecentStore } from "./recentStore";
@@ -49,15 +49,19 @@ export class SlotFileSystem extends ForwardingFileSystem {
     );
   }
 
+  protected isOurs(uri: Uri): boolean {
+    return uri.query !== "" && /\.json\/[^/]+$/i.test(uri.path);
+  }
+
   protected async read(uri: Uri): Promise<string> {
     return (await this.server.request("ctxls/readText", this.slotOf(uri))).text;
   }
 
   protected async write(uri: Uri, text: string): Promise<void> {
-    const base = await this.saves.submit(uri, (overrides) =>
+    const base = await this.saves.submit(uri, text, (overrides) =>
       this.server.request("ctxls/writeText", { ...this.slotOf(uri), text, ...overrides }),
     );
-    await this.bases.set(uri, base);
+    if (base !== undefined) await this.bases.set(uri, base);
   }
 
   private slotOf(uri: Uri): PinnedSlot {
@@ -66,17 +70,37 @@ export class SlotFileSystem extends ForwardingFileSystem {
     return { uri: opened.uri, entry, part, base: this.bases.get(uri) ?? opened.base };
   }
 
+  /** A slot's save carries only its own change, so the text around it must be in the file. */
+  private async saveFirst(live: Uri): Promise<boolean> {
+    if (!isDirty(live)) return true;
+    const detail = "A slot is saved straight into the file, which lacks your other changes.";
+    if (!(await confirm("Save the context first?", detail, "Save"))) return false;
+    if (live.scheme !== "file") return (await openDocumentAt(live)?.save()) ?? false;
+    const { status, message } = await this.server.execute("ctxls.save", { uri: live.toString() });
+    if (status === "refused" || status === "conflict") throw new Error(message);
+    return true;
+  }
+
   private async open({ uri, entry, part }: Slot): Promise<void> {
-    const { title, base } = await this.server.request("ctxls/readText", { uri, entry, part });
-    const wanted: PinnedSlot = { uri, entry, part, base };
-    const existing = workspace.textDocuments.find(
-      (document) =>
-        document.uri.scheme === SLOT_SCHEME &&
-        JSON.stringify(this.slotOf(document.uri)) === JSON.stringify(wanted),
-    );
+    const { title, text, base } = await this.server.request("ctxls/readText", { uri, entry, part });
+    if (!(await this.saveFirst(Uri.parse(uri)))) return;
+    const slot: PinnedSlot = { uri, entry, part, base };
     // The fragment keeps a new tab from inheriting the saves of an old one on the same base.
-    await reveal(
-      existing?.uri ?? derivedUri(SLOT_SCHEME, title, wanted).with({ fragment: `${Date.now()}` }),
-    );
+    const fresh = derivedUri(SLOT_SCHEME, title, slot).with({ fragment: `${Date.now()}` });
+    const open = allTabs().flatMap((tab) => uriOfTab(tab) ?? []);
+    for (const other of open.filter(({ scheme }) => scheme === SLOT_SCHEME)) {
+      if (queryOf(other).uri !== uri) continue;
+      // A new generation may give the unit another ID, and another tab may have changed its text.
+      const hasSameTitle = other.path === fresh.path;
+      const hasSameText = (await this.read(other).catch(() => undefined)) === text;
+      if (hasSameTitle && hasSameText && isDirty(other)) {
+        await reveal(other);
+        return;
+      }
+      if ((hasSameTitle || hasSameText) && !isDirty(other)) {
+        await window.tabGroups.close(textTabsOf(other));
+      }
+    }
+    await reveal(fresh);
   }
 }

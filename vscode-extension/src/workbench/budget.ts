@@ -1,23 +1,38 @@
-import { basename } from "node:path";
 import { Disposable, Uri, window } from "vscode";
 import { ActiveContext } from "../activeContext";
 import { inert } from "../inert";
-import { inform, registerCommand, warn } from "../notifications";
+import { inform, messageOf, registerCommand, warn } from "../notifications";
+import { TrimPlan } from "../protocol";
 import { Server } from "../server";
 import { Statuses } from "../statuses";
 import { reveal } from "../tabs";
-import { count, counted } from "../wording";
-import { approve } from "./preview";
+import { count } from "../wording";
+import { chooseMoves } from "./movePicker";
 import { Views } from "./views";
 
-async function askForTarget(): Promise<number | undefined> {
-  const answer = await window.showInputBox({
-    title: "Fit to Budget",
-    prompt:
-      "This context has no budget (see the setting ctxls.window). How many tokens may it hold?",
-    validateInput: (text) => (/^[1-9]\d*$/.test(text) ? undefined : "Give a whole number."),
-  });
-  return answer === undefined ? undefined : Number(answer);
+/** Filling the budget to the brim would leave the agent no room to work. */
+const AIM = 0.8;
+
+/** The server reads the target, so the box stays open until it has made a plan of one. */
+async function askForPlan(
+  prompt: string,
+  suggestion: string,
+  plan: (target: string) => Promise<TrimPlan>,
+): Promise<TrimPlan | undefined> {
+  const box = window.createInputBox();
+  Object.assign(box, { title: "Fit to Budget", prompt, value: suggestion, ignoreFocusOut: true });
+  box.onDidChangeValue(() => (box.validationMessage = undefined));
+  return new Promise<TrimPlan | undefined>((resolve) => {
+    box.onDidAccept(async () => {
+      box.busy = true;
+      await plan(box.value).then(resolve, (error: unknown) => {
+        box.validationMessage = inert(messageOf(error));
+        box.busy = false;
+      });
+    });
+    box.onDidHide(() => resolve(undefined));
+    box.show();
+  }).finally(() => box.dispose());
 }
 
 export function registerFitToBudget(
@@ -30,33 +45,42 @@ export function registerFitToBudget(
     const uri = live.toString();
     // The plan's edit needs an open buffer.
     await reveal(live);
-    const hasBudget = statuses.of(live)?.limit !== null;
-    const tokens = hasBudget ? undefined : await askForTarget();
-    if (!hasBudget && tokens === undefined) return;
-
-    const plan = await server.request("ctxls/planTrim", { uri, tokens });
+    const planFor = (target: string) =>
+      server.request("ctxls/planTrim", { uri, target, deep: true });
+    const [smallest, refusal] = await Promise.all([
+      planFor("1"),
+      server.request("ctxls/refusal", { uri }),
+    ]);
+    if (smallest.moves.length === 0) {
+      void inform(`Nothing in these ${count(smallest.before)} tokens can be moved to a file.`);
+      return;
+    }
+    const limit = statuses.of(live)?.limit;
+    const prompt = [
+      `It holds about ${count(smallest.before)} tokens, and can go down to ${count(smallest.after)}.`,
+      refusal?.mostTokens
+        ? `The provider takes ${count(refusal.mostTokens)}.`
+        : limit && `The budget is ${count(limit)}.`,
+      "Give a target, such as 120k or 50%.",
+    ];
+    const aim = limit ? Math.floor(AIM * limit) : Infinity;
+    const suggestion = aim < smallest.before ? `${aim}` : "50%";
+    const plan = await askForPlan(prompt.filter(Boolean).join(" "), suggestion, planFor);
+    if (!plan) return;
     if (!plan.fits) void warn(plan.message);
-    else if (plan.moves.length === 0) void inform(plan.message);
-    if (plan.moves.length === 0) return;
-
-    // No diff: VS Code takes seconds to compare a long output with the line that replaces it.
-    const isApproved = await approve({
-      title: "Fit to Budget",
-      after: views.plan(live, plan.text),
-      action: {
-        label: `$(check) Move ${counted(plan.moves.length, "Output")}`,
-        detail: inert(plan.message),
-      },
-      changes: plan.moves.map((move) => ({
-        label: inert(move.label),
-        description: `~${count(move.tokens)} tokens · ${inert(move.summary)}`,
-        landmark: basename(move.path),
-      })),
+    if (plan.moves.length === 0) {
+      void inform(plan.message);
+      return;
+    }
+    const ids = await chooseMoves(plan, {
+      replan: (chosen) => server.request("ctxls/planTrim", { uri, ids: chosen }),
+      // No diff: VS Code takes seconds to compare a long output with the line that replaces it.
+      preview: (text) => views.plan(live, text),
     });
-    if (!isApproved) return;
-    const { message } = await server.execute("ctxls.trim", { uri, tokens, version: plan.version });
+    if (!ids) return;
+    // The moves are named by their content, so they apply to whatever the agent has added since.
     await reveal(live);
-    void inform(message);
+    void inform((await server.execute("ctxls.trim", { uri, ids })).message);
   }
 
   // A code action passes `{uri}`, and a title button a Uri.

@@ -1,12 +1,13 @@
 import { Disposable, Position, TextEditor, window } from "vscode";
 import { inert } from "../inert";
 import { inform, mention, registerCommand } from "../notifications";
-import { EDIT_ACTIONS } from "../protocol";
+import { EDIT_ACTIONS, Edited, Range } from "../protocol";
 import { Server } from "../server";
+import { putCursor } from "../tabs";
 import { isLiveDocument } from "../uris";
 import { count } from "../wording";
 
-function liveEditor(): TextEditor {
+export function liveEditor(): TextEditor {
   const editor = window.activeTextEditor;
   if (!editor || !isLiveDocument(editor.document))
     throw new Error("Put the cursor in a context first.");
@@ -15,21 +16,36 @@ function liveEditor(): TextEditor {
 
 const plain = ({ line, character }: Position) => ({ line, character });
 
+export function selectedRange({ selection }: TextEditor): Range {
+  return { start: plain(selection.start), end: plain(selection.end) };
+}
+
+function conclude(editor: TextEditor, { message, cursor }: Edited): void {
+  if (cursor) putCursor(editor, cursor);
+  mention(message);
+}
+
 /** The commands that have the server change the buffer, each by one undoable edit. */
 export function registerEdits(server: Server): Disposable {
   async function edit(action: (typeof EDIT_ACTIONS)[number]): Promise<void> {
-    const { document, selection } = liveEditor();
-    const { message } = await server.execute("ctxls.edit", {
-      uri: document.uri.toString(),
+    const editor = liveEditor();
+    const edited = await server.execute("ctxls.edit", {
+      uri: editor.document.uri.toString(),
       action,
-      range: { start: plain(selection.start), end: plain(selection.end) },
-      version: document.version,
+      range: selectedRange(editor),
+      version: editor.document.version,
     });
-    mention(message);
+    conclude(editor, edited);
+  }
+
+  async function fixAll(): Promise<void> {
+    const uri = liveEditor().document.uri.toString();
+    void inform((await server.execute("ctxls.fixAll", { uri, unsafe: true })).message);
   }
 
   async function bringBack(): Promise<void> {
-    const uri = liveEditor().document.uri.toString();
+    const editor = liveEditor();
+    const uri = editor.document.uri.toString();
     const deleted = await server.request("ctxls/deleted", { uri });
     if (deleted.length === 0) {
       void inform("No turn of the history or the audit log is missing from this context.");
@@ -43,11 +59,12 @@ export function registerEdits(server: Server): Disposable {
       })),
       { title: "Bring Back a Deleted Turn", matchOnDetail: true },
     );
-    if (choice) mention((await server.execute("ctxls.bringBack", { uri, id: choice.id })).message);
+    if (choice) conclude(editor, await server.execute("ctxls.bringBack", { uri, id: choice.id }));
   }
 
   return Disposable.from(
     ...EDIT_ACTIONS.map((action) => registerCommand(`ctxls.edit.${action}`, () => edit(action))),
+    registerCommand("ctxls.fixAllProblems", fixAll),
     registerCommand("ctxls.bringBackTurn", bringBack),
   );
 }

@@ -23,7 +23,7 @@ export interface Preview {
   changes?: Change[];
 }
 
-function scrollTo(uri: Uri, landmark: string): void {
+export function scrollTo(uri: Uri, landmark: string): void {
   const editor = window.visibleTextEditors.find(({ document }) => isSameUri(document.uri, uri));
   const offset = editor?.document.getText().indexOf(landmark) ?? -1;
   if (!editor || offset < 0) return;

@@ -6,6 +6,7 @@ import {
   EventEmitter,
   languages,
   Range,
+  TabInputText,
   TextDocument,
   TextDocumentContentProvider,
   Uri,
@@ -15,11 +16,11 @@ import {
 } from "vscode";
 import { ActiveContext } from "../activeContext";
 import { inert } from "../inert";
-import { messageOf, registerCommand } from "../notifications";
+import { messageOf, registerCommand, reportFailure } from "../notifications";
 import { ViewName } from "../protocol";
 import { Server } from "../server";
 import { Statuses } from "../statuses";
-import { textTabsOf } from "../tabs";
+import { allTabs, textTabsOf } from "../tabs";
 import { Throttle } from "../throttle";
 import {
   derivedUri,
@@ -27,6 +28,7 @@ import {
   JSON_LANGUAGE,
   PLAIN_LANGUAGE,
   queryOf,
+  sourceOf,
   TEXT_LANGUAGE,
   VIEW_SCHEME,
 } from "../uris";
@@ -34,12 +36,13 @@ import {
 const REFRESH_MILLISECONDS = 250;
 
 /** `planned` is the text of a plan that the extension holds; the server renders the others. */
-type Kind = ViewName | "planned";
+type Kind = ViewName | "planned" | "theirs" | "theirSlot";
 
 interface Query {
   uri: string;
   view: Kind;
   revision?: number;
+  base?: string;
 }
 
 const KINDS: Record<Kind, { title: string; isFileText: boolean; follows?: "file" | "buffer" }> = {
@@ -47,6 +50,8 @@ const KINDS: Record<Kind, { title: string; isFileText: boolean; follows?: "file"
   revision: { title: "Revision", isFileText: true },
   disk: { title: "On Disk", isFileText: true, follows: "file" },
   planned: { title: "Fit to Budget (preview)", isFileText: true },
+  theirs: { title: "Theirs", isFileText: true },
+  theirSlot: { title: "Their Slot", isFileText: false },
   messages: { title: "Messages", isFileText: false, follows: "buffer" },
   acceptedMessages: { title: "Accepted Messages", isFileText: false, follows: "file" },
   audit: { title: "Audit Log (not the model's view)", isFileText: false, follows: "file" },
@@ -55,6 +60,31 @@ const KINDS: Record<Kind, { title: string; isFileText: boolean; follows?: "file"
 export function viewUri(live: Uri, view: Kind, revision?: number): Uri {
   const query: Query = { uri: live.toString(), view, revision };
   return derivedUri(VIEW_SCHEME, [KINDS[view].title, revision].join(" ").trim(), query);
+}
+
+export function theirsUri(live: Uri, base: string, isSlot: boolean): Uri {
+  const query: Query = { uri: live.toString(), view: isSlot ? "theirSlot" : "theirs", base };
+  return derivedUri(VIEW_SCHEME, KINDS[query.view].title, query);
+}
+
+export function isTheirs(view: Uri): boolean {
+  return (queryOf(view) as Query).base !== undefined;
+}
+
+/** The preview shows whichever context is active, as a Markdown preview does. */
+async function movePreviewTo(live: Uri | undefined): Promise<void> {
+  const previews = allTabs().flatMap(({ input, group, isActive }) =>
+    isActive && input instanceof TabInputText && input.uri.scheme === VIEW_SCHEME
+      ? [{ uri: input.uri, viewColumn: group.viewColumn }]
+      : [],
+  );
+  for (const { uri, viewColumn } of previews) {
+    if (!live || (queryOf(uri) as Query).view !== "messages") continue;
+    if (isSameFile(sourceOf(uri), live)) continue;
+    const placement = { viewColumn, preserveFocus: true, preview: false };
+    await window.showTextDocument(viewUri(live, "messages"), placement);
+    await window.tabGroups.close(textTabsOf(uri), true);
+  }
 }
 
 function languageOf({ uri, view }: Query): string {
@@ -96,6 +126,7 @@ export class Views implements TextDocumentContentProvider, CodeLensProvider {
         ];
         return commands.executeCommand("vscode.diff", ...sides, "Messages: Accepted ↔ Edited");
       }),
+      active.onDidChange(() => movePreviewTo(active.uri).catch(reportFailure)),
       workspace.onDidOpenTextDocument((document) => this.assignLanguage(document)),
       statuses.onDidChange(({ uri }) => this.invalidate(uri, ["file", "buffer"])),
       workspace.onDidChangeTextDocument(({ document }) =>
@@ -115,6 +146,9 @@ export class Views implements TextDocumentContentProvider, CodeLensProvider {
   async provideTextDocumentContent(uri: Uri): Promise<string> {
     const { view, ...query } = queryOf(uri) as Query;
     if (view === "planned") return this.plannedText;
+    if (view === "theirs" || view === "theirSlot") {
+      return (await this.server.request("ctxls/read", query)).text;
+    }
     const { title, text } = await this.server
       .request("ctxls/view", { ...query, view })
       .catch((error: unknown) => ({ title: "Unavailable", text: messageOf(error) }));

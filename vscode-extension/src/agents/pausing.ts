@@ -1,0 +1,88 @@
+import {
+  Disposable,
+  OverviewRulerLane,
+  StatusBarAlignment,
+  ThemeColor,
+  Uri,
+  window,
+  workspace,
+} from "vscode";
+import { ActiveContext } from "../activeContext";
+import { setContextKey } from "../contextKeys";
+import { registerCommand } from "../notifications";
+import { LiveContext } from "../protocol";
+import { Server } from "../server";
+import { Statuses } from "../statuses";
+import { isDirty, openDocumentAt } from "../tabs";
+import { isLiveDocument, liveUriForPath } from "../uris";
+
+const BUTTONS = {
+  pause: { text: "$(debug-pause) Pause", tooltip: "Hold the agent's next request" },
+  step: { text: "$(debug-step-over) Step", tooltip: "Save, and let one request go" },
+  resume: { text: "$(debug-continue) Resume", tooltip: "Save, and let all requests go" },
+};
+type Action = keyof typeof BUTTONS;
+
+/** Pause, Step and Resume, and the mark that shows a held request, as a debugger has them. */
+export function registerPausing(server: Server, statuses: Statuses, active: ActiveContext) {
+  const actions = Object.keys(BUTTONS) as Action[];
+  const buttons = actions.map((action, rank) => {
+    const item = window.createStatusBarItem(action, StatusBarAlignment.Left, -1 - rank);
+    Object.assign(item, BUTTONS[action], { command: `ctxls.${action}Agent` });
+    item.name = `Agent Context: ${action}`;
+    return { action, item };
+  });
+  const heldMark = window.createTextEditorDecorationType({
+    isWholeLine: true,
+    backgroundColor: new ThemeColor("editor.stackFrameHighlightBackground"),
+    overviewRulerColor: new ThemeColor("editorWarning.foreground"),
+    overviewRulerLane: OverviewRulerLane.Full,
+    after: {
+      contentText: "Request held. Edit it, then Step or Resume.",
+      color: new ThemeColor("editor.foreground"),
+      fontStyle: "italic",
+    },
+  });
+
+  async function control(action: Action, target?: Uri | LiveContext): Promise<void> {
+    const listed = target instanceof Uri ? target : target && liveUriForPath(target.path);
+    const uri = listed ?? active.require();
+    // Otherwise the request would go without the edit that it was held for.
+    if (action !== "pause" && uri.scheme !== "file" && isDirty(uri)) {
+      if (!(await openDocumentAt(uri)?.save())) return;
+    }
+    await server.execute(`ctxls.${action}`, { uri: uri.toString() });
+  }
+
+  function update(): void {
+    const status = active.uri && !server.isDown ? statuses.of(active.uri) : undefined;
+    const flow = status?.canPause ? (status.paused ? "paused" : "running") : undefined;
+    setContextKey("flow", flow);
+    for (const { action, item } of buttons) {
+      if (flow === (action === "pause" ? "running" : "paused")) item.show();
+      else item.hide();
+    }
+    for (const editor of window.visibleTextEditors) {
+      const { document } = editor;
+      const isHeld = isLiveDocument(document) && statuses.of(document.uri)?.held;
+      editor.setDecorations(heldMark, isHeld ? [document.lineAt(document.lineCount - 1)] : []);
+    }
+  }
+
+  return Disposable.from(
+    heldMark,
+    ...buttons.map(({ item }) => item),
+    ...actions.map((action) =>
+      registerCommand(`ctxls.${action}Agent`, (target?: Uri | LiveContext) =>
+        control(action, target),
+      ),
+    ),
+    statuses.onDidChange(update),
+    active.onDidChange(update),
+    server.onDidChangeRunning(update),
+    window.onDidChangeVisibleTextEditors(update),
+    workspace.onDidChangeTextDocument(({ document }) => {
+      if (statuses.of(document.uri)?.held) update();
+    }),
+  );
+}
