@@ -146,7 +146,7 @@ scenario(
     await vscode.becomesDirty();
     await vscode.keyboard.press("Control+s");
     await vscode.sees(vscode.toasts, /line 3 has an error \(unknown-image\)/);
-    await vscode.toasts.getByText("Save Anyway…").click();
+    await vscode.toasts.getByRole("button", { name: "Save Anyway…" }).click();
     await vscode.dialog.getByRole("button", { name: "Cancel" }).click();
     await vscode.becomesDirty();
     assert.equal(session.text(), before);
@@ -192,7 +192,8 @@ scenario("a file that its host removed is not made again, and the text is kept",
   rmSync(session.path);
   await vscode.sees(vscode.status, /file missing/);
   await vscode.keyboard.press("Control+s");
-  await vscode.sees(vscode.toasts, /never made again/);
+  await vscode.sees(vscode.toasts, /^Not saved.*never made again/);
+  assert.doesNotMatch(await vscode.textOf(vscode.toasts), /Save Anyway/);
   await vscode.becomesDirty();
   assert.equal(existsSync(session.path), false);
 });

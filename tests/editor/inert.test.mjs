@@ -40,10 +40,9 @@ scenario(
     await assertInert(vscode, vscode.treeRows("Outline"), /bait \$\(bug\)/);
 
     await vscode.run("ctxls: Fit to Budget…");
-    await vscode.sees(vscode.picker, /has no budget/);
-    await vscode.keyboard.type("10\n");
+    await vscode.fitTo("10");
     await assertInert(vscode, vscode.picker, /bait \$\(bug\)/);
-    await vscode.choose("Cancel");
+    await vscode.keyboard.press("Escape");
     await vscode.guarded();
 
     await vscode.goTo(2);

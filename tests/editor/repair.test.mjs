@@ -121,12 +121,11 @@ scenario("Fit to Budget and one save get an overflowing request through", async 
   const before = session.text();
 
   await vscode.open(session.path);
-  await vscode.sees(vscode.status, /· 1\d\d%/);
+  await vscode.sees(vscode.status, /Over budget.*· 1\d\d%/);
   await vscode.run("ctxls: Fit to Budget…");
+  await vscode.fitTo();
   await vscode.shows(/was moved to a file/);
-  await vscode.choose(/Move \d+ Outputs/);
-  await vscode.tab("(preview)").waitFor({ state: "detached" });
-  await vscode.becomesDirty();
+  await vscode.acceptMoves();
   assert.equal(session.text(), before);
   await vscode.save();
 

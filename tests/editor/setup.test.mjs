@@ -1,7 +1,7 @@
 /** An untrusted workspace, a missing Python, and the guard turned off. */
 
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sharedEditor } from "./support/editor.mjs";
 import { SHORT_TALK } from "./support/fixtures.mjs";
@@ -120,3 +120,17 @@ scenario(
     assert.match(session.text(), /gate\. Soon\..*Now paint it\./s);
   },
 );
+
+scenario("a context too large for VS Code to share is read-only, and says why", async (vscode) => {
+  const session = await Session.create(editor, SHORT_TALK);
+  appendFileSync(session.path, `${"x".repeat(1023)}\n`.repeat(51 * 1024));
+  await vscode.openPlain(session.path);
+  const openAnyway = vscode.page.getByRole("button", { name: "Open Anyway" });
+  await openAnyway.or(vscode.page.locator(".view-line").first()).waitFor();
+  if (await openAnyway.isVisible()) await openAnyway.click();
+  await vscode.sees(vscode.toasts, /over 50 MB/);
+  await vscode.shows(/Mend the gate/);
+  await vscode.activeGroup.locator(".view-line").first().click();
+  await vscode.keyboard.type("x");
+  await vscode.sees(vscode.page.locator(".monaco-editor-overlaymessage"), /read-only/);
+});

@@ -75,7 +75,7 @@ scenario(
     await session.next();
     await vscode.keyboard.press("Control+s");
     await vscode.sees(vscode.toasts, /conflict/);
-    await vscode.toasts.getByText("Keep Theirs").click();
+    await vscode.toasts.getByRole("button", { name: "Keep Theirs" }).click();
     await vscode.page.locator(".tab.dirty").waitFor({ state: "detached" });
     assert.match((await session.next()).text, /\nReplace it\.\n/);
   },
@@ -124,3 +124,62 @@ scenario(
     await eventually(() => assert.equal(JSON.parse(readFileSync(path)).units[1].kind, "note"));
   },
 );
+
+scenario(
+  "a syntax error in a conflicting draft is gone to, and nothing is lost",
+  async (vscode) => {
+    const session = await openTalk(vscode);
+    const line = session.lineOf("Tighten it.");
+    await vscode.typeAtEndOf(line, " oops");
+    writeFileSync(session.path, session.text().replace("Tighten it.", "Replace it."));
+    await session.next();
+    await vscode.goTo(1);
+    await vscode.keyboard.press("Control+s");
+    await vscode.sees(vscode.toasts, new RegExp(`^Not saved: line ${line} has an error`));
+    await vscode.sees(vscode.cursor, new RegExp(`Ln ${line},`));
+    assert.doesNotMatch(await vscode.textOf(vscode.toasts), /Keep Theirs/);
+  },
+);
+
+scenario("a slot of a modified file is opened after a save, and only once", async (vscode) => {
+  const session = await openTalk(vscode);
+  await vscode.goTo(session.lineOf("Tighten it."), 24);
+  await vscode.keyboard.type("Please. ");
+  writeFileSync(session.path, session.text().replace("It holds now.", "It held."));
+  await session.next();
+  await vscode.sees(vscode.status, /Revision 2/);
+  await vscode.run("ctxls: Edit Slot as Plain Text");
+  assert.equal(await vscode.errors.count(), 0);
+  await vscode.dialog.getByRole("button", { name: "Save", exact: true }).click();
+  await vscode.shows(/^Please\. Tighten it\.$/);
+  await vscode.typeAtEndOf(1, " Gently.");
+  await vscode.save();
+  assert.match((await session.next()).text, /\nPlease\. Tighten it\. Gently\.\nIt held\.$/);
+
+  await vscode.tab("CONTEXT.json").first().click();
+  await vscode.shows(/Gently/);
+  await openSlot(vscode, session, "Gently.");
+  await eventually(async () => assert.equal(await vscode.page.locator(".tab").count(), 2));
+});
+
+scenario("a slot with NUL opens, and keeps it", async (vscode) => {
+  const session = await Session.create(editor, [user("One\0two")], "--document", "structured");
+  await session.next();
+  await vscode.open(session.path);
+  await openSlot(vscode, session, "One");
+  await vscode.typeAtEndOf(1, " three");
+  await vscode.save();
+  assert.equal((await session.next()).text, "One\0two three");
+});
+
+scenario("after the note completion, typing goes into the note", async (vscode) => {
+  const session = await openTalk(vscode);
+  await vscode.typeAtEndOf(session.lineOf('"units"'), "\nno");
+  await vscode.keyboard.press("Control+Space");
+  await vscode.sees(vscode.page.locator(".suggest-widget .monaco-list-row.focused"), /note/);
+  await vscode.keyboard.press("Enter");
+  await vscode.shows(/new:note/);
+  await vscode.keyboard.insertText("Mind the paint.");
+  await vscode.save();
+  assert.match((await session.next()).text, /Mind the paint\.\nMend the gate/);
+});

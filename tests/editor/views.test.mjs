@@ -9,8 +9,6 @@ import { eventually } from "./support/waiting.mjs";
 
 const { editor, scenario } = sharedEditor();
 
-const cursorOf = (vscode) => vscode.page.locator('[id="status.editor.selection"]');
-
 /** Revision 1 has the whole talk, and revision 2 lacks "Tighten it." */
 async function openEditedTalk(vscode) {
   const session = await Session.create(editor, SHORT_TALK);
@@ -38,7 +36,7 @@ scenario("the empty Contexts view offers the demo, and then lists it", async (vs
 });
 
 scenario("commands show only where they apply", async (vscode) => {
-  const everywhere = ["Open the Demo Session", "Restart Server", "Show Log"];
+  const everywhere = ["Open the Demo Session", "Restart Server", "Run Agent…", "Show Log"];
   await eventually(async () =>
     assert.deepEqual((await vscode.commandsOnOffer()).sort(), everywhere),
   );
@@ -70,7 +68,7 @@ scenario(
     await vscode.map.getByLabel("Largest first").check();
     await vscode.sees(vscode.map.getByRole("option").first(), /collected 2000 items/);
     await vscode.map.getByRole("option").first().click();
-    await vscode.sees(cursorOf(vscode), new RegExp(`Ln ${session.lineOf("collected 2000") - 1},`));
+    await vscode.sees(vscode.cursor, new RegExp(`Ln ${session.lineOf("collected 2000") - 1},`));
     await vscode.run("ctxls: Keep Head and Tail of Output");
     await vscode.sees(vscode.map.locator("h1"), /About \d,\d\d\d of/);
   },
@@ -104,7 +102,7 @@ scenario("the map of 10,000 turns draws few rows and works from the keyboard", a
   await vscode.sees(vscode.map.getByRole("option", { selected: true }), /Remark 9999\./);
   assert.ok((await vscode.map.getByRole("option").count()) < 100);
   await vscode.keyboard.press("Enter");
-  await vscode.sees(cursorOf(vscode), new RegExp(`Ln ${session.lineOf("Remark 9999.") - 1},`));
+  await vscode.sees(vscode.cursor, new RegExp(`Ln ${session.lineOf("Remark 9999.") - 1},`));
 });
 
 scenario("the preview follows the buffer, and its diff shows the edit", async (vscode) => {
@@ -130,7 +128,7 @@ const REPAIRS = [
   ["Delete Tool Exchange", "row 3:", (text) => assert.match(text, /loose\.\s*$/)],
   ["Move Turn Up", "hinge", (text) => assert.match(text, /hinge.*Mend/s)],
   ["Move Turn Down", "Mend", (text) => assert.match(text, /hinge.*Mend.*inspect/s)],
-  ["Add Note", "hinge", (text) => assert.match(text, /loose\.\n\n\[\[CTX_TURN 5 role=user/)],
+  ["Add Note", "hinge", (text) => assert.match(text, /loose\.\n\n\[\[CTX_TURN 100 role=user/)],
   ["Drop Image", "Mend", (text) => assert.match(text, /gate\.\n\n\[\[CTX_TURN 2/)],
   [
     "Keep Head and Tail of Output",
@@ -167,15 +165,69 @@ scenario(
   async (vscode) => {
     await vscode.open((await Session.create(editor, BUSY_TALK)).path);
     await vscode.run("ctxls: Fit to Budget…");
-    await vscode.sees(vscode.picker, /has no budget/);
-    await vscode.keyboard.type("10\n");
+    await vscode.sees(vscode.picker, /can go down to/);
+    await vscode.keyboard.type("a lot\n");
+    await vscode.sees(vscode.picker, /is not a target/);
+    await vscode.picker.locator("input[type=text]").fill("10");
+    await vscode.keyboard.press("Enter");
     await vscode.sees(vscode.toasts, /cannot be met/);
-    await vscode.choose("Cancel");
+    await vscode.sees(vscode.picker, /moves?, about/);
+    await vscode.keyboard.press("Escape");
     await vscode.tab("(preview)").waitFor({ state: "detached" });
     await vscode.shows(/row 20:/);
     await vscode.becomesClean();
   },
 );
+
+scenario("an unticked move stays, and a moved output opens and comes back", async (vscode) => {
+  const exchanges = ["oak", "elm"].flatMap((word) => toolExchange(word, numberedLines(word, 40)));
+  const session = await Session.create(editor, [user("Look."), ...exchanges, assistant("Seen.")]);
+  await vscode.open(session.path);
+  await vscode.run("ctxls: Fit to Budget…");
+  await vscode.fitTo("30%");
+  await vscode.choose("elm 0:");
+  await vscode.sees(vscode.picker, /1 move, about/);
+  await session.append(user("Now paint it."));
+  await vscode.sees(vscode.status, /Revision 2/);
+  await vscode.acceptMoves();
+  await vscode.save();
+  assert.match(session.text(), /^(?!.*oak 5:).*moved to a file.*elm 5:.*Now paint it\./s);
+
+  await vscode.goTo(session.lineOf("/outputs/"), 10);
+  await vscode.hoverUntil(/oak 3:/);
+  await vscode.keyboard.press("Escape");
+  const path = vscode.activeGroup.locator(".view-line", { hasText: "/outputs/" });
+  await path.click({ modifiers: ["Control"], position: { x: 60, y: 8 } });
+  await vscode.shows(/^oak 0:/);
+  await vscode.run("View: Close Editor");
+  await vscode.goTo(session.lineOf("/outputs/"), 10);
+  await vscode.codeAction("Put back");
+  await vscode.save();
+  assert.match(session.text(), /oak 5:.*elm 5:/s);
+});
+
+scenario("the preview moves to the context in front, and names it", async (vscode) => {
+  await vscode.open((await Session.create(editor, SHORT_TALK)).path);
+  await vscode.run("ctxls: Preview Messages");
+  await vscode.shows(/Mend the gate/, vscode.group(1));
+  await vscode.openPlain((await Session.create(editor, [user("Paint the fence.")])).path);
+  await vscode.shows(/── user ──\n +Paint the fence\./, vscode.group(1));
+  await vscode.sees(vscode.group(1).locator(".codelens-decoration"), /would get.*Paint the fence/);
+});
+
+scenario("a narrow map keeps its summaries and counts", async (vscode, context) => {
+  const { page } = vscode;
+  const wide = page.viewportSize();
+  context.after(() => page.setViewportSize(wide));
+  await vscode.open((await Session.create(editor, BUSY_TALK)).path);
+  await vscode.run("ctxls: Show Map");
+  await page.setViewportSize({ ...wide, width: 800 });
+  const box = (selector) => vscode.map.locator(selector).first().boundingBox();
+  await eventually(async () => {
+    const [summary, tokens] = [await box(".summary"), await box(".tokens")];
+    assert.ok(summary.width > 60 && tokens.x + tokens.width < 800);
+  });
+});
 
 scenario("the window setting gives a budget to a session that has none", async (vscode) => {
   await vscode.open((await Session.create(editor, BUSY_TALK)).path);

@@ -14,6 +14,13 @@ const textmate = require("vscode-textmate");
 
 const HEADER = "[[CTX_TURN 12 role=tool-2]]";
 const IMAGE = `[[CTX_IMAGE ${"0123456789abcdef".repeat(4)}]]`;
+const PARTS = [
+  "[[CTX_CALL call_1 bash]]",
+  "[[CTX_RESULT call_1]]",
+  "[[CTX_PART 3f9a thinking]]",
+  "[[CTX_TEXT]]",
+];
+const KINDS = ["header", "image", "call", "result", "part", "break", "escape"];
 const ODDITIES = [..." \t\\[]=_-0aAgé٣\f\v\0\x1c\x85\xa0\u2028\u200b\ufeff😀"];
 
 /** Each sample, and each line that is one slip away from it. */
@@ -29,7 +36,8 @@ function nearMisses(sample) {
 const endings = Array.from({ length: 0x3100 }, (_, code) => String.fromCodePoint(code));
 const lines = [
   ...[HEADER, IMAGE, `\\${HEADER}`, `\\\\${IMAGE}`].flatMap(nearMisses),
-  ...endings.flatMap((ending) => [HEADER + ending, IMAGE + ending]),
+  ...PARTS.flatMap((part) => [part, `\\${part}`]).flatMap(nearMisses),
+  ...endings.flatMap((each) => [HEADER + each, IMAGE + each, `[[CTX_RESULT a${each}]]`]),
 ].filter((line) => !/[\r\n]/.test(line));
 
 const parserKinds = JSON.parse(
@@ -39,7 +47,7 @@ const parserKinds = JSON.parse(
 );
 
 function assertAgreesWithParser(kindOf) {
-  assert.deepEqual(new Set(parserKinds), new Set(["header", "image", "escape", "text"]));
+  assert.deepEqual(new Set(parserKinds), new Set([...KINDS, "text"]));
   const differing = lines.filter((line, index) => kindOf(line) !== parserKinds[index]);
   assert.deepEqual(differing, []);
 }
@@ -52,7 +60,7 @@ test("the TextMate grammar agrees with the parser", async () => {
   }).loadGrammar("text.clm-context");
   assertAgreesWithParser((line) => {
     const scopes = grammar.tokenizeLine(line, textmate.INITIAL).tokens.flatMap((t) => t.scopes);
-    return /(header|image|escape)\.clm-context/.exec(scopes.join(" "))?.[1] ?? "text";
+    return KINDS.find((kind) => scopes[1]?.endsWith(`.${kind}.clm-context`)) ?? "text";
   });
 });
 
@@ -68,8 +76,7 @@ test("the EBNF agrees with the parser", () => {
       if (text) return `(?:${text.replace(/[[\]\\]/g, "\\$&")})`;
       return set ? codes(set) : rule ? `(?:${unfold(rule)})` : "";
     });
-  const patterns = Object.entries({ header: "Header", image: "Image", escape: "Escaped" }).map(
-    ([kind, name]) => [kind, new RegExp(`^(?:${unfold(name)})$`, "u")],
-  );
+  const ruleOf = (kind) => (kind === "escape" ? "Escaped" : kind[0].toUpperCase() + kind.slice(1));
+  const patterns = KINDS.map((kind) => [kind, new RegExp(`^(?:${unfold(ruleOf(kind))})$`, "u")]);
   assertAgreesWithParser((line) => patterns.find(([, each]) => each.test(line))?.[0] ?? "text");
 });

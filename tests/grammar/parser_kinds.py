@@ -3,15 +3,16 @@
 import json
 import sys
 
-from ctxls.formats.text.syntax import ESCAPED, HEADER, IMAGE
+from ctxls.formats.native.syntax import MARKER_LINE, piece_of, unescape
+from ctxls.formats.text.syntax import HEADER
 
 
 def kind_of(line):
     if HEADER.fullmatch(line):
         return "header"
-    if IMAGE.fullmatch(line):
-        return "image"
-    return "escape" if ESCAPED.match(line) else "text"
+    if marker := MARKER_LINE.match(line):
+        return piece_of(marker).kind.lower().replace("text", "break")
+    return "text" if unescape(line) == line else "escape"
 
 
 print(json.dumps([kind_of(line) for line in json.load(sys.stdin)]))

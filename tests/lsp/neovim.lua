@@ -35,6 +35,25 @@ local function run()
   vim.cmd("%s/Go on/Carry on/")
   vim.cmd("write")
   assert(not vim.bo.modified, "the second save was refused")
+
+  vim.fn.writefile(vim.split((on_disk():gsub("Done", "Ended")), "\n"), path)
+  vim.cmd("%s/Done/Finished/")
+  vim.cmd("silent! write")
+  assert(vim.bo.modified and on_disk():find("Ended"), "a conflict was saved")
+  vim.cmd("CtxlsKeep mine")
+  assert(not vim.bo.modified and on_disk():find("Finished"), "the conflict was not settled")
+
+  vim.cmd("CtxlsTrim 50%")
+  assert(in_buffer():find("moved to a file"), "nothing was trimmed")
+  vim.cmd("undo")
+  vim.cmd("CtxlsFix")
+  local is_paused, reason = pcall(vim.cmd, "CtxlsPause")
+  assert(not is_paused and reason:find("No running gateway"), "the pause did not reach the server")
+
+  vim.cmd("CtxlsHistory")
+  local oldest = vim.fn.getline("$"):match("^%d+")
+  vim.cmd("close | CtxlsHistory " .. vim.fn.getline(1):match("^%d+"))
+  assert(oldest and in_buffer():find("Use port"), "the revision is not shown")
 end
 
 local ok, problem = pcall(run)

@@ -22,14 +22,15 @@ async def test_an_invented_image_is_underlined_and_a_completion_repairs_it(tab):
     assert tab.text_in(found["range"]) == "ab" * 32
     (item,) = (await tab.at("completion", "CTX_IMAGE abab"))["items"]
     assert "image/png" in item["detail"]
+    assert item["label"].startswith(f"{PICTURE_ID[:8]}… from message 1")
     tab.apply([item["textEdit"]])
     assert (tab.text, await tab.rules()) == (original, [])
 
 
-async def test_a_header_is_completed_with_the_next_free_number(tab):
+async def test_a_header_is_completed_with_a_number_that_the_agent_will_not_take(tab):
     tab.replace("Now the tests.\n", "Now the tests.\n[[ctx")
     tab.apply([(await tab.at("completion", "[[ctx"))["items"][0]["textEdit"]])
-    assert tab.text.endswith("Now the tests.\n[[CTX_TURN 6 role=user]]")
+    assert tab.text.endswith("Now the tests.\n[[CTX_TURN 100 role=user]]")
 
 
 async def test_a_quick_fix_and_fix_all_restore_the_text(tab):
@@ -122,3 +123,23 @@ async def test_the_window_can_come_from_a_setting(tmp_path, window, rules):
         editor.client.workspace_did_change_configuration(change)
         assert await tab.rules() == ["over-budget"]
         await tab.status(limit=750)
+
+
+async def test_a_typo_in_an_image_id_is_shown_beside_the_right_digits(tab):
+    tab.replace(PICTURE_ID, PICTURE_ID[:30] + "0000" + PICTURE_ID[34:])
+    (found,) = await tab.diagnostics()
+    assert "0000" in found["message"]
+    assert any(PICTURE_ID[30:34] in title for title in await tab.actions("0000", "quickfix"))
+
+
+async def test_escaping_a_line_break_drops_the_editors_indentation(editor):
+    tab = editor.open(Clearhead([user("One.")]).path, language="clm-context-json")
+    indent = re.search(r'\n( +)"text": "One', tab.text)[1]
+    tab.replace("One.", f"One.\n{indent}Two.\n{indent}  Three.")
+    await tab.act("One.", "Escape the text")
+    assert r'"One.\nTwo.\n  Three."' in tab.text
+
+
+async def test_a_file_uri_may_name_localhost(editor, session):
+    uri = session.path.as_uri().replace("file://", "file://localhost")
+    assert (await editor.open(session.path, uri=uri).status())["state"] == "accepted"

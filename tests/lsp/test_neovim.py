@@ -12,7 +12,7 @@ import pytest
 from ctxls.engine import Session
 from support.commands import shown_texts
 from support.files import read, write
-from support.messages import assistant, image, user
+from support.messages import assistant, exchange, image, long_output, user
 
 HERE = Path(__file__).parent
 
@@ -24,13 +24,16 @@ def find_neovim():
     return (pytest.fail if os.environ.get("CI") else pytest.skip)("tests/run found no Neovim.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("document", "sound", "broken"),
     [("text", "CTX_IMAGE ", "CTX_IMAGE x"), ("structured", '"assistant"', '"custom"')],
 )
 def test_write_is_the_guarded_save(tmp_path, document, sound, broken):
     session = Session.create(tmp_path / "my séance", document=document)
-    session.append(user("😀 Use port 8080.", image()), assistant("Done."))
+    session.append(
+        user("😀 Use port 8080.", image()), *exchange("c1", long_output("make")), assistant("Done.")
+    )
     session.next_request()
     (setup,) = re.findall(r"```lua\n(.*?)```", read(HERE.parents[1] / "docs/editors.md"), re.DOTALL)
     options = ["--headless", "-n", "-i", "NONE", "-u", write(tmp_path / "init.lua", setup)]
@@ -45,4 +48,5 @@ def test_write_is_the_guarded_save(tmp_path, document, sound, broken):
     command = [find_neovim(), *options, "-c", script, session.path]
     ended = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=400)
     assert ended.returncode == 0, ended.stderr
-    assert shown_texts(session.path) == ["😀 Use port 9090.", "Done.", "Carry on."]
+    first, *_, reply, last = shown_texts(session.path)
+    assert (first, reply, last) == ("😀 Use port 9090.", "Finished.", "Carry on.")

@@ -125,3 +125,55 @@ async def test_the_demo_appears_among_the_contexts(editor):
     assert await editor.request("ctxls/list", {}) == []
     demo = await editor.request("ctxls/demo", {})
     assert [each["path"] for each in await editor.request("ctxls/list", {})] == [demo["path"]]
+
+
+async def test_the_cursor_goes_with_a_moved_turn_and_into_a_note(opened):
+    _, tab = opened
+    moved = await tab.command("edit", action="moveUp", range=tab.range_of("Done."))
+    assert moved["cursor"] == tab.range_of("Done.")["start"]
+    noted = await tab.command("edit", action="addNote", range=tab.range_of("Done."))
+    assert noted["cursor"] == tab.range_of("Note: ")["end"]
+
+
+async def test_a_plain_message_is_no_tool_exchange(opened):
+    _, tab = opened
+    with pytest.raises(JsonRpcException, match="a tool call or its result"):
+        await tab.command("edit", action="deleteExchange", range=tab.range_of("Done."))
+
+
+async def test_a_selection_is_replaced_with_a_note(opened):
+    session, tab = opened
+    span = {"start": tab.range_of("step 5 of")["start"], "end": tab.range_of("Done.")["end"]}
+    cursor = (await tab.command("edit", action="replaceWithNote", range=span))["cursor"]
+    tab.apply([{"range": {"start": cursor, "end": cursor}, "newText": "It built."}])
+    assert "── custom" not in (await tab.custom("view", view="messages"))["text"]
+    request = await saved_request(session, tab)
+    assert in_order(request, "Build it.", "Note: It built.", "Test it.")
+    assert not re.search("make|Done", request)
+
+
+async def test_a_moved_output_is_shown_opened_and_put_back(opened):
+    _, tab = opened
+    before = tab.text
+    (move,) = (await tab.custom("planTrim", target="50%"))["moves"]
+    await tab.command("trim", ids=[move["id"]])
+    name = Path(move["path"]).stem
+    assert "step 3 of" in (await tab.at("hover", name))["contents"]["value"]
+    assert Path(move["path"]).as_uri() in (await tab.at("definition", name))[0].values()
+    await tab.act(name, "Put back")
+    assert tab.text == before
+
+
+async def test_chosen_moves_apply_after_the_agent_has_appended(opened):
+    session, tab = opened
+    session.set_budget(None)
+    session.append(*exchange("c2", long_output("lint")), assistant("Clean."))
+    session.next_request()
+    tab.reload(session.path)
+    moves = (await tab.custom("planTrim", target="1"))["moves"]
+    session.append(user("Ship it."))
+    session.next_request()
+    tab.reload(session.path)
+    await tab.command("trim", ids=[move["id"] for move in moves if "lint" in move["summary"]])
+    assert (len(moves), tab.text.count("moved to a file")) == (2, 1)
+    assert in_order(tab.text, "step 199 of", "moved to a file", "Ship it.")

@@ -11,5 +11,7 @@ export function serverSettings() {
     window: section().get<number | null>("window", null),
     codeLens: section().get("codeLens", true),
     editorCommands: true,
+    movesCursor: true,
+    confirmsRedaction: true,
   };
 }

@@ -101,7 +101,7 @@ def _fixes_of(request: DocumentRequest, finding: Finding) -> Iterator[Json]:
 
 def _redaction(request: DocumentRequest, finding: Finding) -> Json:
     """A secret in thinking or in a moved file is not in the text, so only its kind can be named."""
-    command = "ctxls.redactSecret" if request.settings.editor_commands else "ctxls.redact"
+    command = "ctxls.redactSecret" if request.settings.confirms_redaction else "ctxls.redact"
     argument: Json = {"uri": request.uri, "version": request.version}
     document = request.snapshot.document
     index = document.index_at(finding.span.start)
@@ -130,8 +130,8 @@ def _repairs(request: DocumentRequest, span: Span) -> Iterator[Json]:
             yield _command(REWRITE, title, "ctxls.openText", {"uri": request.uri, **address})
     place = {"uri": request.uri, "version": request.version, "range": request.positions.range(span)}
     for action, title in actions.available(selection):
-        if request.settings.editor_commands and action in actions.MOVES_THE_CURSOR:
-            yield _command(REWRITE, title, f"ctxls.edit.{action}", {"uri": request.uri})
+        if request.settings.moves_cursor and action in actions.MOVES_THE_CURSOR:
+            yield _command(REWRITE, title, f"ctxls.edit.{action}", place)
             continue
         edits = _small_edits(selection, action)
         if edits is None:

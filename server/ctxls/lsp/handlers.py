@@ -12,7 +12,17 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from ctxls.core.errors import CtxlsError
 from ctxls.dialects.pi_schema import first_problem
 from ctxls.hosts.engine import EngineHost
-from ctxls.lsp import agents, code_actions, editing, features, parameters, saving, slots, views
+from ctxls.lsp import (
+    agents,
+    code_actions,
+    editing,
+    features,
+    parameters,
+    redacting,
+    saving,
+    slots,
+    views,
+)
 from ctxls.lsp.document_request import DocumentRequest
 from ctxls.lsp.lifeline import exit_with
 from ctxls.lsp.protocol import Encoded, encode
@@ -47,6 +57,7 @@ _COMMANDS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
     "ctxls.edit": (editing.edit, parameters.EditAction),
     "ctxls.trim": (editing.trim, parameters.Trim),
     "ctxls.fixAll": (editing.fix_all, parameters.FixAll),
+    "ctxls.redact": (redacting.redact, parameters.Redact),
     "ctxls.pause": (partial(agents.control, "pause"), parameters.OfFile),
     "ctxls.step": (partial(agents.control, "step"), parameters.OfFile),
     "ctxls.resume": (partial(agents.control, "resume"), parameters.OfFile),

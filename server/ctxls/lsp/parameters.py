@@ -17,6 +17,8 @@ class Settings(Parameters):
     window: NonNegativeInt | None = None
     code_lens: bool = True
     editor_commands: bool = False
+    moves_cursor: bool = False
+    confirms_redaction: bool = False
 
 
 class OfFile(Parameters):

@@ -84,11 +84,11 @@ async def _conclude(
     if not result.succeeded:
         server.warn(result.message)
     elif document and not document.is_guarded:
-        await _bring_up_to_date(server, mirror, document, replaceable)
+        await follow_file(server, mirror, document, replaceable)
     return _as_json(result)
 
 
-async def _bring_up_to_date(
+async def follow_file(
     server: Server, mirror: Mirror, document: OpenDocument, replaceable: AnyDocument | None
 ) -> None:
     """Leaves alone a buffer that was typed in meanwhile: its next save merges again."""

@@ -27,6 +27,7 @@ const QUIET = {
   "editor.minimap.enabled": false,
   "editor.stickyScroll.enabled": false,
   "security.workspace.trust.startupPrompt": "never",
+  "terminal.integrated.gpuAcceleration": "off",
   "workbench.reduceMotion": "on",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
@@ -44,10 +45,11 @@ export class Editor {
   }
 
   /** The first Python on the editor's PATH has no package at all, not even pip. */
-  async start({ asksForTrust = false, viewport } = {}) {
+  async start({ asksForTrust = false, viewport, prepare } = {}) {
+    await prepare?.(this);
     this.barePython = join(this.root, "bare", "bin", "python3");
     execFileSync(PYTHON, ["-m", "venv", "--without-pip", join(this.root, "bare")]);
-    const PATH = [join(this.root, "bare", "bin"), process.env.PATH].join(delimiter);
+    const PATH = [join(this.root, "bare", "bin"), this.environment.PATH].join(delimiter);
     writeFileSync(join(this.root, "profile/User/settings.json"), JSON.stringify(QUIET));
     this.writeSettings({});
     this.server = startCodeServer(this.root, { ...this.environment, PATH }, asksForTrust);
@@ -91,6 +93,7 @@ export class Editor {
   async stop() {
     await this.browser?.close();
     if (this.server) await stopGroup(this.server);
+    this.provider?.stop();
     rmSync(this.root, { recursive: true, force: true, maxRetries: 10 });
   }
 }

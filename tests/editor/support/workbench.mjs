@@ -39,6 +39,8 @@ export class Workbench {
     this.hover = page.locator(".monaco-hover:visible");
     this.diff = page.locator(".monaco-diff-editor:visible");
     this.errors = this.activeGroup.locator(".squiggly-error");
+    this.terminal = page.locator(".terminal-wrapper.active .xterm-rows");
+    this.cursor = page.locator('[id="status.editor.selection"]');
     this.map = page.frameLocator("iframe.webview").frameLocator("#active-frame");
   }
 
@@ -155,6 +157,35 @@ export class Workbench {
     await this.sees(this.picker, new RegExp(`line ${line}\\b`));
     await this.keyboard.press("Enter");
     await this.picker.waitFor({ state: "hidden" });
+  }
+
+  /** Selects the first place that has these words, in the active editor. */
+  async select(words) {
+    await this.run("View: Focus Active Editor Group");
+    await this.keyboard.press("Control+Home");
+    await this.keyboard.press("Control+f");
+    await this.activeGroup.locator(".find-widget textarea").first().fill(words);
+    await this.sees(this.activeGroup.locator(".matchesCount"), /^1 of/);
+    await this.keyboard.press("Escape");
+    await this.sees(this.cursor, new RegExp(`\\(${words.length} selected\\)`));
+  }
+
+  titleButton(name) {
+    return this.activeGroup.locator(".editor-actions").getByRole("button", { name });
+  }
+
+  /** Answers Fit to Budget's question, and waits for its list of moves. */
+  async fitTo(target) {
+    await this.sees(this.picker, /can go down to/);
+    if (target) await this.picker.locator("input[type=text]").fill(target);
+    await this.keyboard.press("Enter");
+    await this.sees(this.picker, /\d+ moves?, about/);
+  }
+
+  async acceptMoves() {
+    await this.picker.getByRole("button", { name: "OK" }).click();
+    await this.tab("(preview)").waitFor({ state: "detached" });
+    await this.becomesDirty();
   }
 
   async typeAtEndOf(line, text) {

@@ -1,7 +1,8 @@
 """Drives the provider over HTTP, for tests that are not in Python.
 
 POST /control/script       a list of steps: texts, or objects with `text`, `calls` (each a `name`
-                           and `arguments`), `thinking`, `input_tokens` and `hold`
+                           and `arguments`), `thinking`, `input_tokens` and `hold`; or with the
+                           `status` and `message` of a failure
 POST /control/release      lets the first reply go that is scripted with `"hold": true`
 GET  /control/requests/N   waits for the Nth request to a model, counted from 1
 GET  /control/requests     all of them so far
@@ -10,7 +11,7 @@ GET  /control/requests     all of them so far
 import threading
 from collections import deque
 
-from .exchange import Call, Reply
+from .exchange import Call, Failure, Reply
 from .server import Handler
 
 
@@ -35,6 +36,8 @@ class ControlledHandler(Handler):
     def step_from(self, fields):
         if isinstance(fields, str):
             return fields
+        if "status" in fields:
+            return Failure(**fields)
         gate = threading.Event() if fields.get("hold") else None
         if gate:
             self.gates.append(gate)

@@ -1,0 +1,43 @@
+"""The command that takes a text, or every credential, out of a context for good."""
+
+import json
+from contextlib import suppress
+
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.outline import Editing
+from ctxls.core.redaction import Redactions
+from ctxls.core.spans import Span
+from ctxls.lsp import parameters
+from ctxls.lsp.editing import current_snapshot, span_of
+from ctxls.lsp.positions import Json
+from ctxls.lsp.saving import follow_file
+from ctxls.lsp.server import Server
+from ctxls.workspace import redacting
+
+
+async def redact(server: Server, params: parameters.Redact) -> Json:
+    mirror = server.mirror(params.uri)
+    literals = [params.text.strip()] if params.text is not None else []
+    if params.range:
+        snapshot = current_snapshot(server, params)[1]
+        literals.append(_selected_text(snapshot, span_of(server, snapshot, params.range)))
+    rules = Redactions(tuple(literals), params.secrets)
+    report = await mirror.write(lambda: redacting.redact(mirror.live, rules, purge=params.purge))
+    await server.inspect_again(mirror)
+    for document in server.documents_of(mirror):
+        if not document.is_guarded:
+            await follow_file(server, mirror, document, None)
+    server.warn(report.message)
+    return {"message": report.message, "complete": report.is_complete}
+
+
+def _selected_text(snapshot: Snapshot, span: Span) -> str:
+    """As the model reads it: inside JSON, the escapes are undone."""
+    document = snapshot.document
+    text, index = document.slice(*span).strip(), document.index_at(span.start)
+    here = span.shifted(-document.starts[index])
+    parts = [part for part in snapshot.parts_at(index) if part.span.touches(here)]
+    if snapshot.format.name == "structured" or any(p.editing is Editing.JSON_OBJECT for p in parts):
+        with suppress(ValueError):
+            return str(json.loads(f'"{text}"'))
+    return text

@@ -1,0 +1,121 @@
+/** A real agent, started and steered from the editor. */
+
+import assert from "node:assert/strict";
+import { bash, runClaudeCode, withClaudeCode } from "./support/agent.mjs";
+import { sharedEditor } from "./support/editor.mjs";
+import { eventually } from "./support/waiting.mjs";
+
+const { editor, scenario } = sharedEditor({ prepare: withClaudeCode });
+const KEY = `ghp_${"aB3dE6gH9".repeat(4)}`;
+
+/** Gives a function that waits for the scenario's Nth request. */
+async function script(...steps) {
+  const earlier = await editor.provider.count();
+  await editor.provider.script(...steps);
+  return (number) => editor.provider.request(earlier + number);
+}
+
+async function contextRow(vscode, words) {
+  await vscode.run("Agent Contexts: Focus on Contexts View");
+  return vscode.treeRows("Contexts").filter({ hasText: words });
+}
+
+scenario("ctxls is on the PATH of a terminal", async (vscode) => {
+  await vscode.run("Agent Contexts: Focus on Contexts View");
+  await vscode.page.getByRole("button", { name: "Open the Demo Session" }).waitFor();
+  await vscode.run("Terminal: Create New Terminal");
+  await vscode.sees(vscode.terminal, /[$#] /);
+  await vscode.keyboard.type("ctxls list\n");
+  await vscode.sees(vscode.terminal, /No live context was found/);
+});
+
+scenario("an edit saved in mid-turn is in the agent's next request", async (vscode) => {
+  const request = await script({ ...bash("echo tide"), hold: true }, "All is well.");
+  await runClaudeCode(vscode, "Look at the blue sky.");
+  await vscode.select("blue sky");
+  await vscode.keyboard.type("green sea");
+  await vscode.save();
+  await vscode.sees(await contextRow(vscode, "Look at the"), /claude · claude-\S+ · running/);
+  await editor.provider.release();
+  const { text, refusal } = await request(2);
+  assert.equal(refusal, null);
+  assert.match(text, /Look at the green sea\..*tool_use.*tool_result/s);
+  assert.doesNotMatch(text, /blue sky/);
+  await vscode.sees(vscode.terminal, /All is well\./);
+  await vscode.sees(vscode.status, /accepted/);
+
+  const row = await contextRow(vscode, "Look at the");
+  await eventually(async () => assert.doesNotMatch(await vscode.textOf(row), /running/));
+  await row.hover();
+  await row.getByRole("button", { name: "Remove Conversation…" }).click();
+  await vscode.dialog.getByRole("button", { name: "Remove" }).click();
+  await row.waitFor({ state: "detached" });
+  await vscode.tab("context.txt").waitFor({ state: "detached" });
+});
+
+scenario("a request is held, redacted, edited and stepped, and then all go", async (vscode) => {
+  const request = await script(
+    { ...bash(`echo ${KEY}; echo harbour-$((6*7))`), hold: true },
+    bash("echo second"),
+    "Finished.",
+  );
+  await runClaudeCode(vscode, "Count the boats.");
+  await vscode.titleButton("Pause Agent").click();
+  await vscode.sees(vscode.status, /Paused/);
+  await editor.provider.release();
+  await vscode.sees(vscode.status, /Request held/);
+  await vscode.sees(await contextRow(vscode, "Count the boats"), /request held/);
+
+  await vscode.select(KEY);
+  await vscode.codeAction("Redact the secret everywhere");
+  await vscode.dialog.getByRole("button", { name: "Redact", exact: true }).click();
+  await vscode.stopsShowing(/ghp_/);
+  await vscode.select("the boats");
+  await vscode.run("ctxls: Redact Selection Everywhere…");
+  await vscode.dialog.getByRole("button", { name: "Redact and Purge" }).click();
+  await vscode.sees(vscode.toasts, /It is erased/);
+  await vscode.stopsShowing(/the boats/);
+  await vscode.select("harbour-42");
+  await vscode.keyboard.type("jetty");
+  await vscode.page.locator('[id="ctxls.ctxls.step"]').click();
+  const { text } = await request(2);
+  assert.match(text, /jetty/);
+  assert.doesNotMatch(text, /harbour-42|ghp_|the boats/);
+
+  await vscode.keyboard.press("Control+End");
+  await vscode.select("echo second");
+  await vscode.sees(vscode.status, /Request held/);
+  await vscode.titleButton("Resume Agent").click();
+  await vscode.sees(vscode.terminal, /Finished\./);
+});
+
+scenario("a stuck conversation leads to its line, and Fix All frees it", async (vscode) => {
+  const failure = { status: 400, message: "messages.1.content.0: this block is not allowed" };
+  const request = await script({ ...bash("echo one"), thinking: "Hm.", hold: true }, failure);
+  await runClaudeCode(vscode, "Mend the net.");
+  await editor.provider.release();
+  await vscode.sees(vscode.toasts, /stuck.*not allowed/);
+  await vscode.toasts.getByRole("button", { name: "Go to Line" }).click();
+  await vscode.hoverUntil(/provider refused/);
+  await vscode.sees(vscode.status, /Stuck/);
+  await vscode.run("ctxls: Fix All Problems");
+  await vscode.save();
+  await vscode.sees(await contextRow(vscode, "Mend the net"), /stuck/);
+  await vscode.sees(vscode.terminal, /not allowed/);
+  await vscode.run("View: Close All Editors");
+  await editor.provider.script({ text: "Mended.", hold: true });
+  await runClaudeCode(vscode, "Try again.", "--continue");
+  await editor.provider.release();
+  assert.doesNotMatch((await request(3)).text, /Hm\./);
+  await vscode.sees(vscode.status, /^(?!.*Stuck).*accepted/);
+});
+
+scenario("a sub-agent lies under the conversation that started it", async (vscode) => {
+  const task = { description: "Survey", prompt: "Survey the quay.", subagent_type: "Explore" };
+  await script({ calls: [{ name: "Agent", arguments: task }], hold: true });
+  await runClaudeCode(vscode, "Send a scout.");
+  await editor.provider.release();
+  const child = await contextRow(vscode, "Survey the quay");
+  await vscode.sees(child, /subagent/);
+  assert.equal(await child.getAttribute("aria-level"), "3");
+});
