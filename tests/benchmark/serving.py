@@ -52,7 +52,9 @@ def syncs():
         floor.append(timed(lambda: (json.dumps(history), plain_save(copy, data))))
     ratio, growth = median(ours) / median(floor), (ledger.stat().st_size - before) / len(ours)
     verdict = f"{ratio:.2g} (≤ 2: {'met' if ratio <= 2 else '**missed**'})"
-    row("`sync`, 10 MB", milliseconds(ours), milliseconds(floor), verdict, f"{growth / 1000:.1f} kB")
+    row(
+        "`sync`, 10 MB", milliseconds(ours), milliseconds(floor), verdict, f"{growth / 1000:.1f} kB"
+    )
     for name, kind in {
         "text": {},
         "structured": {"document": "structured"},
@@ -78,7 +80,9 @@ def _boundaries(kind):
 
 @contextmanager
 def started(command, **options):
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options) as child:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options
+    ) as child:
         try:
             yield child
         finally:
@@ -95,7 +99,7 @@ def instant_provider():
 def claude_tap(upstream):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = "--tap-no-launch --tap-no-live --tap-no-open --tap-host 127.0.0.1".split()
+    options = ["--tap-no-launch", "--tap-no-live", "--tap-no-open", "--tap-host", "127.0.0.1"]
     command = ["claude-tap", *options, "--tap-port", str(port), "--tap-target", upstream]
     home = tempfile.mkdtemp()
     environment = {"PATH": os.environ["PATH"], "HOME": home}

@@ -12,6 +12,7 @@ from pydantic_ai.models.function import FunctionModel
 import ctxls.engine
 from ctxls.engine import Session
 from engine.conversations import sent, texts
+from support.provider import Call, Provider, Reply
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = (DOCS / "engine.md").read_text("utf-8")
@@ -20,8 +21,19 @@ CHAT = DOCS / "examples" / "chat.py"
 
 def test_the_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)), {})
-    assert {path.name for path in tmp_path.glob("runs/*")} == {"chat", "loop", "plain", "units"}
+    with Provider() as provider:
+        provider.script(Reply(calls=[Call("tide", {})], thinking="Ask."), "At noon.")
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", provider.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+        exec("\n".join(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)), {})
+    assert {path.name for path in tmp_path.glob("runs/*")} == {
+        "sdk",
+        "chat",
+        "loop",
+        "plain",
+        "units",
+    }
+    assert "At noon." in Session.open("runs/sdk").view()
 
 
 def test_every_method_and_error_is_in_the_manual():

@@ -35,7 +35,13 @@ def generated_lines():
     return [json.dumps(row).encode() for row in log_rows("s", messages)]
 
 
-@pytest.mark.parametrize("source", ["generated", *["real"] * REAL_LOG.exists()])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "generated",
+        pytest.param("real", marks=pytest.mark.skipif(not REAL_LOG.exists(), reason="no real log")),
+    ],
+)
 def test_the_95th_percentile_is_within_two_percent(source, tmp_path):
     lines = REAL_LOG.read_bytes().splitlines() if source == "real" else generated_lines()
     errors = errors_of(lines, tmp_path / "log.jsonl")

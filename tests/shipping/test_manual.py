@@ -11,6 +11,7 @@ import pytest
 import typer
 
 from ctxls.cli.app import app
+from redaction.stored import holders
 from support.files import read
 
 ROOT = Path(__file__).parents[2]
@@ -33,7 +34,10 @@ def run_examples(page, folder):
 def test_the_repair_ends_in_an_accepted_request(tmp_path):
     printed = run_examples("repairing.md", tmp_path)
     assert re.findall("^(pending|accepted):", printed, re.MULTILINE) == ["pending", "accepted"]
-    assert "Keep every height in feet." in read(tmp_path / "request.json")
+    request = read(tmp_path / "request.json")
+    assert all(text in request for text in ("height in feet.", "fixed at 3.5 m.", "Read it at"))
+    assert "tides:[REDACTED]@db.example/tides, as [REDACTED]." in request
+    assert holders("k7Qx2mVp", tmp_path) == []
 
 
 def test_the_json_is_what_the_commands_print(tmp_path):

@@ -13,6 +13,8 @@ from ctxls.engine.session import Session
 from ctxls.hosts.session_files import session_budget, store_calibration
 from ctxls.store.conversation_tables import ConversationTables
 
+__all__ = ["ServedSession", "Setup"]
+
 
 class ServedSession(Session):
     _policy: NativePolicy

@@ -14,7 +14,7 @@ from ctxls.dialects.endpoints.endpoint import Prompt, paragraphs
 from ctxls.dialects.endpoints.windows import window_of
 from ctxls.dialects.fields import SHAPE_FIELDS
 from ctxls.engine import errors, prompts
-from ctxls.engine.policies.native.setup import Setup
+from ctxls.engine.served import Setup
 from ctxls.gateway.directory import Directory
 from ctxls.gateway.editing import Exchange
 from ctxls.gateway.errors import RefusedError

@@ -14,8 +14,7 @@ from ctxls.dialects.endpoints.complaints import Complaint
 from ctxls.dialects.endpoints.endpoint import Reply
 from ctxls.dialects.table import DIALECTS
 from ctxls.engine.errors import InvalidContextError
-from ctxls.engine.policies.native.setup import Setup
-from ctxls.engine.served import ServedSession
+from ctxls.engine.served import ServedSession, Setup
 from ctxls.gateway import marks
 from ctxls.gateway.holding import hold
 from ctxls.gateway.identity import Purpose

@@ -85,6 +85,7 @@ def split(block):
         return {"input": {}}, [{"type": "input_json_delta", "partial_json": p} for p in pieces]
     deltas = [{"type": f"{kind}_delta", kind: piece} for piece in halves(block[kind])]
     if kind == "text":
-        return {"text": ""}, deltas
+        cited = [{"type": "citations_delta", "citation": c} for c in block.get("citations", [])]
+        return {"text": ""} | ({"citations": []} if cited else {}), [*cited, *deltas]
     signature = {"type": "signature_delta", "signature": block["signature"]}
     return {"thinking": "", "signature": ""}, [*deltas, signature]
