@@ -22,7 +22,7 @@ async function contextRow(vscode, words) {
 
 scenario("ctxls is on the PATH of a terminal", async (vscode) => {
   await vscode.run("Agent Contexts: Focus on Contexts View");
-  await vscode.page.getByRole("button", { name: "Open the Demo Session" }).waitFor();
+  await vscode.page.getByRole("button", { name: "Run the Demo Agent" }).waitFor();
   await vscode.run("Terminal: Create New Terminal");
   await vscode.sees(vscode.terminal, /[$#] /);
   await vscode.keyboard.type("ctxls list\n");

@@ -25,10 +25,11 @@ async function openEditedTalk(vscode) {
 scenario("the empty Contexts view offers the demo, and then lists it", async (vscode) => {
   await vscode.page.getByRole("tab", { name: "Agent Contexts" }).click();
   await vscode.sees(vscode.page.locator(".welcome-view-content"), /No agent on this machine/);
-  await vscode.page.getByRole("button", { name: "Open the Demo Session" }).click();
+  await vscode.page.getByRole("button", { name: "Run the Demo Agent" }).waitFor();
+  await vscode.run("ctxls: Open the Demo Session");
   await vscode.guarded();
   await vscode.errors.first().waitFor();
-  await vscode.sees(vscode.treeRows("Contexts"), /tide-chart.*The tide chart.*\d+% · pending/s);
+  await vscode.sees(vscode.treeRows("Contexts"), /tide-chart.*The tide chart.*\d+% · (pending|over budget)/s);
 
   await vscode.run("View: Close All Editors");
   await vscode.treeRows("Contexts").filter({ hasText: "The tide chart" }).click();
@@ -36,7 +37,7 @@ scenario("the empty Contexts view offers the demo, and then lists it", async (vs
 });
 
 scenario("commands show only where they apply", async (vscode) => {
-  const everywhere = ["Open the Demo Session", "Restart Server", "Run Agent…", "Show Log"];
+  const everywhere = ["Open the Demo Session", "Restart Server", "Run Agent…", "Run the Demo Agent", "Show Log"];
   await eventually(async () =>
     assert.deepEqual((await vscode.commandsOnOffer()).sort(), everywhere),
   );
@@ -48,12 +49,28 @@ scenario("commands show only where they apply", async (vscode) => {
   }
 });
 
-scenario("the walkthrough leads to the demo", async (vscode) => {
+scenario("the walkthrough can be finished in the editor", async (vscode) => {
   await vscode.run("Welcome: Open Walkthrough...");
   await vscode.choose("Repair an Agent's Context");
   await vscode.sees(vscode.map.locator("body"), /Some agents keep their conversation in a file/);
-  await vscode.activeGroup.getByRole("button", { name: "Open the Demo Session" }).click();
-  await vscode.shows(/cuts off every high tide/);
+  const tour = vscode.group(0);
+  const take = async (step, name) => {
+    await tour.locator(`.getting-started-step[data-step-id$="#${step}"] h3`).click();
+    await tour.locator(".getting-started-step.expanded").getByRole("button", { name }).click();
+  };
+  await tour.getByRole("button", { name: "Run the Demo Agent" }).last().click();
+  await vscode.shows(/cuts off every high tide/, vscode.group(1));
+  await take("map", "Show Map");
+  await vscode.tab("Context Map").waitFor();
+  assert.equal(await vscode.page.locator(".editor-group-container").count(), 2);
+  await take("fit", "Fit to Budget");
+  await vscode.fitTo("50%");
+  await vscode.acceptMoves();
+  await take("save", "Save");
+  await eventually(async () => {
+    assert.equal(await tour.locator(".getting-started-step .complete").count(), 4);
+  });
+  await vscode.sees(vscode.terminal, /about \d\d,\d+ tokens.*about \d,\d+ tokens/s);
 });
 
 scenario(

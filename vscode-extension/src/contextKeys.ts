@@ -6,6 +6,7 @@ interface ContextKeys {
   inLiveFile: boolean;
   canReapply: boolean;
   stuck: boolean;
+  editAccepted: boolean;
   flow: "running" | "paused" | undefined;
   refusal: "refused" | "forceable" | "conflict" | undefined;
   autoSaveWaits: boolean;

@@ -68,7 +68,7 @@ export function activate(context: ExtensionContext): void {
     new LiveFileSystem(server, bases, saves).register(statuses),
     new SlotFileSystem(server, saves, context.workspaceState).register(),
     registerRedirect(server),
-    registerSaveCommands(server, saves),
+    registerSaveCommands(server, saves, active),
     registerConflictDiff(saves),
     registerRefusalMessage(saves),
     registerOversized(),
@@ -86,7 +86,7 @@ export function activate(context: ExtensionContext): void {
     registerRunAgent(server, interpreter),
     registerPausing(server, statuses, active),
     registerStuck(server, statuses, active),
-    registerDemo(server),
+    registerDemo(context, server, interpreter, statuses),
   );
 }
 

@@ -166,7 +166,7 @@ export class Workbench {
     await this.keyboard.press("Control+f");
     await this.activeGroup.locator(".find-widget textarea").first().fill(words);
     await this.sees(this.activeGroup.locator(".matchesCount"), /^1 of/);
-    await this.keyboard.press("Escape");
+    await this.activeGroup.locator(".find-widget .codicon-widget-close").click();
     await this.sees(this.cursor, new RegExp(`\\(${words.length} selected\\)`));
   }
 
@@ -249,6 +249,7 @@ export class Workbench {
       }
       await tabs.first().waitFor({ state: "detached", timeout: 2000 });
     });
+    if (await this.terminal.isVisible()) await this.run("Terminal: Kill All Terminals");
     await this.run("Notifications: Clear All Notifications");
   }
 }

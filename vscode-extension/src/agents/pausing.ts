@@ -9,11 +9,11 @@ import {
 } from "vscode";
 import { ActiveContext } from "../activeContext";
 import { setContextKey } from "../contextKeys";
+import { saveIfModified } from "../guard/saveCommands";
 import { registerCommand } from "../notifications";
 import { LiveContext } from "../protocol";
 import { Server } from "../server";
 import { Statuses } from "../statuses";
-import { isDirty, openDocumentAt } from "../tabs";
 import { isLiveDocument, liveUriForPath } from "../uris";
 
 const BUTTONS = {
@@ -48,9 +48,7 @@ export function registerPausing(server: Server, statuses: Statuses, active: Acti
     const listed = target instanceof Uri ? target : target && liveUriForPath(target.path);
     const uri = listed ?? active.require();
     // Otherwise the request would go without the edit that it was held for.
-    if (action !== "pause" && uri.scheme !== "file" && isDirty(uri)) {
-      if (!(await openDocumentAt(uri)?.save())) return;
-    }
+    if (action !== "pause" && !(await saveIfModified(server, uri))) return;
     await server.execute(`ctxls.${action}`, { uri: uri.toString() });
   }
 

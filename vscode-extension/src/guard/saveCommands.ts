@@ -1,6 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { Disposable, TextDocument, Uri, window, workspace } from "vscode";
+import { ActiveContext } from "../activeContext";
 import { setContextKey } from "../contextKeys";
 import { askWhichToKeep, confirm, inform, mention, registerCommand } from "../notifications";
 import { Overrides } from "../protocol";
@@ -16,9 +17,21 @@ const RISK =
 /** A button passes a URI, and the palette nothing. */
 type Target = Uri | undefined;
 
-export function registerSaveCommands(server: Server, saves: Saves): Disposable {
+/** False if the save was refused. The guard has then told the person why. */
+export async function saveIfModified(server: Server, uri: Uri): Promise<boolean> {
+  const document = openDocumentAt(uri);
+  if (!document || !(document.isDirty || isDirty(uri))) return true;
+  if (uri.scheme !== "file") return document.save();
+  const { status, message } = await server.execute("ctxls.save", { uri: uri.toString() });
+  if (status === "refused" || status === "conflict") throw new Error(message);
+  return true;
+}
+
+export function registerSaveCommands(server: Server, saves: Saves, active: ActiveContext): Disposable {
   function documentOf(target: Target): TextDocument {
-    const document = target ? openDocumentAt(target) : window.activeTextEditor?.document;
+    // While the walkthrough or the map is in front, no text editor is active.
+    const uri = target ?? window.activeTextEditor?.document.uri ?? active.require();
+    const document = openDocumentAt(uri);
     if (!document) throw new Error("That context is no longer open.");
     return document;
   }

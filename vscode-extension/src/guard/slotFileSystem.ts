@@ -2,10 +2,11 @@ import { CodeAction, commands, Disposable, Memento, Uri, window, workspace } fro
 import { confirm, registerCommand } from "../notifications";
 import { Slot } from "../protocol";
 import { Server } from "../server";
-import { allTabs, isDirty, openDocumentAt, reveal, textTabsOf, uriOfTab } from "../tabs";
+import { allTabs, isDirty, reveal, textTabsOf, uriOfTab } from "../tabs";
 import { derivedUri, queryOf, SLOT_SCHEME } from "../uris";
 import { ForwardingFileSystem } from "./forwardingFileSystem";
 import { RecentStore } from "./recentStore";
+import { saveIfModified } from "./saveCommands";
 import { Saves } from "./saves";
 
 const OPEN_TEXT = "ctxls.openText";
@@ -74,11 +75,8 @@ export class SlotFileSystem extends ForwardingFileSystem {
   private async saveFirst(live: Uri): Promise<boolean> {
     if (!isDirty(live)) return true;
     const detail = "A slot is saved straight into the file, which lacks your other changes.";
-    if (!(await confirm("Save the context first?", detail, "Save"))) return false;
-    if (live.scheme !== "file") return (await openDocumentAt(live)?.save()) ?? false;
-    const { status, message } = await this.server.execute("ctxls.save", { uri: live.toString() });
-    if (status === "refused" || status === "conflict") throw new Error(message);
-    return true;
+    const isAgreed = await confirm("Save the context first?", detail, "Save");
+    return isAgreed && saveIfModified(this.server, live);
   }
 
   private async open({ uri, entry, part }: Slot): Promise<void> {
