@@ -82,7 +82,6 @@ scenario("a request is held, redacted, edited and stepped, and then all go", asy
   assert.match(text, /jetty/);
   assert.doesNotMatch(text, /harbour-42|ghp_|the boats/);
 
-  await vscode.keyboard.press("Control+End");
   await vscode.select("echo second");
   await vscode.sees(vscode.status, /Request held/);
   await vscode.titleButton("Resume Agent").click();
@@ -90,28 +89,35 @@ scenario("a request is held, redacted, edited and stepped, and then all go", asy
 });
 
 scenario("a stuck conversation leads to its line, and Fix All frees it", async (vscode) => {
-  const failure = { status: 400, message: "messages.1.content.0: this block is not allowed" };
+  const failure = { status: 400, message: "messages.2.content.0: this block is not allowed" };
   const request = await script({ ...bash("echo one"), thinking: "Hm.", hold: true }, failure);
   await runClaudeCode(vscode, "Mend the net.");
+  // Claude Code tries again at once, and the pause holds that request until the fix is made.
+  await vscode.titleButton("Pause Agent").click();
+  await vscode.sees(vscode.status, /Paused/);
   await editor.provider.release();
+  await vscode.sees(vscode.status, /Request held/);
+  await vscode.titleButton("Step").click();
   await vscode.sees(vscode.toasts, /stuck.*not allowed/);
   await vscode.toasts.getByRole("button", { name: "Go to Line" }).click();
+  await vscode.sees(vscode.cursor, /Ln (?!1,)/);
   await vscode.hoverUntil(/provider refused/);
-  await vscode.sees(vscode.status, /Stuck/);
+  await vscode.sees(vscode.status, /Stuck, held/);
   await vscode.run("ctxls: Fix All Problems");
-  await vscode.save();
+  await vscode.becomesDirty();
   await vscode.sees(await contextRow(vscode, "Mend the net"), /stuck/);
-  await vscode.sees(vscode.terminal, /not allowed/);
-  await vscode.run("View: Close All Editors");
-  await editor.provider.script({ text: "Mended.", hold: true });
-  await runClaudeCode(vscode, "Try again.", "--continue");
-  await editor.provider.release();
+  await vscode.titleButton("Resume Agent").click();
   assert.doesNotMatch((await request(3)).text, /Hm\./);
   await vscode.sees(vscode.status, /^(?!.*Stuck).*accepted/);
 });
 
 scenario("a sub-agent lies under the conversation that started it", async (vscode) => {
-  const task = { description: "Survey", prompt: "Survey the quay.", subagent_type: "Explore" };
+  const task = {
+    description: "Survey",
+    prompt: "Survey the quay.",
+    subagent_type: "general-purpose",
+    run_in_background: false,
+  };
   await script({ calls: [{ name: "Agent", arguments: task }], hold: true });
   await runClaudeCode(vscode, "Send a scout.");
   await editor.provider.release();

@@ -29,7 +29,10 @@ scenario("the empty Contexts view offers the demo, and then lists it", async (vs
   await vscode.run("ctxls: Open the Demo Session");
   await vscode.guarded();
   await vscode.errors.first().waitFor();
-  await vscode.sees(vscode.treeRows("Contexts"), /tide-chart.*The tide chart.*\d+% · (pending|over budget)/s);
+  await vscode.sees(
+    vscode.treeRows("Contexts"),
+    /tide-chart.*The tide chart.*\d+% · (pending|over budget)/s,
+  );
 
   await vscode.run("View: Close All Editors");
   await vscode.treeRows("Contexts").filter({ hasText: "The tide chart" }).click();
@@ -37,7 +40,13 @@ scenario("the empty Contexts view offers the demo, and then lists it", async (vs
 });
 
 scenario("commands show only where they apply", async (vscode) => {
-  const everywhere = ["Open the Demo Session", "Restart Server", "Run Agent…", "Run the Demo Agent", "Show Log"];
+  const everywhere = [
+    "Open the Demo Session",
+    "Restart Server",
+    "Run Agent…",
+    "Run the Demo Agent",
+    "Show Log",
+  ];
   await eventually(async () =>
     assert.deepEqual((await vscode.commandsOnOffer()).sort(), everywhere),
   );

@@ -55,13 +55,13 @@ export async function withClaudeCode(editor) {
 export const bash = (command) => ({ calls: [{ name: "Bash", arguments: { command } }] });
 
 /** Through Run Agent. It returns once the conversation has opened. */
-export async function runClaudeCode(vscode, prompt, options = "") {
+export async function runClaudeCode(vscode, prompt) {
   await vscode.run("ctxls: Run Agent…");
   await vscode.sees(vscode.picker, /Claude Code/);
   await vscode.choose("Another Command");
   await vscode.sees(vscode.picker, /as you would type it/);
   const permissions = "--permission-mode default --allowedTools Bash";
-  await vscode.keyboard.insertText(`claude ${permissions} -p '${prompt}' ${options}`);
+  await vscode.keyboard.insertText(`claude ${permissions} -p '${prompt}'`);
   await vscode.keyboard.press("Enter");
   await vscode.activeGroup.locator('.monaco-editor[data-uri^="ctxls:"]').waitFor();
 }

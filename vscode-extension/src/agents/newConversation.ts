@@ -4,24 +4,27 @@ import { Server } from "../server";
 
 const POLL_MILLISECONDS = 700;
 
-async function running(server: Server): Promise<LiveContext[]> {
-  const contexts = await server.request("ctxls/list", {});
-  return contexts.filter(({ canPause, subagent }) => canPause && !subagent);
-}
-
-/** Starts an agent, and gives the conversation of its first request, or nothing if it ends first. */
+/**
+ * Starts an agent, and gives the conversation of its first request, or nothing if it ends without
+ * one. That is the one in its folder which was not running before, and is new or has changed.
+ */
 export async function firstConversation(
   server: Server,
   start: () => { hasEnded(): boolean; folder: string },
 ): Promise<LiveContext | undefined> {
-  const known = new Set((await running(server)).map(({ path }) => path));
+  const list = () => server.request("ctxls/list", {});
+  const before = new Map((await list()).map((context) => [context.path, context]));
   const agent = start();
-  while (!agent.hasEnded()) {
+  const isTheAgents = ({ path, project, subagent, agent: name, modified }: LiveContext) =>
+    project === agent.folder &&
+    name !== null &&
+    !subagent &&
+    !before.get(path)?.canPause &&
+    before.get(path)?.modified !== modified;
+  for (;;) {
+    const hasEnded = agent.hasEnded();
+    const found = (await list()).find(isTheAgents);
+    if (found ?? hasEnded) return found;
     await setTimeout(POLL_MILLISECONDS);
-    const found = (await running(server)).find(
-      ({ path, project }) => !known.has(path) && project === agent.folder,
-    );
-    if (found) return found;
   }
-  return undefined;
 }

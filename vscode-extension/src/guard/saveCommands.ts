@@ -27,7 +27,11 @@ export async function saveIfModified(server: Server, uri: Uri): Promise<boolean>
   return true;
 }
 
-export function registerSaveCommands(server: Server, saves: Saves, active: ActiveContext): Disposable {
+export function registerSaveCommands(
+  server: Server,
+  saves: Saves,
+  active: ActiveContext,
+): Disposable {
   function documentOf(target: Target): TextDocument {
     // While the walkthrough or the map is in front, no text editor is active.
     const uri = target ?? window.activeTextEditor?.document.uri ?? active.require();
