@@ -1,62 +1,85 @@
-"""Finds what earlier versions of a conversation had and this one lacks, and puts it back."""
+"""Puts a deleted turn back where it stood."""
 
-import hashlib
-import json
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.alignment import changes, pairs_around
+from ctxls.core.document import Block
 from ctxls.core.format import PlainMessage
+from ctxls.core.inert import excerpt
 from ctxls.core.lines import with_lf
 from ctxls.core.spans import Edit
-
-
-class Source(NamedTuple):
-    name: str
-    messages: Sequence[PlainMessage]
+from ctxls.core.tokens import size_of
 
 
 class Deleted(NamedTuple):
     id: str
-    message: PlainMessage
+    role: str
+    summary: str
+    size: int
     source: str
-    after: int | None
-    """The block that holds the nearest earlier message which is still there."""
+    runs: Sequence[tuple[int | None, Sequence[Block] | PlainMessage]]
+    """What comes back, with the block that it follows. That is all of its exchange that is gone."""
+    partners: Sequence[int] = ()
+    """The blocks of its exchange that are still there."""
+
+    @classmethod
+    def logged(cls, position: int, message: PlainMessage, after: int | None) -> "Deleted":
+        summary = excerpt(message.texts[0]) if message.texts else "(image)"
+        size = size_of(sum(map(len, message.texts)), len(message.images))
+        return cls(f"a{position}", message.role, summary, size, "the audit log", [(after, message)])
 
 
-def messages_of(snapshot: Snapshot) -> list[PlainMessage]:
-    return [snapshot.message_at(index) for index, _ in snapshot.document.entries()]
-
-
-def find_deleted(snapshot: Snapshot, sources: Iterable[Source]) -> list[Deleted]:
-    """Newest first within each source. A turn that was reworded counts as deleted."""
-    places: dict[str, list[int]] = {}
-    for index, _ in snapshot.document.entries():
-        for key in _keys(snapshot.message_at(index)):
-            places.setdefault(key, []).append(index)
-    found: dict[str, Deleted] = {}
-    for source in sources:
-        after, missing = None, []
-        for message in source.messages:
-            keys = _keys(message)
-            if not all(key in places for key in keys):
-                name = hashlib.sha256(json.dumps(keys).encode()).hexdigest()[:16]
-                missing.append(Deleted(name, message, source.name, after))
-            elif keys and len(places[keys[0]]) == 1:
-                after = places[keys[0]][0]
-        for deleted in reversed(missing):
-            found.setdefault(deleted.id, deleted)
-    return list(found.values())
-
-
-def _keys(message: PlainMessage) -> list[str]:
-    texts = (with_lf(text).strip() for text in message.texts)
-    return [*filter(None, texts), *message.images]
+def describe(snapshot: Snapshot, deleted: Deleted) -> dict[str, object]:
+    return {
+        "id": deleted.id,
+        "role": excerpt(deleted.role),
+        "summary": deleted.summary,
+        "tokens": snapshot.facts.budget.tokens_of(deleted.size),
+        "source": deleted.source,
+    }
 
 
 def bring_back(snapshot: Snapshot, deleted: Deleted) -> list[Edit]:
-    after = -1 if deleted.after is None else deleted.after
-    before = next((index for index, _ in snapshot.document.entries() if index > after), None)
-    known = tuple(image for image in deleted.message.images if image in snapshot.facts.images)
-    message = deleted.message._replace(images=known)
-    return snapshot.format.insert(snapshot.document, before, message)
+    format, document, edits = snapshot.format, snapshot.document, []
+    for after, content in deleted.runs:
+        if after is not None and after not in deleted.partners:
+            # Nothing may come between a call and its results.
+            after = max(format.exchange(document, after))
+        before = next((i for i, _ in document.entries() if after is None or i > after), None)
+        if isinstance(content, PlainMessage):
+            known = tuple(image for image in content.images if image in snapshot.facts.images)
+            edits += format.insert(document, before, content._replace(images=known))
+        else:
+            edits += format.tracker.put_back(document, before, content)
+    return edits
+
+
+def find_in_log(
+    log: Sequence[PlainMessage], seen: Sequence[Sequence[str]]
+) -> Iterator[tuple[PlainMessage, int | None]]:
+    """For each logged message, the position of the item in `seen` that shows most of its lines.
+
+    Lines are compared, since a host may join messages or add their calls to the text.
+    """
+    logged = [(at, line) for at, message in enumerate(log) for line in _lines(_texts(message))]
+    shown = [(at, line) for at, texts in enumerate(seen) for line in _lines(texts)]
+    differences = changes([line for _, line in logged], [line for _, line in shown])
+    matched: Counter[int] = Counter()
+    places = {}
+    for old, new in pairs_around(differences, len(logged)):
+        matched[logged[old][0]] += 1
+        places[logged[old][0]] = shown[new][0]
+    totals = Counter(at for at, _ in logged)
+    for at, message in enumerate(log):
+        yield message, places.get(at) if 2 * matched[at] >= totals[at] else None
+
+
+def _texts(message: PlainMessage) -> list[str]:
+    return [*message.texts, *message.images]
+
+
+def _lines(texts: Sequence[str]) -> Iterator[str]:
+    return filter(None, (line.strip() for text in texts for line in with_lf(text).split("\n")))

@@ -79,13 +79,14 @@ for command in (
     history.diff,
     history.restore,
     history.reapply,
+    history.bring_back,
     forget.forget,
     viewing.list_,
     viewing.rule,
     demo.demo,
     serve,
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    app.command(command.__name__.rstrip("_").replace("_", "-"))(command)
 app.add_typer(session.app, name="session")
 for registered in (*app.registered_commands, *session.app.registered_commands):
     registered.cls = Command

@@ -11,7 +11,6 @@ from ctxls.cli.files import read_version, report_save
 from ctxls.cli.options import Force, LivePath, Output, OutputOption, Prefer
 from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
-from ctxls.formats.structured.document import StructuredDocument
 from ctxls.store import disk
 from ctxls.workspace import saving
 from ctxls.workspace.live_file import LiveFile
@@ -37,17 +36,16 @@ def apply(
     proposal: Annotated[Path, typer.Argument(metavar="PROPOSAL", help="A JSON file.")],
 ) -> None:
     """Apply a `context_edit` proposal to a structured document, all or nothing."""
-    from ctxls.formats.structured.proposal import ProposalRejectedError, apply_proposal
-
     live = LiveFile(path)
     document = live.inspect().document
-    if not isinstance(document, StructuredDocument):
+    if (apply_proposal := live.format.apply_proposal) is None:
         raise CtxlsError(f"{path} is not a structured document: its name does not end in .json.")
     try:
         operations = json.loads(disk.read(proposal)[0])
     except (ValueError, RecursionError) as error:
         raise CtxlsError(f"{proposal} is not JSON: {error}.") from error
     try:
-        report_save(saving.save(live, document, apply_proposal(document, operations)))
-    except ProposalRejectedError as error:
+        proposed = apply_proposal(document, operations)
+    except CtxlsError as error:
         console.refuse(str(error))
+    report_save(saving.save(live, document, proposed))

@@ -11,8 +11,6 @@ from ctxls.cli.options import Output
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
-from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.publication import header_of
 from ctxls.store import disk
 from ctxls.workspace.live_file import FileState, LiveFile
 from ctxls.workspace.saving import SaveResult, save
@@ -30,14 +28,15 @@ def snapshot_with_baselines(
     if not paths:
         return snapshot
     counts: dict[int, int] = {}
-    generation = None
+    generation, tracker = None, live.format.tracker
     for path in paths:
         baseline = read_version(live, path)
-        if isinstance(baseline, StructuredDocument):
-            if (header := header_of(baseline)) is None:
+        if live.format.name == "structured":
+            units, named = tracker.items(baseline), tracker.publication(baseline)
+            if units is None or named is None or named.revision is None:
                 raise CtxlsError(f"The baseline {path} is not a document that a host published.")
-            counts = counts if header.generation == generation else {}
-            counts[header.revision], generation = header.unit_count, header.generation
+            counts = counts if named.generation == generation else {}
+            counts[named.revision], generation = len(units), named.generation
     facts = replace(snapshot.facts, accepted=baseline, trusted=True, unit_counts=counts)
     return replace(snapshot, facts=facts)
 

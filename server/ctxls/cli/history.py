@@ -1,4 +1,4 @@
-"""Commands on earlier versions: `log`, `diff`, `restore` and `reapply`."""
+"""Commands on earlier versions: `log`, `diff`, `restore`, `reapply` and `bring-back`."""
 
 import re
 import sys
@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ctxls.analysis import recovery
 from ctxls.analysis.differences import unified_diff
 from ctxls.cli import console
 from ctxls.cli.files import report_save
@@ -14,7 +15,9 @@ from ctxls.cli.locating import newest_live_file
 from ctxls.cli.options import Force, LivePath, LivePathOrNewest, Output, OutputOption, Prefer
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
-from ctxls.workspace import history
+from ctxls.core.inert import counted
+from ctxls.workspace import history, reapplying, restoring
+from ctxls.workspace.deleted import find_deleted
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.saving import save
 
@@ -23,11 +26,11 @@ Version = Annotated[str | None, typer.Argument(help="A revision's number, or `ac
 
 
 def revision_number(text: str) -> int | None:
-    """None for `accepted`."""
+    """None for `accepted`. `d7` is a draft that a restore replaced."""
     if text.lower() == "accepted":
         return None
     try:
-        return int(text)
+        return -int(text[1:]) if re.fullmatch(r"d\d+", text) else int(text)
     except ValueError:
         raise CtxlsError(f"A revision is a number or `accepted`, not {text}.") from None
 
@@ -54,7 +57,8 @@ def log(path: LivePathOrNewest, output: OutputOption = Output.TEXT) -> None:
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(each.time))
         size = f"≈ {each.tokens:>9,} tokens {each.change:>+10,}"
         doubt = "" if each.accepted else "  (unconfirmed)"
-        console.show(f"{each.revision:>5}  {when}  {each.kind:<8}  {size}{doubt}")
+        name = each.revision if each.revision >= 0 else f"d{-each.revision}"
+        console.show(f"{name:>5}  {when}  {each.kind:<10}  {size}{doubt}")
 
 
 def diff(
@@ -64,7 +68,7 @@ def diff(
     output: OutputOption = Output.TEXT,
 ) -> None:
     """Compare two revisions. By default, the accepted one and the file."""
-    if new is None and not path.exists() and re.fullmatch(r"\d+|accepted", str(path)):
+    if new is None and not path.exists() and re.fullmatch(r"d?\d+|accepted", str(path)):
         path, old, new = newest_live_file(), str(path), old
     live = LiveFile(path)
     file_state = live.inspect()
@@ -73,7 +77,7 @@ def diff(
         if name is None:
             return str(path), file_state.document
         revision, document = history.load_revision(live, revision_number(name))
-        return f"revision {revision.number}", document
+        return history.name_of(revision.number), document
 
     before, after = version(old or "accepted"), version(new)
     if output is Output.JSON:
@@ -94,19 +98,58 @@ def restore(
     path: LivePath,
     revision: Annotated[str, typer.Argument(metavar="N", help="A number from `ctxls log`.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    keep_new: Annotated[
+        bool, typer.Option("--keep-new", help="Keep the turns that the agent has added since.")
+    ] = False,
     force: Force = False,
 ) -> None:
     """Save a revision over the file, after showing what goes."""
     live = LiveFile(path)
     file_state = live.inspect()
     number = history.load_revision(live, revision_number(revision))[0].number
-    draft = history.restored(live, file_state, number)
-    _show_diff((str(path), file_state.document), (f"revision {number}", draft))
+    plan = restoring.plan_restore(live, file_state, number, keep_new=True)
+    newer = counted(plan.kept, f"newer {live.format.noun}")
+    if not keep_new and plan.kept:
+        plan = restoring.plan_restore(live, file_state, number, keep_new=False)
+        console.tell(f"This removes {newer} of the agent's, which --keep-new would keep.")
+    _show_diff((str(path), plan.replaces), (history.name_of(number), plan.draft))
     if not yes and sys.stdin.isatty() and not console.confirm("Restore it?"):
         console.refuse("Nothing was changed.")
-    report_save(save(live, file_state.document, draft, force=force))
+    report_save(restoring.restore(live, number, keep_new=keep_new, shown=plan.replaces, force=force))
 
 
 def reapply(path: LivePath, prefer: Prefer = None) -> None:
-    """Save again the edits that the host overwrote, or dropped at a rejection."""
-    report_save(history.reapply(LiveFile(path), prefer))
+    """Save again the edits that the host overwrote, or dropped at a rejection or a compaction."""
+    report_save(reapplying.reapply(LiveFile(path), prefer))
+
+
+def bring_back(
+    path: LivePath,
+    wanted: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="From the list. Without it, list them.")
+    ] = None,
+    force: Force = False,
+    output: OutputOption = Output.TEXT,
+) -> None:
+    """List deleted turns, or put one back where it stood."""
+    live = LiveFile(path)
+    snapshot = live.snapshot(live.inspect())
+    deleted = find_deleted(live, snapshot)
+    if wanted is None:
+        _list_deleted([recovery.describe(snapshot, each) for each in deleted], output)
+        return
+    chosen = next((each for each in deleted if each.id == wanted), None)
+    if chosen is None:
+        raise CtxlsError(f"Nothing deleted has the ID {wanted}. `ctxls bring-back PATH` lists them.")
+    draft = snapshot.document.with_edits(recovery.bring_back(snapshot, chosen))
+    report_save(save(live, snapshot.document, draft, force=force), output)
+
+
+def _list_deleted(rows: list[dict[str, object]], output: Output) -> None:
+    if output is Output.JSON:
+        console.print_json({"deleted": rows})
+        return
+    if not rows:
+        console.tell("Nothing in the history or the audit log is missing from this context.")
+    for row in rows:
+        console.show("{id:<10}  {role:<10}  ≈ {tokens:>7,} tokens  {summary}".format_map(row))

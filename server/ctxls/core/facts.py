@@ -8,6 +8,7 @@ from ctxls.core.document import AnyDocument
 from ctxls.core.hidden_text import HiddenText
 from ctxls.core.moved_files import MovedFile
 from ctxls.core.pictures import Picture, inspect, picture_size
+from ctxls.core.succession import Succession
 from ctxls.core.tokens import Budget
 
 if TYPE_CHECKING:
@@ -71,3 +72,7 @@ class Facts:
     """Looks up a `Pointer.name`. None if there is no such file."""
     logged_thinking: Callable[[], Mapping[str, Iterable[str]]] = field(default=dict, compare=False)
     """The audit log's thinking, trimmed and with LF, by its first line. Not for a keystroke."""
+    succession: Callable[[AnyDocument, AnyDocument], Succession | None] = field(
+        default=lambda old, new: None, compare=False
+    )
+    """What the ledger knows of two versions in a merge. None leaves it to their texts."""

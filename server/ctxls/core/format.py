@@ -13,6 +13,7 @@ from ctxls.core.lines import with_lf
 from ctxls.core.outline import Part
 from ctxls.core.redaction import Redactions
 from ctxls.core.spans import Edit, Span
+from ctxls.core.tracker import Tracker
 
 DocumentT = TypeVar("DocumentT", bound=AnyDocument)
 FormatName = Literal["text", "structured"]
@@ -126,8 +127,7 @@ class Format(Generic[DocumentT]):
 
     merge: Callable[[DocumentT, DocumentT, DocumentT, Facts, Side], Merge[DocumentT]]
     """Takes base, mine and theirs. Lines that mine left alone keep the bytes of theirs."""
-    restore: Callable[[DocumentT, DocumentT], DocumentT]
-    """Takes an old revision and the current file; says the old content in a form valid now."""
+    tracker: Tracker[DocumentT, Any]
 
     read_part: Callable[[DocumentT, int, Part], str]
     replace_part: Callable[[DocumentT, int, Part, str], list[Edit]]
@@ -158,6 +158,8 @@ class Format(Generic[DocumentT]):
     """The call and then the result, if one of them stands at this offset."""
     provider_findings: Callable[[DocumentT, Facts], Iterable[Finding]] = lambda *_: ()
     """Warnings of what an unknown provider may refuse. Where it is known, `check` has them."""
+    apply_proposal: Callable[[DocumentT, object], DocumentT] | None = None
+    """Takes the arguments of `context_edit`. Raises `CtxlsError` if the host would refuse them."""
     unreadable_reason: str | None = None
     """The host's own name for refusing a file that it cannot read at all."""
     keeps_parts: bool = False

@@ -26,9 +26,13 @@ from ctxls.hosts.clearhead_evidence import (
     is_ahead_of_record,
     is_known,
     is_ours,
+    last_unedited,
+    starts_with,
+    summaries_in,
     took,
 )
-from ctxls.hosts.generations import publication_details, unit_counts
+from ctxls.hosts.dropping import record_drop, record_new_baseline
+from ctxls.hosts.generations import last_publication, publication_details, unit_counts
 from ctxls.hosts.host import ACCEPTED, PENDING, OnDisk, State, SyncStatus
 from ctxls.hosts.outside import OutsideHost
 from ctxls.hosts.pi_files import find_log
@@ -40,6 +44,10 @@ from ctxls.store.records import Outcome, Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
 _PATTERNS = ("clearhead-*/CONTEXT.json", "pi-context-tidy-*/CONTEXT.json")
+_ABSENCE = (
+    "Clearhead deletes it at a compaction or a change of branch, which drops every edit, and "
+    "writes it again at its next request. It is gone for good once the session ends."
+)
 
 
 class ClearheadHost(OutsideHost):
@@ -49,6 +57,7 @@ class ClearheadHost(OutsideHost):
         super().__init__(path, STRUCTURED)
         self.records_every_version = self.owns(path)
         self.name = "Clearhead" if self.owns(path) else self.name
+        self.absence = _ABSENCE if self.owns(path) else ""
         self._last_inode: int | None = None
         self._log_sought_for: int | None = None
 
@@ -118,14 +127,18 @@ class ClearheadHost(OutsideHost):
             is_ahead = not is_known(transaction, document) and not (all_is_seen and baseline)
             self._record(transaction, document, details={"is_ahead": True} if is_ahead else None)
             return
+        cause = None
         if baseline and header.generation == baseline.details["generation"]:
             earlier = as_structured(self._load_accepted(transaction, baseline))
             kind, follows = RevisionKind.APPEND, publication.extends(earlier, document)
+        elif cause := self._cause_of_new_baseline(transaction, document):
+            kind, follows = RevisionKind.RESET, False
+            self._record_new_baseline(transaction, cause)
         else:
             kind, follows = self._judge_candidate(transaction, baseline, document)
         trusted = (follows or saw_it_arrive) and self._was_renamed_here(on_disk.status)
         self._record(
-            transaction, document, kind, accepted=trusted, details=publication_details(header)
+            transaction, document, kind, accepted=trusted, details=publication_details(header, cause)
         )
 
     def _settle(self, transaction: Transaction, disk: AnyDocument | None) -> None:
@@ -161,6 +174,38 @@ class ClearheadHost(OutsideHost):
             return status.st_mtime_ns <= self.path.parent.stat().st_mtime_ns
         return False
 
+    def _cause_of_new_baseline(
+        self, transaction: Transaction, published: StructuredDocument
+    ) -> str | None:
+        """A summary that the file never held before, edited or not, is the host's own doing."""
+        summaries, last = summaries_in(published), last_publication(transaction.revisions())
+        latest, draft = transaction.latest(), transaction.latest_draft()
+        if not summaries or last is None:
+            return None
+        for earlier in (last, latest, draft, last_unedited(transaction)):
+            for content in summaries_in(self.load(transaction, earlier.blocks)) if earlier else ():
+                summaries.pop(content, None)
+        return next(iter(summaries.values()), None)
+
+    def _record_new_baseline(self, transaction: Transaction, cause: str) -> None:
+        last, latest = last_publication(transaction.revisions()), transaction.latest()
+        assert last is not None
+        assert latest is not None
+        draft, pending = transaction.latest_draft(), None if latest == last else latest.blocks
+        if draft and draft.outcome is Outcome.PENDING and draft.revision >= latest.number:
+            pending = draft.blocks
+        record_new_baseline(transaction, cause, last.blocks, pending)
+
+    def _lost_its_edits(
+        self, transaction: Transaction, baseline: Revision, published: StructuredDocument
+    ) -> bool:
+        """Whether what the accepted edits had changed is back as it was."""
+        unedited = last_unedited(transaction)
+        if unedited is None or unedited == baseline:
+            return False
+        original, edited = (self.load(transaction, each.blocks) for each in (unedited, baseline))
+        return starts_with(published, original) and not starts_with(published, edited)
+
     def _judge_candidate(
         self, transaction: Transaction, baseline: Revision | None, published: StructuredDocument
     ) -> tuple[RevisionKind, bool]:
@@ -171,6 +216,10 @@ class ClearheadHost(OutsideHost):
         latest, draft = transaction.latest(), transaction.latest_draft()
         pending = draft if draft and draft.outcome is Outcome.PENDING else None
         if latest is None or (latest == baseline and pending is None):
+            if latest and self._lost_its_edits(transaction, latest, published):
+                reason = "it was deleted, or written while nobody watched"
+                record_drop(transaction, latest.blocks, latest.blocks, Outcome.REJECTED, reason)
+                return RevisionKind.FALLBACK, False
             return RevisionKind.RESET if latest else RevisionKind.OBSERVED, False
         blocks = pending.blocks if pending and pending.revision >= latest.number else latest.blocks
         candidate = as_structured(self.load(transaction, blocks))
@@ -186,7 +235,8 @@ class ClearheadHost(OutsideHost):
             if pending:
                 transaction.settle(pending.id, Outcome.ACCEPTED)
             return RevisionKind.EDIT, is_exact
-        transaction.reject(blocks, origin, report.reason or "its next publication lacks the edit")
+        reason = report.reason or "its next publication lacks the edit"
+        record_drop(transaction, blocks, origin, Outcome.REJECTED, reason)
         return RevisionKind.FALLBACK, False
 
     def _lives_on(

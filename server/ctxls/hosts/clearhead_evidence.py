@@ -4,9 +4,12 @@ from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.formats.structured import STRUCTURED, publication
 from ctxls.formats.structured.document import StructuredDocument
+from ctxls.hosts.dropping import BRANCH, COMPACTION
 from ctxls.hosts.generations import last_publication
-from ctxls.store.records import Revision
+from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
+
+_CAUSES = {"compactionSummary": COMPACTION, "branchSummary": BRANCH}
 
 
 def took(candidate: StructuredDocument, facts: Facts, published: StructuredDocument) -> bool:
@@ -21,6 +24,29 @@ def took(candidate: StructuredDocument, facts: Facts, published: StructuredDocum
 def baseline_of(transaction: Transaction) -> Revision | None:
     """The latest publication on record, unless the file shows that there has been a later one."""
     return None if is_ahead_of_record(transaction) else last_publication(transaction.revisions())
+
+
+def last_unedited(transaction: Transaction) -> Revision | None:
+    """The last publication before the first of the edits that are in force."""
+    found, follows_edit = None, True
+    for revision in transaction.revisions():
+        if "generation" in revision.details:
+            found = revision if follows_edit else found
+            follows_edit = revision.kind is RevisionKind.EDIT
+            if revision.kind in (RevisionKind.FALLBACK, RevisionKind.RESET):
+                break
+    return found
+
+
+def starts_with(document: AnyDocument, start: AnyDocument) -> bool:
+    whole, part = (as_structured(each).unit_columns["content"] for each in (document, start))
+    return whole[: len(part)] == part
+
+
+def summaries_in(document: AnyDocument) -> dict[int, str]:
+    """What each summary was written for, by its content."""
+    units = (unit for unit in as_structured(document).units if 'Summary"' in unit.text)
+    return {unit.content: _CAUSES[unit.entry.role] for unit in units if unit.entry.role in _CAUSES}
 
 
 def is_ahead_of_record(transaction: Transaction) -> bool:

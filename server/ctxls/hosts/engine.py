@@ -30,6 +30,8 @@ STAGED_PROPOSAL = "staged proposal"
 
 class EngineHost(Host):
     name = "engine"
+    is_ours = True
+    absence = "`ctxls restore PATH accepted` makes it again."
 
     def __init__(self, path: Path, format: AnyFormat) -> None:
         self._files = SessionFiles(path.parent)

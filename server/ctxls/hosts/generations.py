@@ -8,11 +8,13 @@ from ctxls.formats.structured.publication import Header
 from ctxls.store.records import Revision
 
 
-def publication_details(header: Header) -> dict[str, Any]:
+def publication_details(header: Header, cause: str | None = None) -> dict[str, Any]:
+    """`cause` says why the conversation was replaced: see `ctxls.hosts.dropping`."""
     return {
         "generation": header.generation,
         "revision": header.revision,
         "units": header.unit_count,
+        **({"cause": cause} if cause else {}),
     }
 
 

@@ -66,6 +66,10 @@ class Description(NamedTuple):
 
 class Host(ABC):
     name: str
+    is_ours = False
+    """It is our engine, whose file we may make again."""
+    absence = ""
+    """What a missing file means with this host."""
 
     def __init__(self, path: Path, format: AnyFormat, ledger: Ledger) -> None:
         self.path = path
@@ -183,6 +187,10 @@ class Host(ABC):
         sync_status = replace(sync_status, lost_draft=lost)
         if draft.outcome is Outcome.PENDING and disk:
             return replace(sync_status, state=State.PENDING, detail=PENDING)
+        if draft.outcome is Outcome.OVERWRITTEN and draft == lost and draft.reason:
+            # A compaction. If no save was waiting for it, the file is still what the host wrote.
+            state = sync_status.state if draft.blocks == draft.base else State.OVERWRITTEN
+            return replace(sync_status, state=state, detail=draft.reason)
         if draft.outcome is Outcome.OVERWRITTEN and draft == lost:
             return replace(sync_status, state=State.OVERWRITTEN, detail=_OVERWRITTEN)
         if (

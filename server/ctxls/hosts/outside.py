@@ -21,6 +21,10 @@ from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
 
+class _RollBackError(Exception):
+    pass
+
+
 class OutsideHost(Host):
     """As it stands, the host of a file that no known agent owns."""
 
@@ -70,15 +74,32 @@ class OutsideHost(Host):
                     self._settle(transaction, document)
             if not self.ledger.exists():
                 return sync_status
+            if on_disk and not record and (found := self._if_recorded(on_disk, sync_status)):
+                return found
             with self.ledger.reading() as transaction:
-                sync_status = self._with_history(transaction, document, sync_status)
-                return self._with_drafts(transaction, document, sync_status)
+                return self._judged(transaction, document, sync_status)
         except CtxlsError as error:
             advice = " `ctxls forget` clears it." if isinstance(error, LedgerError) else ""
             gaps = (*sync_status.facts.gaps, f"{error}{advice}")
             return replace(
                 sync_status, facts=replace(sync_status.facts, gaps=gaps), detail=gaps[-1]
             )
+
+    def _if_recorded(self, on_disk: OnDisk, sync_status: SyncStatus) -> SyncStatus | None:
+        """What a look that is recorded would say. The transaction is rolled back."""
+        found = None
+        with suppress(_RollBackError, LedgerError), self.ledger.writing() as transaction:
+            self._observe(transaction, on_disk)
+            self._settle(transaction, on_disk.document)
+            found = self._judged(transaction, on_disk.document, sync_status)
+            raise _RollBackError
+        return found
+
+    def _judged(
+        self, transaction: Transaction, document: AnyDocument | None, sync_status: SyncStatus
+    ) -> SyncStatus:
+        sync_status = self._with_history(transaction, document, sync_status)
+        return self._with_drafts(transaction, document, sync_status)
 
     def _without_history(self, on_disk: OnDisk | None) -> SyncStatus:
         return SyncStatus(Facts())

@@ -2,18 +2,15 @@
 
 import secrets
 from contextlib import suppress
-from itertools import islice
 
-from ctxls.core.alignment import Change, changes
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
-from ctxls.core.lines import with_lf
 from ctxls.store import pruning
 from ctxls.store.ledger import LedgerError
 from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.recorded import find_publication, find_recorded
 
 _MOST_REMEMBERED = 4
-_MOST_REVISIONS_TRIED = 20
 
 
 class Bases:
@@ -49,37 +46,20 @@ class Bases:
         with suppress(LedgerError), self._live.host.ledger.writing() as transaction:
             transaction.unpin(name)
 
-    def guess(self, document: AnyDocument, on_disk: AnyDocument, name: str) -> AnyDocument:
+    def of_opened(self, document: AnyDocument, name: str) -> AnyDocument | None:
         """The base of a text that an editor has opened, and that is not the file's.
 
-        The editor may have read the file just before the host replaced it, or kept a draft. In
-        doubt, what the text lacks at its end counts as never seen, and not as deleted.
+        The editor may have read the file before the host replaced it, or kept a draft. None if
+        nothing on record says which version that was, so that a save has to ask.
         """
-        versions = [on_disk]
-        with suppress(LedgerError), self._live.host.ledger.reading() as transaction:
-            recent = islice(transaction.revisions(), _MOST_REVISIONS_TRIED)
-            versions += [transaction.document(each.blocks, on_disk) for each in recent]
-        if any(map(document.equals_but_for_line_ends, versions)):
-            return document
+        host = self._live.host
+        with suppress(LedgerError), host.ledger.reading() as transaction:
+            if find_recorded(transaction, document):
+                return document
         if stored := self.find(name):
             return stored
-        nearest = min(reversed(versions), key=lambda version: _distance(version, document))
-        return _without_unseen_end(nearest, document)
-
-
-def _changes(old: AnyDocument, new: AnyDocument) -> list[Change]:
-    before, after = ([with_lf(text).strip() for text in each.texts()] for each in (old, new))
-    return changes(before, after)
-
-
-def _distance(old: AnyDocument, new: AnyDocument) -> int:
-    return sum(c.old_end - c.old_start + c.new_end - c.new_start for c in _changes(old, new))
-
-
-def _without_unseen_end(base: AnyDocument, document: AnyDocument) -> AnyDocument:
-    """A structured document ends in its closing brackets, and its `revision` says what it saw."""
-    for change in _changes(base, document)[-1:]:
-        seen = change.old_start + change.new_end - change.new_start
-        if seen < change.old_end == len(base.blocks) and base.blocks[-1].entry:
-            return base.with_text(base.slice(0, base.starts[seen]))
-    return base
+        if publication := host.format.tracker.publication(document):
+            with suppress(LedgerError), host.ledger.reading() as transaction:
+                if revision := find_publication(transaction, publication):
+                    return host.load(transaction, revision.blocks)
+        return None

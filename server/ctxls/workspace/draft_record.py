@@ -5,15 +5,25 @@ from contextlib import suppress
 from ctxls.core.document import AnyDocument
 from ctxls.hosts.host import Host
 from ctxls.store import pruning
+from ctxls.store.blobs import Manifest
 from ctxls.store.ledger import LedgerError
 from ctxls.store.records import Outcome
+from ctxls.store.transaction import Transaction
+from ctxls.workspace import save_notes
+from ctxls.workspace.lineage import Version
+from ctxls.workspace.recorded import draft_key, replaced_key
+from ctxls.workspace.replay import sources_of
+from ctxls.workspace.tracing import ON_DISK, Trace
+
+REPLACED = "replaced by a restore"
+"""The reason of a draft that the history lists, since no revision holds it."""
 
 
 class DraftRecord:
     """A ledger that cannot be written must not stand between a person and a repair."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, host: Host, restores: int | None = None) -> None:
+        self._host, self._restores = host, restores
         self._id: int | None = None
         self.problem = ""
         """Why the save could not be noted."""
@@ -22,20 +32,56 @@ class DraftRecord:
     def is_kept(self) -> bool:
         return self._id is not None
 
-    def keep(self, current: AnyDocument, merged: AnyDocument) -> None:
+    def keep(
+        self, current: AnyDocument, merged: AnyDocument, submitted: AnyDocument, trace: Trace | None
+    ) -> None:
         try:
             with self._host.writing() as transaction:
-                base, earlier = transaction.store(current), transaction.latest_draft()
+                base = transaction.store(current)
+                replaced = None if self._restores is None else _keep_replaced(transaction, base)
+                earlier = transaction.latest_draft()
                 if earlier and earlier.outcome is Outcome.PENDING and earlier.blocks == base:
                     base = earlier.base
                 draft_id = transaction.add_draft(transaction.store(merged), base, Outcome.PENDING)
+                if trace and (version := trace.lineage.known(merged)):
+                    on_disk = replaced_key(draft_id) if replaced is None else draft_key(replaced)
+                    steps = [(on_disk if key == ON_DISK else key, v) for key, v in trace.steps]
+                    sources = sources_of(version.ids, steps)
+                    save_notes.note_save(transaction, draft_id, sources, self._restores)
+                    steps.append((draft_key(draft_id), version))
+                    _keep_submitted(transaction, trace.lineage.known(submitted), steps)
                 pruning.prune_drafts(transaction)
             self._id = draft_id
         except LedgerError as error:
             self.problem = str(error)
+
+    def keep_unwritten(self, submitted: AnyDocument, trace: Trace | None) -> None:
+        """The file held the edit already. The editor still takes its text as the next base."""
+        if trace and (steps := [step for step in trace.steps if step[0] != ON_DISK]):
+            with suppress(LedgerError), self._host.writing() as transaction:
+                _keep_submitted(transaction, trace.lineage.known(submitted), steps)
 
     def withdraw(self) -> None:
         if self._id is not None:
             with suppress(LedgerError), self._host.writing() as transaction:
                 transaction.remove_draft(self._id)
             self._id = None
+
+
+def _keep_replaced(transaction: Transaction, blocks: Manifest) -> int | None:
+    latest, draft = transaction.latest(), transaction.latest_draft()
+    if latest is None or latest.blocks == blocks:
+        return None
+    if draft and (draft.outcome, draft.blocks) == (Outcome.PENDING, blocks):
+        transaction.settle(draft.id, Outcome.PENDING, REPLACED)
+        return draft.id
+    return transaction.add_draft(blocks, latest.blocks, Outcome.PENDING, REPLACED)
+
+
+def _keep_submitted(
+    transaction: Transaction, submitted: Version | None, steps: list[tuple[str, Version]]
+) -> None:
+    after, saved = steps[-1]
+    if submitted and not submitted.document.equals_but_for_line_ends(saved.document):
+        sources = sources_of(submitted.ids, steps)
+        save_notes.note_submitted(transaction, submitted.document, after, sources)

@@ -47,6 +47,7 @@ class LiveFile:
         self._recent: tuple[bytes, AnyDocument] = (b"", self.format.parse(""))
         self._serials = count()
         self._mutex = threading.RLock()
+        self._is_locked = False
 
     @property
     def format(self) -> AnyFormat:
@@ -62,7 +63,12 @@ class LiveFile:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        with self._mutex, self.host.lock():
+        """The holder may take it again."""
+        with self._mutex, ExitStack() as stack:
+            if not self._is_locked:
+                stack.enter_context(self.host.lock())
+                self._is_locked = True
+                stack.callback(setattr, self, "_is_locked", False)
             yield
 
     def inspect(self, *, record: bool = True) -> FileState:
@@ -73,7 +79,7 @@ class LiveFile:
             # Where the lock cannot be had, as in a read-only folder, a look is still of use.
             with suppress(LockError):
                 if record and self.host.keeps_history():
-                    stack.enter_context(self.host.lock())
+                    stack.enter_context(self.locked())
             return self.inspect_while_locked(record=record)
 
     def inspect_while_locked(self, *, record: bool = True) -> FileState:
@@ -85,6 +91,8 @@ class LiveFile:
             on_disk = OnDisk(self._recent[1], status)
         except disk.UnreadableFileError as error:
             problem = error.with_traceback(None)
+            if isinstance(problem, disk.MissingFileError):
+                problem = disk.MissingFileError(f"{problem} {self.host.absence}".rstrip())
         sync_status = self.host.inspect(on_disk, record=record)
         budget = sync_status.facts.budget
         budget = replace(budget, window=budget.window or self.window)

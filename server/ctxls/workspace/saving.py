@@ -18,6 +18,8 @@ from ctxls.core.format import Merge, Side
 from ctxls.core.limits import MAX_FILE_BYTES
 from ctxls.hosts.host import OnDisk, State
 from ctxls.store import disk, replacing
+from ctxls.store.ledger import LedgerError
+from ctxls.workspace.tracing import Trace
 from ctxls.workspace.blame import blame
 from ctxls.workspace.conflicts import Conflict
 from ctxls.workspace.draft_record import DraftRecord
@@ -49,20 +51,23 @@ def save(
     prefer: Side | None = None,
     shown: str | None = None,
     earlier: Sequence[Change] = (),
+    trace: Trace | None = None,
+    restores: int | None = None,
 ) -> SaveResult:
     """`force` overrides errors and a staged proposal.
 
     `prefer` settles conflicts: all of them, or only those of the conflict whose token is `shown`.
     Without a `base`, every difference from the file is a conflict. `earlier` changes are saved
-    together with the draft.
+    together with the draft. A caller that composed the draft gives the `trace` that knows it,
+    and says which revision it `restores`, if any.
     """
     try:
         if live.path.is_symlink():
             target = live.path.readlink()
             raise RefusedError(f"{live.path} is a symbolic link. Open {target} and save there.")
         with live.locked():
-            record = DraftRecord(live.host)
-            return _Save(live, base, draft, earlier, force, prefer, shown, record).run()
+            record = DraftRecord(live.host, restores)
+            return _Save(live, base, draft, earlier, force, prefer, shown, record, trace).run()
     except RefusedError as refusal:
         return refusal.result
     except CtxlsError as error:
@@ -85,6 +90,7 @@ class _Save:
     prefer: Side | None
     shown: str | None
     record: DraftRecord
+    trace: Trace | None
     gave_way: bool = False
 
     @property
@@ -102,7 +108,7 @@ class _Save:
         file_state = self.live.inspect_while_locked()
         if isinstance(file_state.problem, disk.MissingFileError):
             raise RefusedError(
-                f"{file_state.problem} A file that its host removed is never made again."
+                f"{file_state.problem} A deleted file is never made again by a save."
             )
         current = file_state.document
         if self.base is None:
@@ -111,8 +117,10 @@ class _Save:
             caveat = LOST_EDIT if file_state.sync_status.lost_draft else ""
             return self._result(SaveStatus.UNCHANGED, "Nothing was changed.", file_state, caveat)
         facts = replace(file_state.sync_status.facts, is_linked=False)
+        self.trace = self.trace or self._trace_to(current)
         merged = self._merge(self._changes, current, facts)
         if merged.equals(current):
+            self.record.keep_unwritten(self.draft, self.trace)
             return self._result(
                 SaveStatus.UNCHANGED, "The file already holds this edit.", file_state
             )
@@ -121,6 +129,14 @@ class _Save:
         self._refuse_staged_proposal(current, self.base, facts)
         self._validate(merged, current, facts)
         return self._write(file_state, merged)
+
+    def _trace_to(self, current: AnyDocument) -> Trace | None:
+        """None if nothing has to be merged, or if the texts alone must do."""
+        bases, host = [change.base for change in self._changes], self.live.host
+        if self.earlier or not bases[0].equals_but_for_line_ends(current):
+            with suppress(LedgerError), host.ledger.reading() as transaction:
+                return Trace(host, transaction, current, bases)
+        return None
 
     def _refuse_staged_proposal(
         self, current: AnyDocument, base: AnyDocument, facts: Facts
@@ -158,7 +174,7 @@ class _Save:
     ) -> Merge[AnyDocument]:
         conflicts: tuple[str, ...] = ()
         for base, draft in changes:
-            merge = self.live.format.merge(base, draft, theirs, facts, side)
+            merge = (self.trace or self.live.format).merge(base, draft, theirs, facts, side)
             theirs, conflicts = merge.document, conflicts + merge.conflicts
         return Merge(theirs, conflicts)
 
@@ -189,12 +205,24 @@ class _Save:
             snapshot = Snapshot(self.live.format, merged, facts)
             raise RefusedError(*blame(report.errors, snapshot, self.draft, on_disk), can_force=True)
 
+    def _unverified_fault(self, merged: AnyDocument, facts: Facts) -> str:
+        """Against a file that may be a draft, a fault is no error. The person should still know."""
+        if facts.trusted or self.force:
+            return ""
+        errors = self.live.format.check(merged, replace(facts, trusted=True, is_linked=False)).errors
+        return "".join(
+            f" Warning: if the file was as its host published it, the host will reject this save "
+            f"and drop every edit ({error.rule}). {error.message}"
+            for error in errors[:1]
+        )
+
     def _write(self, before: FileState, merged: AnyDocument) -> SaveResult:
         data = _bytes_of(merged)
         replacing.clear_leftovers(self.live.path)
-        self.record.keep(before.document, merged)
+        self.record.keep(before.document, merged, self.draft, self.trace)
         unrecorded = f" It could not be added to the history. {self.record.problem}"
         caveat = "" if self.record.is_kept else unrecorded
+        caveat += self._unverified_fault(merged, before.sync_status.facts)
         try:
             written = self._put_in_place(before, merged, data)
             disk.sync_directory(self.live.path.parent)
@@ -245,13 +273,14 @@ class _Save:
     ) -> AnyDocument:
         """No look at the file could have shown the displaced text, so the host is told of it."""
         self.record.withdraw()
+        self.trace = None
         facts = self.live.host.inspect(OnDisk(displaced, self.live.path.stat()), record=True).facts
         self._refuse_staged_proposal(displaced, expected, facts)
         # The other writer may have read an earlier attempt, or may never have seen any.
         carried = self._merge([Change(expected, written)], displaced, facts)
         carried = self._merge(self._changes, carried, facts)
         self._validate(carried, displaced, facts)
-        self.record.keep(displaced, carried)
+        self.record.keep(displaced, carried, self.draft, None)
         return carried
 
 

@@ -1,4 +1,4 @@
-"""Clearhead's `CONTEXT.json`. `proposal` is not imported here, since pydantic is slow to load."""
+"""Clearhead's `CONTEXT.json`."""
 
 from ctxls.core.format import Format
 from ctxls.formats.structured import edits
@@ -11,10 +11,17 @@ from ctxls.formats.structured.merging import merge
 from ctxls.formats.structured.parts import parts
 from ctxls.formats.structured.reading import read, sizes
 from ctxls.formats.structured.redacting import redact
-from ctxls.formats.structured.restoring import restore
 from ctxls.formats.structured.rules import RULES, Reason
+from ctxls.formats.structured.tracking import UnitTracker
 
 __all__ = ["STRUCTURED", "StructuredDocument"]
+
+
+def _apply_proposal(document: StructuredDocument, proposal: object) -> StructuredDocument:
+    from ctxls.formats.structured.proposal import apply_proposal  # pydantic is slow to load.
+
+    return apply_proposal(document, proposal)
+
 
 STRUCTURED: Format[StructuredDocument] = Format(
     name="structured",
@@ -27,7 +34,7 @@ STRUCTURED: Format[StructuredDocument] = Format(
     complete=complete,
     highlight=highlight,
     merge=merge,
-    restore=restore,
+    tracker=UnitTracker(),
     read_part=edits.read_part,
     replace_part=edits.replace_part,
     delete=edits.delete,
@@ -38,5 +45,6 @@ STRUCTURED: Format[StructuredDocument] = Format(
     provider_findings=provider_findings,
     sizes=sizes,
     parts=parts,
+    apply_proposal=_apply_proposal,
     unreadable_reason=Reason.UNSUPPORTED_INPUT.value,
 )

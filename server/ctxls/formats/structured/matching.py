@@ -5,11 +5,18 @@ tool calls, and last the same shape between the same neighbours.
 """
 
 import re
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-from ctxls.core.alignment import changes, changes_around, longest_ordered, pairs_around
+from ctxls.core.alignment import changes_around, longest_ordered
+from ctxls.core.succession import (
+    Author,
+    Succession,
+    after_last,
+    pair_after_summary,
+    pair_by_content,
+)
 from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.units import NOTE_SHAPE
 
@@ -18,12 +25,38 @@ _COMPARED_CHARACTERS = 4000
 _MOST_CANDIDATES = 20
 
 
+def follow(old: Sequence[UnitBlock], new: Sequence[UnitBlock], author: Author) -> Succession:
+    """An editor keeps the IDs. Any other author has started a new generation."""
+    if author is Author.EDITOR:
+        return _by_id(old, new)
+    contents = [unit.content for unit in old], [unit.content for unit in new]
+    found = pair_after_summary(*contents) if author is Author.HOST else None
+    if found is None:
+        matching = Matching(old, new)
+        matching.pair_all()
+        found = Succession(matching.pairs, frozenset(matching.unsure))
+    if author is Author.HOST:
+        return found._replace(appended=frozenset(range(len(new))) - set(found.pairs.values()))
+    return found._replace(appended=frozenset(after_last(found.pairs, len(new))))
+
+
+def _by_id(old: Sequence[UnitBlock], new: Sequence[UnitBlock]) -> Succession:
+    """A unit that repeats an ID has no partner."""
+    was, now = (
+        {unit.id: at for at, unit in reversed(list(enumerate(units)))} for units in (old, new)
+    )
+    pairs = {at: now[unit_id] for unit_id, at in was.items() if unit_id in now}
+    added = (at for unit_id, at in now.items() if unit_id not in was and not new[at].is_note)
+    return Succession(pairs, appended=frozenset(added))
+
+
 class Matching:
     """A one-to-one pairing of positions in `old` with positions in `new`, built up in steps."""
 
     def __init__(self, old: Sequence[UnitBlock], new: Sequence[UnitBlock]) -> None:
         self._old, self._new = old, new
         self.pairs: dict[int, int] = {}
+        self.unsure: set[int] = set()
         self._taken: set[int] = set()
 
     def add(self, pairs: Iterable[tuple[int, int]]) -> None:
@@ -32,10 +65,23 @@ class Matching:
                 self.pairs[old] = new
                 self._taken.add(new)
 
-    def pair_equal_content(self) -> None:
+    def pair_all(self, *, new_has_all: bool = False) -> None:
+        """`new_has_all`: every old unit but a note should be there, however unlike its text is."""
         old, new = ([unit.content for unit in units] for units in (self._old, self._new))
-        self.add(pairs_around(changes(old, new), len(old)))
-        self.pairs.update(self.claim(self._unpaired()))
+        in_order = pair_by_content(old, new)
+        self.add(in_order.pairs.items())
+        self.unsure.update(in_order.unsure)
+        if len(self.pairs) == len(old):
+            return
+        moved, counts = self.claim(self._unpaired()), Counter(old + new)
+        self.pairs.update(moved)
+        self.unsure.update(at for at in moved if counts[old[at]] > 2)
+        self._pair_tool_calls()
+        known = set(self.pairs)
+        self._pair_reworded(new_has_all)
+        # With no sure unit after it, a similar one may as well be new activity.
+        last_sure = max((self.pairs[at] for at in known - self.unsure), default=-1)
+        self.unsure.update(at for at in self.pairs.keys() - known if self.pairs[at] > last_sure)
 
     def claim(self, wanted: Iterable[tuple[int, UnitBlock]]) -> dict[int, int]:
         """Takes a free new unit with the content of each one, and gives its position by key."""
@@ -44,7 +90,7 @@ class Matching:
         self._taken.update(found.values())
         return found
 
-    def pair_tool_calls(self) -> None:
+    def _pair_tool_calls(self) -> None:
         """The shape of an exchange holds its call IDs and arguments, so it is as good as a name."""
         free = self._free_by(range(len(self._new)), lambda unit: unit.shape)
         self.add(
@@ -53,8 +99,7 @@ class Matching:
             if len(unit.message_ids) > 1 and free[unit.shape]
         )
 
-    def pair_reworded(self, *, new_has_all: bool = False) -> None:
-        """`new_has_all`: every old unit but a note should be there, however unlike its text is."""
+    def _pair_reworded(self, new_has_all: bool) -> None:
         anchors = longest_ordered(sorted(self.pairs.items()))
         for gap in changes_around(anchors, len(self._old), len(self._new)):
             olds = [at for at in range(gap.old_start, gap.old_end) if at not in self.pairs]

@@ -54,7 +54,7 @@ def _merge(
         return _merge_as_lines(base, mine, target, prefer)
     if not of_generation(base, mine):
         return _merge_without_base(mine, target, facts, prefer)
-    return UnitMerge(base, mine, _caught_up(target, base, facts), prefer).result()
+    return UnitMerge(base, mine, _caught_up(target, base, facts), facts, prefer).result()
 
 
 def _is_current(document: StructuredDocument, accepted: StructuredDocument, facts: Facts) -> bool:
@@ -99,7 +99,7 @@ def _merge_without_base(
     if published:
         seen = published.units[: seen_by(mine, published, facts).likely]
         base = edits.with_units(published, seen)
-        return UnitMerge(base, mine, _caught_up(theirs, mine, facts), prefer).result()
+        return UnitMerge(base, mine, _caught_up(theirs, mine, facts), facts, prefer).result()
     if not _has_faults(mine):
         return Merge(bring_forward(mine, theirs))
     conflict = "the draft has errors that keep it from being carried into the new generation"

@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 from ctxls.core.alignment import common_prefix
+from ctxls.core.facts import Facts
+from ctxls.core.succession import Author, Succession
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.matching import Matching, resembles
+from ctxls.formats.structured.matching import follow, resembles
 
 _Positions = list[int | None]
 
@@ -15,24 +17,53 @@ class Pairing(NamedTuple):
     in_theirs: _Positions
     deleted: list[tuple[int, int]]
     """The positions, in base and in theirs, of the units that only mine has dropped."""
+    unsure: frozenset[int] = frozenset()
+    """The units of base whose partner in theirs is a guess."""
 
 
 def pair_units(
-    base: StructuredDocument, mine: StructuredDocument, theirs: StructuredDocument
+    base: StructuredDocument, mine: StructuredDocument, theirs: StructuredDocument, facts: Facts
 ) -> Pairing:
     in_base = _by_id(mine, base)
-    dropped = sorted(set(range(len(base.units))).difference(in_base))
-    if base.frame.generation == theirs.frame.generation:
-        in_theirs = _within_generation(base, mine, theirs, in_base)
-        left = [(at, theirs.positions.get(base.ids[at])) for at in dropped]
-    elif _starts_with_mine(base, mine, theirs, in_base):
-        in_theirs, left = list(range(len(mine.units))), []
-    else:
-        in_theirs, pairs = _by_content(base, mine, theirs, in_base)
-        left = [(at, pairs.get(at)) for at in dropped]
-    taken = set(in_theirs) if left else set()
-    deleted = [(old, new) for old, new in left if new is not None and new not in taken]
-    return Pairing(in_base, in_theirs, deleted)
+    shares_ids = base.frame.generation == theirs.frame.generation
+    found = facts.succession(base, theirs)
+    if not found and not shares_ids and _starts_with_mine(base, mine, theirs, in_base):
+        return Pairing(in_base, list(range(len(mine.units))), [])
+    found = found or follow(base.units, theirs.units, Author.EDITOR if shares_ids else Author.UNKNOWN)
+    in_theirs = [None if at is None else found.pairs.get(at) for at in in_base]
+    if None in in_base:
+        shared = facts.succession(mine, theirs)
+        known = shared.sure_pairs if shared else {}
+        if shares_ids:
+            by_id = enumerate(_by_id(mine, theirs))
+            known |= {own: at for own, at in by_id if at is not None and not mine.units[own].is_note}
+        taken = set(found.pairs.values())
+        for own, at in known.items():
+            if in_base[own] is None and at not in taken:
+                in_theirs[own] = at
+        _pair_equal_additions(mine, theirs, found, in_base, in_theirs)
+    dropped = sorted(found.pairs.keys() - set(in_base))
+    return Pairing(in_base, in_theirs, [(at, found.pairs[at]) for at in dropped], found.unsure)
+
+
+def _pair_equal_additions(
+    mine: StructuredDocument,
+    theirs: StructuredDocument,
+    found: Succession,
+    in_base: _Positions,
+    in_theirs: _Positions,
+) -> None:
+    """An earlier save of this draft may have put a new note in its place already."""
+    inherited = {*found.pairs.values(), *found.appended, *in_theirs}
+    free = [at for at in range(len(theirs.units)) if at not in inherited]
+    anchors, previous = sorted(at for at in in_theirs if at is not None), -1
+    for own, unit in enumerate(mine.units if free else ()):
+        if in_base[own] is None and in_theirs[own] is None and _is_faultless(mine, own):
+            end = next((at for at in anchors if at > previous), len(theirs.units))
+            here = (at for at in free if previous < at < end and at not in in_theirs)
+            in_theirs[own] = next((a for a in here if theirs.units[a].content == unit.content), None)
+        if (position := in_theirs[own]) is not None:
+            previous = position
 
 
 def _by_id(mine: StructuredDocument, other: StructuredDocument) -> _Positions:
@@ -41,30 +72,6 @@ def _by_id(mine: StructuredDocument, other: StructuredDocument) -> _Positions:
     if len(mine.positions) == len(found):
         return found
     return [at if mine.positions[mine.ids[own]] == own else None for own, at in enumerate(found)]
-
-
-def _within_generation(
-    base: StructuredDocument,
-    mine: StructuredDocument,
-    theirs: StructuredDocument,
-    in_base: _Positions,
-) -> _Positions:
-    """Each side names its new notes by itself, so those are the same only if they say the same."""
-    in_theirs = _by_id(mine, theirs)
-    new_notes = [own for own, at in enumerate(in_base) if at is None and mine.units[own].is_note]
-    if new_notes:
-        their_notes = [
-            at
-            for at, unit in enumerate(theirs.units)
-            if unit.is_note and unit.id not in base.positions
-        ]
-        matching = Matching((), [theirs.units[at] for at in their_notes])
-        found = matching.claim(
-            (own, mine.units[own]) for own in new_notes if _is_faultless(mine, own)
-        )
-        for own in new_notes:
-            in_theirs[own] = their_notes[found[own]] if own in found else None
-    return in_theirs
 
 
 def _is_faultless(mine: StructuredDocument, position: int) -> bool:
@@ -94,26 +101,3 @@ def _starts_with_mine(
     )
 
 
-def _by_content(
-    base: StructuredDocument,
-    mine: StructuredDocument,
-    theirs: StructuredDocument,
-    in_base: _Positions,
-) -> tuple[_Positions, dict[int, int]]:
-    """The positions in theirs of mine's units, and of those of base."""
-    matching = Matching(base.units, theirs.units)
-    matching.pair_equal_content()
-    placed = list(enumerate(zip(mine.units, in_base, strict=True)))
-    unpaired = [
-        (at, unit) for _, (unit, at) in placed if at is not None and at not in matching.pairs
-    ]
-    matching.pairs.update(matching.claim(unpaired))
-    added = matching.claim(
-        (position, unit)
-        for position, (unit, at) in placed
-        if at is None and _is_faultless(mine, position)
-    )
-    matching.pair_tool_calls()
-    matching.pair_reworded()
-    pairs = matching.pairs
-    return [added.get(own) if at is None else pairs.get(at) for own, (_, at) in placed], pairs

@@ -7,11 +7,9 @@ from ctxls.core.format import PlainMessage
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.frame import DOCUMENT_KEYS, FORMAT, OLDER_FORMAT
 from ctxls.formats.structured.json_text.writing import HOST_LAYOUT
-from ctxls.formats.structured.restoring import bring_forward
 
 __all__ = [
     "Header",
-    "bring_forward",
     "could_be_publication",
     "extends",
     "fulfils",

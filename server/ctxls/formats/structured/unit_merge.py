@@ -1,13 +1,12 @@
 """Applies to the units of theirs what mine changed in those of base. All three must be readable.
 
-Mine has the generation of base, so IDs pair those two. They pair base with theirs only within
-one generation; across generations `Matching` does.
+Mine has the generation of base, so IDs pair those two. `pairing` says how base and theirs pair.
 """
 
-from collections import ChainMap, defaultdict
-from collections.abc import Sequence
+from collections import ChainMap
 
-from ctxls.core.alignment import longest_ordered
+from ctxls.core.arranging import Arrangement, find_moves
+from ctxls.core.facts import Facts
 from ctxls.core.format import Merge, Side
 from ctxls.core.inert import excerpt
 from ctxls.core.line_merge import merge_lines
@@ -17,8 +16,12 @@ from ctxls.formats.structured import edits
 from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.pairing import pair_units
-from ctxls.formats.structured.restoring import as_notes
-from ctxls.formats.structured.units import NOTE_ID
+from ctxls.formats.structured.restoring import as_note, saying, words_of
+from ctxls.formats.structured.units import NOTE_ID, NOTE_SHAPE
+
+
+_CHANGED_BY_BOTH = "was changed on both sides"
+_UNSURE = "may be gone: the file has changed too much to tell which unit it is"
 
 
 class UnitMerge:
@@ -27,67 +30,66 @@ class UnitMerge:
         base: StructuredDocument,
         mine: StructuredDocument,
         theirs: StructuredDocument,
+        facts: Facts,
         prefer: Side,
     ) -> None:
         self._base, self._mine, self._theirs, self._prefer = base, mine, theirs, prefer
         self._shares_ids = base.frame.generation == theirs.frame.generation
-        self._pairing = pair_units(base, mine, theirs)
+        self._pairing = pair_units(base, mine, theirs, facts)
         self._note_ids = edits.free_note_ids(ChainMap(mine.positions, theirs.positions))
         self._conflicts: list[str] = []
 
     def result(self) -> Merge[StructuredDocument]:
-        pairing = self._pairing
-        kept: list[UnitBlock | None] = list(self._theirs.units)
+        pairing, order = self._pairing, Arrangement(self._theirs.units)
         for was, now in pairing.deleted:
-            if self._deletes(self._base.units[was], self._theirs.units[now]):
-                kept[now] = None
+            if self._deletes(was, self._theirs.units[now]):
+                order.drop(now)
         moved = self._moved()
-        # What mine added or moved goes after the nearest unit before it that keeps its place.
-        followers: defaultdict[int, list[UnitBlock]] = defaultdict(list)
-        anchor = -1
         for unit, at_base, at_theirs in zip(
             self._mine.units, pairing.in_base, pairing.in_theirs, strict=True
         ):
             old = None if at_base is None else self._base.units[at_base]
             if at_theirs is None:
-                followers[anchor] += self._without_partner(old, unit)
+                order.add(self._without_partner(old, unit))
                 continue
-            merged = self._theirs.units[at_theirs]
-            is_new_to_both = old is None and (unit.is_note or not self._shares_ids)
-            if not is_new_to_both and (old or merged).fingerprint != unit.fingerprint:
+            merged, is_moved = self._theirs.units[at_theirs], at_theirs in moved
+            if old is None and (unit.is_note or not self._shares_ids):
+                merged = self._added_by_both(unit, merged)
+            elif old and at_base in pairing.unsure and (is_moved or old.content != unit.content):
+                if not self._mine_wins(unit, _UNSURE):
+                    is_moved = False
+                elif merged.content in (old.content, unit.content):
+                    merged = self._merge_unit(old, unit, merged)
+                else:
+                    order.add([as_note(unit, self._theirs, self._note_ids)])
+                    continue
+            elif (old or merged).fingerprint != unit.fingerprint:
                 merged = self._merge_unit(old or merged, unit, merged)
-            if at_theirs in moved:
-                followers[anchor].append(merged)
-                kept[at_theirs] = None
+            if is_moved:
+                order.drop(at_theirs)
+                order.add([merged])
             else:
-                kept[at_theirs], anchor = merged, at_theirs
-        units = edits.with_units(self._theirs, _interleave(kept, followers))
-        return Merge(units, tuple(self._conflicts))
+                order.keep(at_theirs, merged)
+        return Merge(edits.with_units(self._theirs, order.items()), tuple(self._conflicts))
 
-    def _deletes(self, old: UnitBlock, theirs: UnitBlock) -> bool:
-        return old.content == theirs.content or self._mine_wins(
-            old, "was deleted here, but changed on disk"
-        )
+    def _deletes(self, position: int, theirs: UnitBlock) -> bool:
+        old = self._base.units[position]
+        is_same = words_of(old) == words_of(theirs)
+        if position in self._pairing.unsure:
+            return self._mine_wins(old, _UNSURE) and is_same
+        return is_same or self._mine_wins(old, "was deleted here, but changed on disk")
 
     def _moved(self) -> set[int]:
         """The positions in theirs of the units that have to move to give mine's order."""
-        shared = [
-            (at_base, at_theirs)
-            for at_base, at_theirs in zip(
-                self._pairing.in_base, self._pairing.in_theirs, strict=True
-            )
-            if at_base is not None and at_theirs is not None
-        ]
-        in_base_order = sorted(shared)
-        if shared == in_base_order:
-            return set()
-        my_order = [at_theirs for _, at_theirs in shared]
-        their_order = sorted(my_order)
-        if their_order not in (my_order, [at_theirs for _, at_theirs in in_base_order]):
+        moved, is_contested = find_moves(self._pairing.in_base, self._pairing.in_theirs)
+        if is_contested:
             self._conflicts.append("the order of the units was changed on both sides")
-            if self._prefer is Side.THEIRS:
-                return set()
-        return set(my_order) - {at for _, at in longest_ordered(list(enumerate(my_order)))}
+        return set() if is_contested and self._prefer is Side.THEIRS else moved
+
+    def _added_by_both(self, mine: UnitBlock, theirs: UnitBlock) -> UnitBlock:
+        if words_of(mine) != words_of(theirs) and self._mine_wins(mine, _CHANGED_BY_BOTH):
+            return saying(theirs, mine, self._theirs, self._note_ids)
+        return theirs
 
     def _merge_unit(self, old: UnitBlock, mine: UnitBlock, theirs: UnitBlock) -> UnitBlock:
         if self._shares_ids:
@@ -96,6 +98,11 @@ class UnitMerge:
             fits = mine.shape == theirs.shape and mine.message_ids == old.message_ids
         if fits:
             return self._merge_texts(old, mine, theirs)
+        if old.structure == mine.structure and NOTE_SHAPE in (old.shape, theirs.shape):
+            # The unit was deleted and brought back as a note, or the host has undone that.
+            is_clean = words_of(theirs) in (words_of(old), words_of(mine))
+            wins = is_clean or self._mine_wins(mine, _CHANGED_BY_BOTH)
+            return saying(theirs, mine, self._theirs, self._note_ids) if wins else theirs
         if self._shares_ids and old.fingerprint == theirs.fingerprint:
             return self._adopted(mine)
         wins = self._mine_wins(mine, "differs from the one on disk in more than its texts")
@@ -111,7 +118,7 @@ class UnitMerge:
             _merge_text(*texts, self._prefer) for texts in zip(olds, mines, theirs_now, strict=True)
         ]
         if not all(is_clean for _, is_clean in merged):
-            self._mine_wins(mine, "was changed on both sides")
+            self._mine_wins(mine, _CHANGED_BY_BOTH)
         return edits.with_texts(theirs, [text for text, _ in merged])
 
     def _without_partner(self, old: UnitBlock | None, mine: UnitBlock) -> list[UnitBlock]:
@@ -125,7 +132,7 @@ class UnitMerge:
         if self._shares_ids:
             return [self._adopted(mine)]
         if old or self._mine_wins(mine, "is not in the host's new generation"):
-            return as_notes(mine, self._theirs, self._note_ids)
+            return [as_note(mine, self._theirs, self._note_ids)]
         return []
 
     def _with_free_id(self, note: UnitBlock) -> UnitBlock:
@@ -155,10 +162,3 @@ def _merge_text(base: str, mine: str, theirs: str, prefer: Side) -> tuple[str, b
     return (mine, True) if base == theirs else merge_lines(base, mine, theirs, prefer)
 
 
-def _interleave(
-    kept: Sequence[UnitBlock | None], followers: dict[int, list[UnitBlock]]
-) -> list[UnitBlock]:
-    units = list(kept)
-    for anchor in sorted(followers, reverse=True):
-        units[anchor + 1 : anchor + 1] = followers[anchor]
-    return [unit for unit in units if unit is not None]

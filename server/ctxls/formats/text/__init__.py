@@ -7,6 +7,7 @@ from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.parts import parts
 from ctxls.formats.text.reading import read_turns
 from ctxls.formats.text.redacting import redact
+from ctxls.formats.text.tracking import TurnTracker
 
 
 def _read(document: TextDocument, facts: Facts) -> list[PlainMessage]:
@@ -24,7 +25,7 @@ TEXT = Format[TextDocument](
     complete=completion.complete,
     highlight=highlighting.highlight,
     merge=merging.merge,
-    restore=lambda old, current: old,
+    tracker=TurnTracker(),
     read_part=editing.read_part,
     replace_part=editing.replace_part,
     delete=editing.delete,

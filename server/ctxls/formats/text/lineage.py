@@ -1,156 +1,193 @@
-"""Works out what became of each turn of a base in a later version.
+"""Works out what became of each turn of one version in the next.
 
-Numbers are only labels, and a host may renumber the file or join its turns. So they break ties
-between equal turns, and otherwise content decides.
+Editors and most hosts leave numbers alone, so a number and its words together name a turn. But a
+host may renumber the file or join its turns, and may give a deleted turn's number to a new one.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import pairwise
 
-from ctxls.core.alignment import (
-    Change,
-    changes,
-    changes_around,
-    differing_middle,
-    longest_ordered,
-    pairs_around,
-)
-from ctxls.formats.text.document import TextDocument
+from ctxls.core.alignment import changes_around, common_prefix, longest_ordered
+from ctxls.core.succession import Author, Succession, after_last, pair_by_content
 from ctxls.formats.text.turn import Turn
 
 _LEAST_SHARED_TEXT = 0.5
+_LONGEST_COUNTED_NUMBER = 15
 
 
-@dataclass
-class Lineage:
-    successors: list[Turn | None]
-    """For each turn of the base: what stands for it now, or None."""
-    changed: set[int] = field(default_factory=set)
-    inserted: dict[int, list[Turn]] = field(default_factory=dict)
-    """New turns, by the index of the base's turn that follows them."""
-    joined: list[tuple[range, Turn]] = field(default_factory=list)
-    """Runs of the base's turns that were merely rendered as one. They count as unchanged."""
-    is_renumbered: bool = False
-    unmatched: int = 0
+def follow(old: Sequence[Turn], new: Sequence[Turn], author: Author) -> Succession:
+    lineage = _Lineage(old, new, author)
+    lineage.pair_labels()
+    if author is Author.HOST:
+        lineage.pair_by(lambda turn: turn.number)
+    elif len(lineage.untouched) < len(old):
+        lineage.pair_the_rest()
+        if _counts_up(new):
+            renumbered = _Lineage(old, new, author)
+            renumbered.pair_the_rest()
+            lineage = min(lineage, renumbered, key=_Lineage.cost)
+    return lineage.result()
 
 
-def trace(base: TextDocument, later: TextDocument, *, may_join: bool) -> Lineage:
-    old, new = base.fingerprints, later.fingerprints
-    by_label = _trace(base.blocks, later.blocks, changes(old, new), may_join)
-    if not by_label.is_renumbered:
-        return by_label
-    by_content = _trace(base.blocks, later.blocks, [differing_middle(old, new)], may_join)
-    return by_content if by_content.unmatched <= by_label.unmatched else by_label
+class _Lineage:
+    def __init__(self, old: Sequence[Turn], new: Sequence[Turn], author: Author) -> None:
+        self._old, self._new, self._author = old, new, author
+        self._pairs: dict[int, int] = {}
+        self._unsure: set[int] = set()
+        self._joined: dict[int, int] = {}
+        self.untouched: set[int] = set()
 
+    def result(self) -> Succession:
+        free = set(range(len(self._new))).difference(self._pairs.values(), self._joined.values())
+        appended = {Author.EDITOR: (), Author.HOST: free}.get(self._author, self._appended())
+        return Succession(self._pairs, frozenset(self._unsure), frozenset(appended))
 
-def _trace(
-    old: Sequence[Turn], new: Sequence[Turn], differences: list[Change], may_join: bool
-) -> Lineage:
-    lineage = Lineage([])
-    copied = 0
-    for change in differences:
-        lineage.successors += new[copied : change.new_start]
-        lineage.successors += [None] * (change.old_end - change.old_start)
-        lineage.changed.update(range(change.old_start, change.old_end))
-        copied = change.new_end
-        passage = _Passage(
-            lineage, old[change.old_start : change.old_end], new[change.new_start : copied]
+    def cost(self) -> int:
+        """How many turns somebody must have changed, deleted or inserted."""
+        same = sum(self._old[i].content == self._new[j].content for i, j in self._pairs.items())
+        known = {*self._pairs.values(), *self._joined.values()}
+        inserted = max(known, default=-1) + 1 - len(known)
+        return len(self._old) - same - len(self._joined) + inserted
+
+    def pair_labels(self) -> None:
+        old, new = ([turn.fingerprint for turn in turns] for turns in (self._old, self._new))
+        self._pairs.update((at, at) for at in range(common_prefix(old, new)))
+        self.pair_by(_name)
+        self.untouched = set(self._pairs)
+
+    def pair_by(
+        self, key: Callable[[Turn], Hashable], fits: Callable[[Turn, Turn], bool] | None = None
+    ) -> None:
+        """Wherever they stand, since a turn may have been moved."""
+        free: defaultdict[Hashable, deque[int]] = defaultdict(deque)
+        for position in sorted(set(range(len(self._new))).difference(self._pairs.values())):
+            free[key(self._new[position])].append(position)
+        for at in sorted(set(range(len(self._old))).difference(self._pairs)):
+            queue = free[key(self._old[at])]
+            if queue and (fits is None or fits(self._old[at], self._new[queue[0]])):
+                self._pairs[at] = queue.popleft()
+
+    def pair_the_rest(self) -> None:
+        if self.untouched or not _counts_up(self._new):
+            self.pair_by(lambda turn: turn.number, _is_reworded)
+        for olds, news in self._gaps():
+            self._pair_equal(olds, news)
+        for olds, news in self._gaps():
+            self._find_joins(olds, news)
+        for olds, news in self._gaps():
+            self._pair_changed(olds, news)
+
+    def _gaps(self) -> Iterator[tuple[list[int], list[int]]]:
+        """The turns that have no partner yet, between those that kept their order."""
+        taken = {*self._pairs.values(), *self._joined.values()}
+        anchors = longest_ordered(sorted(self._pairs.items()))
+        for gap in changes_around(anchors, len(self._old), len(self._new)):
+            olds = range(gap.old_start, gap.old_end)
+            free = [at for at in olds if at not in self._pairs and at not in self._joined]
+            news = [at for at in range(gap.new_start, gap.new_end) if at not in taken]
+            if free and news:
+                yield free, news
+
+    def _pair_equal(self, olds: list[int], news: list[int]) -> None:
+        found = pair_by_content(
+            [self._old[at].content for at in olds], [self._new[at].content for at in news]
         )
-        passage.match(change.old_start, may_join)
-    lineage.successors += new[copied:]
-    return lineage
+        if self.untouched and self._author is Author.EDITOR and not _counts_up(self._new):
+            return  # Among turns that kept their numbers, one with another number is another turn.
+        self._pairs.update((olds[old], news[new]) for old, new in found.pairs.items())
+        self._unsure.update(olds[old] for old in found.unsure)
+
+    def _find_joins(self, olds: list[int], news: list[int]) -> None:
+        if self._author is Author.UNKNOWN:
+            for run, joined in joined_runs(self._old, olds, self._new, news):
+                self._joined.update(dict.fromkeys(run, joined))
+
+    def _pair_changed(self, olds: list[int], news: list[int]) -> None:
+        """Pairs turns that share most of their lines, or else their header."""
+        by_header = {_header(self._new[at]): at for at in news}
+        by_line = {line: at for at in news for line in self._new[at].body.split("\n")}
+        is_lone = len(olds) == len(news) == 1
+        appended, pairs = self._appended(), []
+        for at in olds:
+            turn = self._old[at]
+            namesake = by_header.get(_header(turn))
+            is_plain = namesake is not None and (
+                is_lone or _is_reworded(turn, self._new[namesake])
+            )
+            partner = None if is_plain else _sharing_most_lines(turn, by_line)
+            if partner is not None and self._new[partner].content == turn.content:
+                partner = None  # A twin, which `_pair_equal` has turned down.
+            # Where several turns became fewer, a header may as well be that of their summary.
+            if partner is None and (is_plain or len(olds) <= len(news)):
+                partner = namesake
+            if partner is not None:
+                pairs.append((at, partner))
+                if self._author is Author.UNKNOWN and not is_plain and partner in appended:
+                    self._unsure.add(at)
+        self._pairs.update(longest_ordered(pairs))
+        self._unsure.intersection_update(self._pairs)
+
+    def _appended(self) -> range:
+        """The last turns, as far as they are numbered as a host would have added them."""
+        tail = after_last(self._pairs | self._joined, len(self._new))
+        start, highest = tail.start, 0
+        for position, turn in enumerate(self._new if tail else ()):
+            number = _count(turn)
+            if position >= start and number != highest + 1:
+                start = position + 1
+            highest = max(highest, number or 0)
+        return range(start, tail.stop)
 
 
-@dataclass
-class _Passage:
-    lineage: Lineage
-    old: Sequence[Turn]
-    new: Sequence[Turn]
-
-    def match(self, start: int, may_join: bool) -> None:
-        for gap_start, gap in self._pair(start, _equal_pairs(self.old, self.new)):
-            rests = gap._join(gap_start) if may_join else [(gap_start, gap)]
-            for rest_start, rest in rests:
-                self.lineage.unmatched += len(rest.old) + len(rest.new)
-                for end_start, end in rest._pair(rest_start, _similar_pairs(rest.old, rest.new)):
-                    if end.new:
-                        following = end_start + len(end.old)
-                        self.lineage.inserted.setdefault(following, []).extend(end.new)
-
-    def _pair(self, start: int, pairs: list[tuple[int, int]]) -> Iterator[tuple[int, "_Passage"]]:
-        """Records the pairs, and yields what lies between them."""
-        for old_index, new_index in pairs:
-            before, after = self.old[old_index], self.new[new_index]
-            self.lineage.successors[start + old_index] = after
-            self.lineage.is_renumbered |= before.number != after.number
-            if before.fingerprint == after.fingerprint:
-                self.lineage.changed.discard(start + old_index)
-        for gap in changes_around(pairs, len(self.old), len(self.new)):
-            yield start + gap.old_start, self._part(gap)
-
-    def _part(self, change: Change) -> "_Passage":
-        return _Passage(
-            self.lineage,
-            self.old[change.old_start : change.old_end],
-            self.new[change.new_start : change.new_end],
-        )
-
-    def _join(self, start: int) -> Iterator[tuple[int, "_Passage"]]:
-        """Records the runs that were joined, and yields what lies between them."""
-        old_done = new_done = 0
-        runs = dict(_joinable_runs(self.old)) if self.new else {}
-        for index, turn in enumerate(self.new):
-            run = runs.get(turn.content)
-            if run and run.start >= old_done:
-                yield start + old_done, self._part(Change(old_done, run.start, new_done, index))
-                joined = range(start + run.start, start + run.stop)
-                self.lineage.joined.append((joined, turn))
-                self.lineage.successors[joined.start : joined.stop] = self.old[run.start : run.stop]
-                self.lineage.changed.difference_update(joined)
-                old_done, new_done = run.stop, index + 1
-        yield start + old_done, self._part(Change(old_done, len(self.old), new_done, len(self.new)))
-
-
-def _joinable_runs(turns: Sequence[Turn]) -> Iterator[tuple[int, range]]:
-    """Each run that a host would read as one message, by the content that it would have."""
-    spoken = [index for index, turn in enumerate(turns) if turn.size]
+def joined_runs(
+    old: Sequence[Turn], olds: Sequence[int], new: Sequence[Turn], news: Sequence[int]
+) -> Iterator[tuple[list[int], int]]:
+    """Each run among `olds` that a host rendered as one of `news`, as it reads such a run."""
+    free = {new[at].content: at for at in news}
+    spoken = [at for at in olds if old[at].size]
     first = 0
-    for position in range(1, len(spoken) + 1):
-        role = turns[spoken[first]].resulting_role
-        if position == len(spoken) or turns[spoken[position]].resulting_role != role:
-            if position - first > 1:
-                body = "\n\n".join(turns[index].body for index in spoken[first:position])
-                yield hash((role, body)), range(spoken[first], spoken[position - 1] + 1)
-            first = position
+    for end in range(1, len(spoken) + 1):
+        role = old[spoken[first]].resulting_role
+        if (
+            end == len(spoken)
+            or old[spoken[end]].resulting_role != role
+            or any(turn.size for turn in old[spoken[end - 1] + 1 : spoken[end]])
+        ):
+            content = hash((role, "\n\n".join(old[at].body for at in spoken[first:end])))
+            if end - first > 1 and content in free:
+                yield spoken[first:end], free.pop(content)
+            first = end
 
 
-def _equal_pairs(old: Sequence[Turn], new: Sequence[Turn]) -> list[tuple[int, int]]:
-    """Takes the earliest of equal turns, so that a repeat at the end counts as appended."""
-    old_keys, new_keys = [turn.content for turn in old], [turn.content for turn in new]
-    pairs: list[tuple[int, int]] = []
-    for old_index, _ in pairs_around(changes(old_keys, new_keys), len(old)):
-        earliest = new_keys.index(old_keys[old_index], pairs[-1][1] + 1 if pairs else 0)
-        pairs.append((old_index, earliest))
-    return pairs
+def _name(turn: Turn) -> Hashable:
+    return turn.number, turn.content
 
 
-def _similar_pairs(old: Sequence[Turn], new: Sequence[Turn]) -> list[tuple[int, int]]:
-    """Pairs turns that share most of their lines, or else their header."""
-    if not old or not new:
-        return []
-    by_header = {(turn.number, turn.role): index for index, turn in enumerate(new)}
-    if len(old) == len(new) == 1 and (old[0].number, old[0].role) in by_header:
-        return [(0, 0)]
-    by_line = {line: index for index, turn in enumerate(new) for line in turn.body.split("\n")}
-    pairs = []
-    for index, turn in enumerate(old):
-        shared: Counter[int] = Counter()
-        for line in turn.body.split("\n"):
-            if line in by_line:
-                shared[by_line[line]] += len(line)
-        best = [i for i, n in shared.most_common(1) if n > _LEAST_SHARED_TEXT * len(turn.body)]
-        partner = best[0] if best else by_header.get((turn.number, turn.role))
-        if partner is not None:
-            pairs.append((index, partner))
-    return longest_ordered(pairs)
+def _header(turn: Turn) -> Hashable:
+    return turn.number, turn.role
+
+
+def _count(turn: Turn) -> int | None:
+    number = turn.number
+    return int(number) if number and len(number) <= _LONGEST_COUNTED_NUMBER else None
+
+
+def _counts_up(turns: Sequence[Turn]) -> bool:
+    """As after a renumbering."""
+    numbers = map(_count, turns)
+    return all(low is not None and high == low + 1 for low, high in pairwise(numbers))
+
+
+def _is_reworded(old: Turn, new: Turn) -> bool:
+    lines = dict.fromkeys(new.body.split("\n"), 0)
+    return old.body == new.body or _sharing_most_lines(old, lines) is not None
+
+
+def _sharing_most_lines(turn: Turn, by_line: dict[str, int]) -> int | None:
+    shared: Counter[int] = Counter()
+    for line in turn.body.split("\n"):
+        if line in by_line:
+            shared[by_line[line]] += len(line)
+    least = _LEAST_SHARED_TEXT * len(turn.body)
+    return next((at for at, length in shared.most_common(1) if length > least), None)

@@ -18,11 +18,12 @@ from ctxls.engine.results import Proposed
 from ctxls.formats.structured import STRUCTURED
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.publication import header_of
+from ctxls.hosts.dropping import BRANCH, COMPACTION, record_drop, record_new_baseline
 from ctxls.hosts.engine import STAGED_PROPOSAL, proposal_digest
 from ctxls.hosts.generations import publication_details
 from ctxls.hosts.images import SessionImages, excess_size, images_by_message
 from ctxls.hosts.thinking import record_thinking
-from ctxls.store.records import Revision, RevisionKind
+from ctxls.store.records import Outcome, Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
 
@@ -105,14 +106,21 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
         transaction.state.retracted = failed.position
         return True
 
-    def restart(self, baseline: list[Message] | None) -> None:
+    def replace_conversation(self, operation: str, baseline: list[Message]) -> None:
+        self.restart(self.redacted(baseline), COMPACTION if operation == "compact" else BRANCH)
+
+    def restart(self, baseline: list[Message] | None, cause: str | None = None) -> None:
         self.publisher.finish()
         with self.ledger.writing() as transaction:
             revision = transaction.latest()
             candidate = self.candidate(transaction, revision) if revision else None
             live = candidate.document if candidate else None
-            if revision and candidate and live and candidate.verdict is not Verdict.UNCHANGED:
-                judging.keep_dropped_edit(transaction, revision, live)
+            pending = live if candidate and candidate.verdict is not Verdict.UNCHANGED else None
+            if revision and cause:
+                blocks = transaction.store(pending) if pending else None
+                record_new_baseline(transaction, cause, revision.blocks, blocks)
+            elif revision and pending:
+                judging.keep_dropped_edit(transaction, revision, pending)
             self._calibrate(transaction, revision)
             if baseline is None:
                 texts = activity.normal_input(transaction)
@@ -122,7 +130,8 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
             _unstage(transaction)
             transaction.state.reason = None
             transaction.state.proposed_at = None
-            self._publish(transaction, RevisionKind.RESET, units.extended([], texts), live)
+            new = units.extended([], texts)
+            self._publish(transaction, RevisionKind.RESET, new, live, cause=cause)
         self.publisher.finish()
 
     def _judge_and_publish(self, transaction: Transaction, stops: bool) -> str | None:
@@ -137,6 +146,9 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
         if candidate.problem is None:
             self._go_on(transaction, revision, candidate, was_staged)
         elif not stops:
+            # A file that cannot be read is recorded as an empty one.
+            refused = transaction.store(candidate.document or self.format.parse(""))
+            record_drop(transaction, refused, revision.blocks, Outcome.REJECTED, candidate.reason)
             self._calibrate(transaction, revision)
             self._publish(
                 transaction, RevisionKind.FALLBACK, _normal_units(transaction), candidate.document
@@ -180,6 +192,7 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
         new: list[Unit],
         live: StructuredDocument | None,
         previous: tuple[StructuredDocument, list[Unit]] | None = None,
+        cause: str | None = None,
     ) -> None:
         rest = iter(self.redacted_texts([text for unit in new for text in unit]))
         new = [tuple(islice(rest, len(unit))) for unit in new]
@@ -204,7 +217,7 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
             messages=messages,
             unwritten_size=record_thinking(transaction, number, messages) + image_excess,
             replaces=live,
-            details={**publication_details(header), "audited": transaction.audit_length()},
+            details={**publication_details(header, cause), "audited": transaction.audit_length()},
         )
 
 

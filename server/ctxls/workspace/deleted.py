@@ -1,0 +1,121 @@
+"""Lists what earlier versions of a context had and this one lacks."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from ctxls.analysis.recovery import Deleted, find_in_log
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.errors import CtxlsError
+from ctxls.core.succession import Author
+from ctxls.store.ledger import LedgerError
+from ctxls.store.records import RevisionKind
+from ctxls.store.transaction import Transaction
+from ctxls.workspace.lineage import Lineage, Version
+from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.tracing import Trace
+
+_MOST_EDITS_SEARCHED = 50
+
+
+class _Seen(NamedTuple):
+    key: str
+    version: Version
+    position: int
+
+
+def find_deleted(live: LiveFile, snapshot: Snapshot) -> list[Deleted]:
+    """The latest deletion first. What no recent revision holds is sought in the audit log."""
+    document, base = snapshot.document, snapshot.facts.base or snapshot.document
+    lineage, steps = Lineage(live.format.tracker), []
+    parent, on_disk = None, live.inspect().on_disk
+    with suppress(LedgerError), live.host.ledger.reading() as transaction:
+        start = 0 if live.format.keeps_parts else _start(transaction)
+        file = on_disk.document if on_disk else base
+        trace = Trace(live.host, transaction, file, [base], [(start, "")])
+        lineage, steps = trace.lineage, trace.steps
+        parent = lineage.find(base) or lineage.derive(trace.latest, base, Author.UNKNOWN)
+    parent = parent or lineage.derive(None, base)
+    version = parent if document is base else lineage.derive(parent, document)
+    if version is None:
+        raise CtxlsError("The text has a syntax error. Mend that first.")
+    # The base may hold what was typed, and never saved.
+    steps = [("t", parent), *steps] if parent else steps
+    search = _Search(snapshot, lineage, version, steps)
+    return [*search.in_revisions(), *(() if live.format.keeps_parts else search.in_log(live))]
+
+
+def _start(transaction: Transaction) -> int:
+    edits = (each for each in transaction.revisions() if each.kind is not RevisionKind.APPEND)
+    return next((each.number for each in islice(edits, _MOST_EDITS_SEARCHED, None)), 0)
+
+
+class _Search:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        lineage: Lineage,
+        version: Version,
+        steps: list[tuple[str, Version]],
+    ) -> None:
+        self._snapshot, self._lineage, self._version = snapshot, lineage, version
+        self._first_block = lineage.tracker.first_block
+        self._blocks = {each: self._first_block + at for at, each in enumerate(version.ids)}
+        self._first: dict[int, _Seen] = {}
+        self._last: dict[int, _Seen] = {}
+        self._ages: dict[int, int] = {}
+        for age, (key, step) in enumerate([*steps, ("", version)]):
+            for position, identity in enumerate(step.ids):
+                self._last[identity], self._ages[identity] = _Seen(key, step, position), age
+                if key != "t":
+                    self._first.setdefault(identity, self._last[identity])
+        self._after: dict[int, int | None] = {}
+        """For each item, the nearest block before it that is still there, or its own."""
+        block = None
+        for identity in version.order:
+            self._after[identity] = block = self._blocks.get(identity, block)
+
+    def in_revisions(self) -> Iterator[Deleted]:
+        present = set(self._lineage.as_read(self._version)[0])
+        gone = [each for each in self._version.order if each not in present and each in self._last]
+        for identity in sorted(reversed(gone), key=lambda each: -self._ages[each]):
+            key, version, position = self._last[identity]
+            if entry := (item := version.items[position]).entry:
+                source = f"revision {key[1:]}" if key.startswith("r") else "an earlier edit"
+                name = f"{key.replace(' ', '-')}.{position + 1}"
+                deleted = Deleted(name, entry.role, entry.summary, item.size, source, ())
+                yield self._with_exchange(deleted, identity)
+
+    def _with_exchange(self, deleted: Deleted, identity: int) -> Deleted:
+        _, version, position = self._last[identity]
+        blocks = self._snapshot.format.exchange(version.document, self._first_block + position)
+        members = {version.ids[block - self._first_block] for block in blocks}
+        gone = [i for i in self._after if i in members and i not in self._blocks]
+        runs = [
+            (after, [self._last[i].version.items[self._last[i].position] for i in run])
+            for after, run in groupby(gone, self._after.__getitem__)
+        ]
+        partners = [self._blocks[each] for each in members if each in self._blocks]
+        return deleted._replace(runs=runs, partners=partners)
+
+    def in_log(self, live: LiveFile) -> list[Deleted]:
+        try:
+            log = list(live.host.audit())
+        except CtxlsError:
+            return []
+        ids, shown = list(self._first), []
+        for _, version, position in self._first.values():
+            is_entry = version.items[position].entry is not None
+            snapshot = self._snapshot.of(version.document)
+            message = snapshot.message_at(self._first_block + position) if is_entry else None
+            shown.append([*message.texts, *message.images] if message else [])
+        found: list[Deleted] = []
+        after, published = None, 0
+        for position, (message, place) in enumerate(find_in_log(log, shown), 1):
+            if place is not None:
+                after, published = self._after.get(ids[place], after), len(found)
+            elif message.images or any(map(str.strip, message.texts)):
+                found.append(Deleted.logged(position, message, after))
+        # The last logged messages may not have reached the file yet.
+        return found[:published][::-1]

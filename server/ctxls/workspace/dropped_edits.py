@@ -1,0 +1,99 @@
+"""Says the edits that a rejection or a compaction dropped as one change of what came after it."""
+
+from collections import defaultdict
+from itertools import takewhile
+from typing import NamedTuple
+
+from ctxls.core.document import Block
+from ctxls.core.facts import Facts
+from ctxls.core.format import AnyFormat, Side
+from ctxls.hosts.generations import last_publication
+from ctxls.store.records import Revision, RevisionKind
+from ctxls.workspace.lineage import Lineage, Version
+from ctxls.workspace.recorded import revision_key
+from ctxls.workspace.saving import Change
+from ctxls.workspace.tracing import Trace
+
+
+class DroppedEdits(NamedTuple):
+    change: Change
+    sources: list[Version]
+    """The versions of the file whose edits the change holds."""
+    is_whole: bool
+
+
+def dropped_edits(format: AnyFormat, trace: Trace, drop: Revision) -> DroppedEdits | None:
+    """None if the ledger no longer has what came before `drop`."""
+    before = last_publication(each for each in trace.revisions[::-1] if each.number < drop.number)
+    if before is None or drop.number not in trace.unedited_before:
+        return None
+    first, last = revision_key(before.number), revision_key(drop.number)
+    keys = [key for key, _ in trace.steps]
+    written = takewhile(lambda step: step[0] != last, trace.steps[keys.index(first) + 1 :])
+    edited, sources = _last_valid(format, trace, trace.versions[first], [v for _, v in written])
+    after, unedited = trace.versions[last], trace.unedited_before[drop.number]
+    is_rejection = drop.kind is RevisionKind.FALLBACK
+    draft, is_whole = _carried_over(trace.lineage, edited, unedited, after, is_rejection)
+    return DroppedEdits(Change(after.document, draft.document), sources, is_whole)
+
+
+def _last_valid(
+    format: AnyFormat, trace: Trace, published: Version, written: list[Version]
+) -> tuple[Version, list[Version]]:
+    """The context with every edit, accepted or pending, that the host could have taken."""
+    lineage, facts = trace.lineage, Facts(accepted=published.document)
+    state, sources = published, [published]
+    for version in written:
+        origin = lineage.publications.get(lineage.generation_of(version.document) or "")
+        candidate: Version | None = version
+        if origin and origin is not published:
+            # An editor saved a text of an earlier generation over the file.
+            seen = [(None, item) for item in origin.items[: lineage.seen_count(version)]]
+            base = lineage.tracker.compose(origin.document, seen)
+            merged = trace.merge(base, version.document, state.document, facts, Side.MINE).document
+            candidate = lineage.known(merged)
+        if candidate and not format.check(candidate.document, facts).errors:
+            sources = [published, version] if candidate is version else [*sources, version]
+            state = candidate
+    return state, sources
+
+
+def _carried_over(
+    lineage: Lineage,
+    edited: Version,
+    unedited: dict[int, Block],
+    after: Version,
+    is_rejection: bool,
+) -> tuple[Version, bool]:
+    ids, items = lineage.as_read(edited)
+    found, words = lineage.between(ids, after.ids), lineage.tracker.words
+    said = lineage.between([*unedited], after.ids)
+    # What the edits never knew goes before the next unit that they did know, or else at the end.
+    preceding: defaultdict[int | None, list[int]] = defaultdict(list)
+    known, deleted = set(found.pairs.values()), set(said.sure_pairs.values())
+    following = None
+    for at in reversed(range(len(after.ids))):
+        if at in known:
+            following = at
+        elif at not in deleted:
+            preceding[following].insert(0, at)
+    is_whole = known.issuperset(said.pairs[at] for at in said.unsure)
+    rows: list[tuple[int, Block | None, Block | None]] = []
+    for was, (identity, item) in enumerate(zip(ids, items, strict=True)):
+        is_changed = identity in unedited and words(unedited[identity]) != words(item)
+        if (now := found.pairs.get(was)) is not None:
+            rows += ((after.ids[at], None, after.items[at]) for at in preceding[now])
+            rows.append((after.ids[now], None if was in found.unsure else item, after.items[now]))
+            is_whole = is_whole and not (is_changed and was in found.unsure)
+        elif identity not in unedited or (is_rejection and _may_be_note(item)):
+            rows.append((identity, item, None))
+        else:
+            is_whole = is_whole and not is_changed
+    rows += ((after.ids[at], None, after.items[at]) for at in preceding[None])
+    draft = lineage.tracker.compose(after.document, [row[1:] for row in rows])
+    return lineage.add(after, draft, [row[0] for row in rows]), is_whole
+
+
+def _may_be_note(item: Block) -> bool:
+    """A note that was accepted before the record began looks like any custom message."""
+    return item.entry is not None and item.entry.role == "custom"

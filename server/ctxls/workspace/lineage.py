@@ -1,0 +1,204 @@
+"""Gives each turn or unit an identity that lasts through the versions of a file.
+
+An identity is a number that means something within one `Lineage` only. Where two versions leave
+it uncertain whether an item is an earlier one, it gets a new identity that is a *guess* at the old.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, takewhile
+
+from ctxls.core.document import AnyDocument, Block
+from ctxls.core.succession import Author, Succession
+from ctxls.core.tracker import AnyTracker, Publication
+
+Known = list[int | None]
+"""For each item of a new version, its identity if it has one already."""
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    document: AnyDocument
+    items: Sequence[Block]
+    ids: Sequence[int]
+    order: Sequence[int]
+    """`ids`, with each item that was deleted on the way here in the place where it stood."""
+    next_id: int
+    """What was first seen after this version has this identity or a higher one."""
+
+
+class Lineage:
+    def __init__(self, tracker: AnyTracker) -> None:
+        self.tracker = tracker
+        self.by_agent: set[int] = set()
+        self.publications: dict[str, Version] = {}
+        """The latest of each generation."""
+        self.unit_counts: dict[Publication, int] = {}
+        self._next_id = 0
+        self._guesses: dict[int, int] = {}
+        self._last_states: dict[int, Block] = {}
+        self._versions: dict[int, Version] = {}
+
+    def new_id(self) -> int:
+        self._next_id += 1
+        return self._next_id - 1
+
+    def ancestry(self, identity: int) -> Iterator[int]:
+        """It, what it is a guess at, and so on."""
+        yield identity
+        while identity in self._guesses:
+            yield (identity := self._guesses[identity])
+
+    def generation_of(self, document: AnyDocument) -> str | None:
+        publication = self.tracker.publication(document)
+        return publication.generation if publication else None
+
+    def register(self, document: AnyDocument, version: Version) -> Version:
+        """Declares that another copy of a text is this version."""
+        same = replace(version, document=document, items=self.tracker.items(document) or ())
+        self._versions[id(document)] = same
+        return same
+
+    def known(self, document: AnyDocument) -> Version | None:
+        """The version that this very object is."""
+        return self._versions.get(id(document))
+
+    def find(self, document: AnyDocument) -> Version | None:
+        """Failing `known`, what its binding IDs make of it."""
+        if found := self.known(document):
+            return found
+        published = self.publications.get(self.generation_of(document) or "")
+        return self.derive(published, document) if published else None
+
+    def derive(
+        self, parent: Version | None, document: AnyDocument, author: Author = Author.EDITOR
+    ) -> Version | None:
+        """None if the document is too broken to have items."""
+        if self.tracker.items(document) is None:
+            return None
+        return self.add(parent, document, *self.match(parent, document, author))
+
+    def match(
+        self, parent: Version | None, document: AnyDocument, author: Author
+    ) -> tuple[Known, Collection[int]]:
+        """Also gives the positions of what the agent added."""
+        items = self.tracker.items(document) or ()
+        if parent is None:
+            return [None] * len(items), range(len(items))
+        generation = self.generation_of(document)
+        if generation is None:
+            return self.match_items(parent.ids, parent.items, items, author)
+        peers = [parent] if self.generation_of(parent.document) == generation else []
+        peers += [self.publications[generation]] if generation in self.publications else []
+        if not peers:
+            author = Author.UNKNOWN if author is Author.EDITOR else author
+            return self.match_items(*self.as_read(parent), items, author)
+        ids = [identity for peer in peers for identity in peer.ids]
+        units = [item for peer in peers for item in peer.items]
+        return self.match_items(ids, units, items, Author.EDITOR)
+
+    def match_items(
+        self, ids: Sequence[int], old: Sequence[Block], new: Sequence[Block], author: Author
+    ) -> tuple[Known, Collection[int]]:
+        found = self.tracker.follow(old, new, author)
+        known: Known = [None] * len(new)
+        for was, now in found.pairs.items():
+            known[now] = ids[was]
+            if was in found.unsure and author is not Author.EDITOR:
+                known[now] = guess = self.new_id()
+                self._guesses[guess] = ids[was]
+        return known, found.appended
+
+    def seen_count(self, version: Version) -> int | None:
+        """How many units the publication had that this version names."""
+        publication = self.tracker.publication(version.document)
+        return self.unit_counts.get(publication) if publication else None
+
+    def as_read(self, version: Version) -> tuple[list[int], list[Block]]:
+        """With the units that the host puts back, since the writer never saw them."""
+        ids, items, listed = list(version.ids), list(version.items), set(version.ids)
+        published = self.publications.get(self.generation_of(version.document) or "")
+        if published and (seen := self.seen_count(version)) is not None:
+            for identity, item in zip(published.ids[seen:], published.items[seen:], strict=True):
+                if identity not in listed:
+                    ids.append(identity)
+                    items.append(item)
+        return ids, items
+
+    def add(
+        self,
+        parent: Version | None,
+        document: AnyDocument,
+        known: Sequence[int | None],
+        appended: Collection[int] = (),
+        *,
+        agent_revives: bool = False,
+    ) -> Version:
+        """`agent_revives`: what the agent added may be something that it had taken out."""
+        items, found = self.tracker.items(document) or (), list(known)
+        if parent and None in found:
+            self._revive(parent, document, found, () if agent_revives else appended)
+        ids = [self.new_id() if identity is None else identity for identity in found]
+        self.by_agent.update(ids[at] for at in appended if found[at] is None)
+        if parent:
+            self._last_states.update(zip(parent.ids, parent.items, strict=True))
+        order = self._ordered(parent.order, ids) if parent else ids
+        self._versions[id(document)] = version = Version(document, items, ids, order, self._next_id)
+        return version
+
+    def _revive(
+        self, parent: Version, document: AnyDocument, known: Known, skipped: Collection[int]
+    ) -> None:
+        """Gives a deleted item that was put back its old identity."""
+        deleted = set(parent.order).difference(parent.ids, known) & self._last_states.keys()
+        if not deleted:
+            return
+        items, tracker, present = self.tracker.items(document) or (), self.tracker, set(known)
+        places = {identity: at + 1 for at, identity in enumerate(parent.order)}
+        by_label = defaultdict(list)
+        for identity in sorted(deleted, reverse=True):
+            by_label[tracker.label(self._last_states[identity])].append(identity)
+        by_label.pop(None, None)
+        start = 0
+        for at, item in enumerate(items):
+            if known[at] is None and at not in skipped:
+                here = takewhile(lambda each: each not in present, parent.order[start:])
+                for old in chain(here, by_label[tracker.label(item)]):
+                    if old in deleted and tracker.is_put_back(self._last_states[old], item, document):
+                        known[at] = old
+                        deleted.remove(old)
+                        break
+            if (identity_now := known[at]) in places and identity_now is not None:
+                start = places[identity_now]
+
+    def _ordered(self, earlier: Sequence[int], ids: Sequence[int]) -> list[int]:
+        heirs = {ancestor: identity for identity in ids for ancestor in self.ancestry(identity)}
+        followers: defaultdict[int | None, list[int]] = defaultdict(list)
+        anchor = None
+        for identity in earlier:
+            if identity in heirs:
+                anchor = heirs[identity]
+            else:
+                followers[anchor].append(identity)
+        rest = (each for identity in ids for each in (identity, *followers.get(identity, ())))
+        return [*followers[None], *rest]
+
+    def succession(self, old: AnyDocument, new: AnyDocument) -> Succession | None:
+        before, after = self.find(old), self.find(new)
+        return self.between(before.ids, after.ids) if before and after else None
+
+    def between(self, old: Sequence[int], new: Sequence[int]) -> Succession:
+        positions = {identity: at for at, identity in enumerate(old)}
+        pairs = {positions[each]: at for at, each in enumerate(new) if each in positions}
+        unsure, appended = set(), set()
+        for at, identity in enumerate(new):
+            if identity not in positions:
+                ancestry = list(self.ancestry(identity))
+                was = next((positions[each] for each in ancestry if each in positions), None)
+                if was is not None and was not in pairs:
+                    pairs[was] = at
+                    unsure.add(was)
+                elif ancestry[-1] in self.by_agent:
+                    appended.add(at)
+        return Succession(pairs, frozenset(unsure), frozenset(appended))

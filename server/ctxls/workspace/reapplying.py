@@ -1,0 +1,100 @@
+"""Saves again the changes that a host wrote over, or dropped with all edits.
+
+What comes back is each change, never an old text as a whole. So the agent's newer turns, later
+edits and a compaction's summary stay as they are.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from ctxls.core.errors import CtxlsError
+from ctxls.core.facts import Facts
+from ctxls.core.format import Side
+from ctxls.store.ledger import LedgerError
+from ctxls.store.records import Draft, Outcome, Revision, RevisionKind
+from ctxls.store.transaction import Transaction
+from ctxls.workspace.dropped_edits import dropped_edits
+from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.recorded import draft_key, replaced_key, revision_key
+from ctxls.workspace.saving import LOST_EDIT, Change, SaveResult, save
+from ctxls.workspace.tracing import Trace
+
+_LEFT_OUT = " Part of the lost edits is left out: it has an error, or what it changed is gone."
+
+_Loss = tuple[Draft, Revision | None]
+"""A draft, and the revision that dropped every edit along with it."""
+
+
+def reapply(live: LiveFile, prefer: Side | None = None) -> SaveResult:
+    with live.locked():
+        on_disk = live.inspect().document
+        losses: list[_Loss] = []
+        if live.host.ledger.exists():
+            with live.host.ledger.reading() as transaction:
+                if losses := list(_losses(transaction)):
+                    start = _first_revision(transaction, losses[0][0])
+                    trace = Trace(live.host, transaction, on_disk, (), [(start, "")])
+                    changes, is_whole = _lost_changes(live, transaction, trace, losses)
+        if not losses:
+            raise CtxlsError(f"No edit of {live.path} is known to have been lost.")
+        *earlier, last = changes or [Change(on_disk, on_disk)]
+        result = save(live, *last, prefer=prefer, earlier=earlier, trace=trace)
+        if not result.succeeded:
+            return result
+        with suppress(LedgerError), live.host.ledger.writing() as transaction:
+            for draft, _ in losses:
+                transaction.settle(draft.id, Outcome.SUPERSEDED)
+        message = result.message.replace(LOST_EDIT, "") + ("" if is_whole else _LEFT_OUT)
+        return replace(result, message=message, file_state=live.inspect())
+
+
+def _losses(transaction: Transaction) -> Iterator[_Loss]:
+    """Oldest first."""
+    lost = [d for d in transaction.drafts() if d.outcome in (Outcome.REJECTED, Outcome.OVERWRITTEN)]
+    publications = [r for r in transaction.revisions() if "generation" in r.details] if lost else []
+    for draft in reversed(lost):
+        following = next((r for r in reversed(publications) if r.number > draft.revision), None)
+        if following and (following.kind is RevisionKind.FALLBACK or "cause" in following.details):
+            yield draft, following
+        elif draft.outcome is Outcome.OVERWRITTEN:
+            yield draft, None
+
+
+def _first_revision(transaction: Transaction, draft: Draft) -> int:
+    """Saves in a row share a base, and an outside host's ledger has a revision for each."""
+    return min(each.revision for each in transaction.drafts() if each.base == draft.base)
+
+
+def _lost_changes(
+    live: LiveFile, transaction: Transaction, trace: Trace, losses: list[_Loss]
+) -> tuple[list[Change], bool]:
+    """Also says whether nothing had to be left out."""
+    changes: list[tuple[int, Change]] = []
+    is_whole = True
+    for position, (draft, drop) in enumerate(losses):
+        saved, base = (trace.versions.get(key(draft.id)) for key in (draft_key, replaced_key))
+        found = dropped_edits(live.format, trace, drop) if drop else None
+        is_included = found is not None and saved in found.sources
+        if draft.outcome is Outcome.OVERWRITTEN and not is_included:
+            if saved and base:
+                change = Change(base.document, saved.document)
+            else:
+                texts = (draft.base, draft.blocks)
+                change = Change(*(live.host.load(transaction, each) for each in texts))
+            changes.append((draft.revision, change))
+        elif not is_included and transaction.text(draft.blocks).strip():
+            is_whole = False
+        if drop and found and all(later != drop for _, later in losses[position + 1 :]):
+            changes.append((drop.number, found.change))
+            is_whole = is_whole and found.is_whole
+    compaction = next((each for each in reversed(trace.revisions) if "cause" in each.details), None)
+    compacted = trace.versions.get(revision_key(compaction.number)) if compaction else None
+    if compaction is None or compacted is None:
+        return [change for _, change in changes], is_whole
+    carried, facts = compacted.document, Facts(accepted=compacted.document)
+    for _, change in (each for each in changes if each[0] < compaction.number):
+        merge = trace.merge(*change, carried, facts, Side.THEIRS)
+        carried, is_whole = merge.document, is_whole and not merge.conflicts
+    later = (change for number, change in changes if number >= compaction.number)
+    return [Change(compacted.document, carried), *later], is_whole

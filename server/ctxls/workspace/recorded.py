@@ -1,0 +1,83 @@
+"""Finds a text among the versions that a ledger holds. Each has a key, such as `r12` or `d7`."""
+
+from collections.abc import Iterator
+from functools import cache
+from heapq import merge
+from typing import NamedTuple
+
+from ctxls.core.document import AnyDocument
+from ctxls.core.lines import BOM, with_lf
+from ctxls.core.tracker import Publication
+from ctxls.store.blobs import Manifest, load_text, unpack
+from ctxls.store.records import Revision
+from ctxls.store.transaction import Transaction
+from ctxls.workspace import save_notes
+
+
+class Recorded(NamedTuple):
+    revision: int
+    """The latest revision at the time."""
+    key: str
+    blocks: Manifest
+
+
+def revision_key(number: int) -> str:
+    return f"r{number}"
+
+
+def draft_key(draft: int) -> str:
+    return f"d{draft}"
+
+
+def replaced_key(draft: int) -> str:
+    """What the file held before that save."""
+    return f"b{draft}"
+
+
+def candidate_key(number: int) -> str:
+    """What the file held when the engine published that revision."""
+    return f"c{number}"
+
+
+def find_recorded(transaction: Transaction, document: AnyDocument) -> Recorded | None:
+    """The latest version with this text. An editor may have changed its line ends and its BOM."""
+    wanted = [_digest(text) for text in document.texts()]
+    digest_of = cache(lambda blob: _digest(load_text(transaction.connection, blob)))
+
+    def is_equal(recorded: Recorded) -> bool:
+        blobs = unpack(recorded.blocks)
+        pairs = zip(reversed(blobs), reversed(wanted), strict=True)
+        return len(blobs) == len(wanted) and all(digest_of(blob) == each for blob, each in pairs)
+
+    return next(filter(is_equal, _all_versions(transaction)), None)
+
+
+def find_publication(transaction: Transaction, publication: Publication) -> Revision | None:
+    def is_named(revision: Revision) -> bool:
+        return (revision.details.get("generation"), revision.details.get("revision")) == publication
+
+    return next(filter(is_named, transaction.revisions()), None)
+
+
+def _digest(text: str) -> int:
+    return hash(with_lf(text).removeprefix(BOM))
+
+
+def _all_versions(transaction: Transaction) -> Iterator[Recorded]:
+    """Newest first, and then those that other editors wrote."""
+    submitted = (
+        Recorded(each.revision, each.pin, blocks)
+        for each in reversed(save_notes.submitted_drafts(transaction))
+        if (blocks := transaction.pinned(each.pin))
+    )
+    drafts = list(transaction.drafts())
+    yield from merge(
+        submitted,
+        (Recorded(each.revision, draft_key(each.id), each.blocks) for each in drafts),
+        (Recorded(r.number, revision_key(r.number), r.blocks) for r in transaction.revisions()),
+        key=lambda recorded: -recorded.revision,
+    )
+    yield from (Recorded(each.revision, replaced_key(each.id), each.base) for each in drafts)
+    for revision in transaction.revisions():
+        if revision.replaces:
+            yield Recorded(revision.number - 1, candidate_key(revision.number), revision.replaces)

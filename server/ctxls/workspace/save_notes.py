@@ -1,0 +1,92 @@
+"""What a guarded save knew of its turns, which their text would not tell later.
+
+The notes are settings, so a release that does not know them can share the ledger. They only add
+evidence: one that is missing or damaged is passed over.
+"""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from ctxls.core.document import AnyDocument
+from ctxls.store.pruning import MAX_DRAFTS
+from ctxls.store.transaction import Transaction
+
+Source = tuple[str, int]
+"""The key of a recorded version, and a position in it."""
+Sources = list[Source | None]
+"""For each item of a version, the same item in an earlier one. None for a new item."""
+
+_Run = tuple[str | None, int, int]
+
+
+class SaveNote(NamedTuple):
+    draft: int
+    runs: list[_Run]
+    restores: int | None
+
+
+class Submitted(NamedTuple):
+    """An editor's text that was merged, and so never stood in the file. It is the next base."""
+
+    pin: str
+    revision: int
+    after: str
+    """The key of the version that the file had after the save."""
+    runs: list[_Run]
+
+
+def save_notes(transaction: Transaction) -> list[SaveNote]:
+    with suppress(TypeError, ValueError):
+        return [
+            SaveNote(int(draft), _checked(runs), None if restores is None else int(restores))
+            for draft, runs, restores in transaction.setting("save_notes", [])
+        ]
+    return []
+
+
+def submitted_drafts(transaction: Transaction) -> list[Submitted]:
+    with suppress(TypeError, ValueError):
+        return [
+            Submitted(str(pin), int(revision), str(after), _checked(runs))
+            for pin, revision, after, runs in transaction.setting("submitted_drafts", [])
+        ]
+    return []
+
+
+def note_save(transaction: Transaction, draft: int, sources: Sources, restores: int | None) -> None:
+    notes = [*save_notes(transaction), SaveNote(draft, _runs(sources), restores)]
+    transaction.set(save_notes=notes[-MAX_DRAFTS:])
+
+
+def note_submitted(
+    transaction: Transaction, document: AnyDocument, after: str, sources: Sources
+) -> None:
+    latest, pin = transaction.latest(), f"submitted {secrets.token_hex(8)}"
+    transaction.pin(pin, transaction.store(document))
+    new = Submitted(pin, latest.number if latest else 0, after, _runs(sources))
+    notes = [*submitted_drafts(transaction), new]
+    for old in notes[:-MAX_DRAFTS]:
+        transaction.unpin(old.pin)
+    transaction.set(submitted_drafts=notes[-MAX_DRAFTS:])
+
+
+def sources_in(runs: Iterable[_Run]) -> Iterator[Source | None]:
+    for key, start, length in runs:
+        yield from (None if key is None else (key, at) for at in range(start, start + length))
+
+
+def _runs(sources: Sources) -> list[_Run]:
+    runs: list[_Run] = []
+    for source in sources:
+        key, at = source or (None, 0)
+        if runs and runs[-1][0] == key and (key is None or runs[-1][1] + runs[-1][2] == at):
+            runs[-1] = (key, runs[-1][1], runs[-1][2] + 1)
+        else:
+            runs.append((key, at, 1))
+    return runs
+
+
+def _checked(runs: Iterable[_Run]) -> list[_Run]:
+    return [(key and str(key), int(start), int(length)) for key, start, length in runs]

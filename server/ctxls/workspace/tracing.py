@@ -1,0 +1,111 @@
+"""Merges with the ledger's knowledge of which turn is which."""
+
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+
+from ctxls.core.document import AnyDocument
+from ctxls.core.facts import Facts
+from ctxls.core.format import Merge, Side
+from ctxls.core.succession import Author
+from ctxls.hosts.host import Host
+from ctxls.store.transaction import Transaction
+from ctxls.workspace.lineage import Version
+from ctxls.workspace.recorded import Recorded, find_publication, find_recorded, revision_key
+from ctxls.workspace.replay import Replay
+
+ON_DISK = "on disk"
+"""The key of the file's text, if the ledger does not hold it."""
+
+
+class Trace(Replay):
+    """A replay that ends at the file, and starts early enough to know each of `bases`."""
+
+    def __init__(
+        self,
+        host: Host,
+        transaction: Transaction,
+        on_disk: AnyDocument,
+        bases: Sequence[AnyDocument] = (),
+        wanted: Iterable[tuple[int, str]] = (),
+    ) -> None:
+        """`wanted` are the revision and the key of further versions."""
+        self._format = host.format
+        others = [base for base in bases if not base.equals_but_for_line_ends(on_disk)]
+        found = [(base, find_recorded(transaction, base)) for base in others]
+        places = [*wanted, *(self._place(transaction, *each) for each in found)]
+        latest = transaction.latest()
+        start = min([latest.number if latest else 0, *(each[0] for each in places if each)])
+        super().__init__(host, transaction, start, {each[1] for each in places if each})
+        self.current = self._add_file(on_disk)
+        for base in bases:
+            if self.current and base not in others:
+                self.lineage.register(base, self.current)
+        for base, recorded in found:
+            if recorded and recorded.key in self.versions:
+                self.lineage.register(base, self.versions[recorded.key])
+
+    def _place(
+        self, transaction: Transaction, base: AnyDocument, recorded: Recorded | None
+    ) -> tuple[int, str] | None:
+        if recorded:
+            return recorded.revision, recorded.key
+        publication = self._format.tracker.publication(base)
+        revision = find_publication(transaction, publication) if publication else None
+        return (revision.number, revision_key(revision.number)) if revision else None
+
+    def _add_file(self, document: AnyDocument) -> Version | None:
+        if known := self.recent_version(document):
+            version: Version | None = self.lineage.register(document, known)
+        else:
+            author = Author.UNKNOWN if self.is_observed else Author.EDITOR
+            version = self.lineage.derive(self.latest, document, author)
+        if version and (known is None or known is not self.latest):
+            self.steps.append((ON_DISK, version))
+        return version
+
+    def merge(
+        self, base: AnyDocument, mine: AnyDocument, theirs: AnyDocument, facts: Facts, prefer: Side
+    ) -> Merge[AnyDocument]:
+        """The result becomes a known version too, unless the base is not on record."""
+        lineage = self.lineage
+        if (old := lineage.find(base)) is None:
+            return self._format.merge(base, mine, theirs, facts, prefer)
+        own = lineage.known(mine) or lineage.derive(old, mine)
+        other = lineage.find(theirs) or lineage.derive(self.latest, theirs, Author.UNKNOWN)
+        facts = replace(facts, succession=lineage.succession)
+        merge = self._format.merge(base, mine, theirs, facts, prefer)
+        if own and lineage.tracker.items(merge.document) is not None:
+            if merge.document.equals_but_for_line_ends(mine) and base.equals(theirs):
+                lineage.register(merge.document, own)
+            else:
+                self._add_merged(old, own, other or self.latest, merge.document)
+        return merge
+
+    def _add_merged(
+        self, base: Version, mine: Version, theirs: Version | None, merged: AnyDocument
+    ) -> None:
+        """An item that theirs does not account for is the next of mine that says the same."""
+        lineage, words = self.lineage, self.lineage.tracker.words
+        items = lineage.tracker.items(merged) or ()
+        known, _ = lineage.match(theirs, merged, Author.EDITOR)
+        deleted = set(base.ids).difference(mine.ids)
+        present = {old for new in known if new is not None for old in lineage.ancestry(new)}
+        was = dict(zip(base.ids, base.items, strict=True))
+        waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
+        for identity, item in zip(mine.ids, mine.items, strict=True):
+            if identity not in present and (identity not in was or was[identity].text != item.text):
+                waiting[words(item)].append(identity)
+        for at, item in enumerate(items if waiting else ()):
+            if (known[at] is None or known[at] in deleted) and (queue := waiting[words(item)]):
+                known[at] = queue.popleft()
+        version = lineage.add(theirs, merged, known)
+        if any(waiting.values()):
+            # Both sides may have added the same note, of which the merge kept one.
+            others = set(version.ids).difference(was, mine.ids, lineage.by_agent)
+            shared = {
+                queue.popleft(): identity
+                for identity, item in zip(version.ids, items, strict=True)
+                if identity in others and (queue := waiting[words(item)])
+            }
+            lineage.register(mine.document, replace(mine, ids=[shared.get(i, i) for i in mine.ids]))
