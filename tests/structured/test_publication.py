@@ -3,6 +3,7 @@ import json
 import pytest
 
 from ctxls.formats.structured import STRUCTURED, publication, render
+from ctxls.formats.structured.restoring import bring_forward
 from structured.support import (
     ALL_ROLES,
     DOCUMENTS,
@@ -116,21 +117,10 @@ def test_fulfils():
     assert not publication.fulfils(predicted, parse(rejected))
 
 
-def test_restore_keeps_native_structure_where_it_can():
-    old = publish(user("task"), exchange("c", "long"), exchange("d", "gone"), assistant("done"))
-    current = publish(
-        user("task"), exchange("c", "cut"), user("new"), generation=SECOND, revision=4
-    )
-    restored = STRUCTURED.restore(parse(old), parse(current))
-    assert texts_of(restored) == ["task", "long", "gone", "done"]
-    assert [unit.is_note for unit in restored.units] == [False, False, True, True]
-    assert not STRUCTURED.check(restored, facts_of(current)).errors
-
-
 def test_bring_forward_after_a_rejection():
     edited = publish(user("task"), custom("plan"), exchange("d", "cut"), assistant("short"))
     history = [user("task"), exchange("c", "x"), exchange("d", "long"), assistant("a long reply")]
     current = publish(*history, user("next"), assistant("ok"), generation=SECOND)
-    result = publication.bring_forward(parse(edited), parse(current))
+    result = bring_forward(parse(edited), parse(current))
     assert texts_of(result) == ["task", "plan", "cut", "short", "next", "ok"]
     assert not STRUCTURED.check(result, facts_of(current)).errors

@@ -165,7 +165,7 @@ def test_an_edit_survives_a_host_that_renders_the_file_anew(old):
     [
         (BASE.replace("two", "2"), BASE.replace("two", "II"), "turn 3 was changed on both sides"),
         (without(BASE, 2), BASE.replace("two", "2"), "turn 3 was deleted on one side"),
-        (BASE.replace("two", "2"), without(BASE, 2), "turn 3 was deleted on one side"),
+        (BASE.replace("two", "2"), without(BASE, 2), "turn 3 was changed here, but is gone"),
         (without(BASE, 1) + "\n" + without(BASE, 0, 2, 3, 4), without(BASE, 1), "turn 2 was moved"),
         ("My summary.\n", "Its summary.\n", "was replaced on both sides"),
     ],

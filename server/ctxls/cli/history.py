@@ -115,7 +115,9 @@ def restore(
     _show_diff((str(path), plan.replaces), (history.name_of(number), plan.draft))
     if not yes and sys.stdin.isatty() and not console.confirm("Restore it?"):
         console.refuse("Nothing was changed.")
-    report_save(restoring.restore(live, number, keep_new=keep_new, shown=plan.replaces, force=force))
+    report_save(
+        restoring.restore(live, number, keep_new=keep_new, shown=plan.replaces, force=force)
+    )
 
 
 def reapply(path: LivePath, prefer: Prefer = None) -> None:
@@ -140,7 +142,9 @@ def bring_back(
         return
     chosen = next((each for each in deleted if each.id == wanted), None)
     if chosen is None:
-        raise CtxlsError(f"Nothing deleted has the ID {wanted}. `ctxls bring-back PATH` lists them.")
+        raise CtxlsError(
+            f"Nothing deleted has the ID {wanted}. `ctxls bring-back PATH` lists them."
+        )
     draft = snapshot.document.with_edits(recovery.bring_back(snapshot, chosen))
     report_save(save(live, snapshot.document, draft, force=force), output)
 

@@ -138,7 +138,11 @@ class ClearheadHost(OutsideHost):
             kind, follows = self._judge_candidate(transaction, baseline, document)
         trusted = (follows or saw_it_arrive) and self._was_renamed_here(on_disk.status)
         self._record(
-            transaction, document, kind, accepted=trusted, details=publication_details(header, cause)
+            transaction,
+            document,
+            kind,
+            accepted=trusted,
+            details=publication_details(header, cause),
         )
 
     def _settle(self, transaction: Transaction, disk: AnyDocument | None) -> None:

@@ -21,7 +21,7 @@ from ctxls.lsp import parameters
 from ctxls.lsp.code_actions import workspace_edit
 from ctxls.lsp.positions import Json
 from ctxls.lsp.server import Server
-from ctxls.workspace.history import sources_of_deleted
+from ctxls.workspace.deleted import find_deleted
 from ctxls.workspace.outputs import outputs_folder, read_output, write_outputs
 
 _EDITOR_PATIENCE_SECONDS = 10
@@ -152,7 +152,7 @@ async def bring_back(server: Server, params: parameters.BringBack) -> Json:
     live = server.mirror(params.uri).live
 
     def repair() -> actions.Repair:
-        for deleted in recovery.find_deleted(snapshot, sources_of_deleted(live, snapshot)):
+        for deleted in find_deleted(live, snapshot):
             if deleted.id == params.id:
                 edits = recovery.bring_back(snapshot, deleted)
                 return actions.Repair(f"Bring back a message from {deleted.source}", edits)

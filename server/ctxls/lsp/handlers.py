@@ -74,6 +74,7 @@ _REQUESTS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
     "ctxls/map": (views.context_map, parameters.OfFile),
     "ctxls/deleted": (views.deleted, parameters.OfFile),
     "ctxls/planTrim": (views.trim_plan, parameters.Trim),
+    "ctxls/planRestore": (saving.plan_restore, parameters.Restore),
     "ctxls/list": (views.contexts, parameters.Parameters),
     "ctxls/refusal": (views.refusal, parameters.OfFile),
     "ctxls/agents": (agents.installed, parameters.Parameters),

@@ -153,4 +153,4 @@ def _open_buffer(text: str, mirror: Mirror, file_state: FileState | None, uri: s
     if "\ufffd" in text and well_formed(current.text) == text:
         # The editor has hidden the undecodable bytes, which are still there to be reported.
         return Buffer(current, current)
-    return Buffer(document, mirror.bases.of_opened(document, uri))
+    return Buffer(document, mirror.bases.of_opened(document, current, uri))

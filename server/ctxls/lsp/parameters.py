@@ -61,6 +61,8 @@ class WriteText(Write):
 
 class Restore(Save):
     revision: int
+    keep_new: bool = False
+    base: str | None = None
 
 
 class Versioned(OfFile):
@@ -105,5 +107,7 @@ class Redact(Versioned):
 
 
 class View(OfFile):
-    view: Literal["accepted", "revision", "disk", "messages", "acceptedMessages", "audit"]
+    view: Literal[
+        "accepted", "revision", "restored", "disk", "messages", "acceptedMessages", "audit"
+    ]
     revision: int | None = None

@@ -14,7 +14,7 @@ from ctxls.lsp.mirror import Mirror
 from ctxls.lsp.open_document import OpenDocument
 from ctxls.lsp.positions import Json
 from ctxls.lsp.server import Server
-from ctxls.workspace import history, saving
+from ctxls.workspace import reapplying, restoring, saving
 from ctxls.workspace.live_file import FileState
 from ctxls.workspace.saving import SaveResult, SaveStatus
 
@@ -108,22 +108,37 @@ async def follow_file(
                 )
 
 
-async def restore(server: Server, params: parameters.Restore) -> Json:
+async def plan_restore(server: Server, params: parameters.Restore) -> Json:
     mirror = server.mirror(params.uri)
 
-    def work() -> SaveResult:
+    def work() -> Json:
         file_state = mirror.live.inspect()
-        draft = history.restored(mirror.live, file_state, params.revision)
-        return saving.save(mirror.live, file_state.document, draft, force=params.force)
+        plan = restoring.plan_restore(mirror.live, file_state, params.revision, keep_new=True)
+        return {
+            "newer": plan.kept,
+            "dropped": plan.dropped,
+            "base": mirror.bases.keep(plan.replaces),
+        }
 
-    return await _conclude(
-        server, mirror, await mirror.write(work), server.documents.get(params.uri)
-    )
+    return await mirror.write(work)
+
+
+async def restore(server: Server, params: parameters.Restore) -> Json:
+    mirror, document = server.mirror(params.uri), server.documents.get(params.uri)
+    in_editor = document.buffer.document if document else None
+
+    def work() -> SaveResult:
+        shown = None if params.base is None else stored(mirror, params.base)
+        return restoring.restore(
+            mirror.live, params.revision, keep_new=params.keep_new, shown=shown, force=params.force
+        )
+
+    return await _conclude(server, mirror, await mirror.write(work), document, in_editor)
 
 
 async def reapply(server: Server, params: parameters.Save) -> Json:
     mirror = server.mirror(params.uri)
-    result = await mirror.write(lambda: history.reapply(mirror.live, params.prefer))
+    result = await mirror.write(lambda: reapplying.reapply(mirror.live, params.prefer))
     return await _conclude(server, mirror, result, server.documents.get(params.uri))
 
 

@@ -10,14 +10,13 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.analysis.transcript import transcript
 from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
-from ctxls.core.inert import excerpt
-from ctxls.core.tokens import size_of
 from ctxls.lsp import parameters
 from ctxls.lsp.editing import folder_for, plan_of
 from ctxls.lsp.positions import Json
 from ctxls.lsp.server import Server
 from ctxls.store import disk, places
-from ctxls.workspace import history
+from ctxls.workspace import history, restoring
+from ctxls.workspace.deleted import find_deleted
 from ctxls.workspace.live_file import LiveFile
 
 
@@ -62,16 +61,21 @@ def _stored_view(live: LiveFile, params: parameters.View) -> Json:
     if params.view == "audit":
         warning = "Audit log: the original messages. This is not what the model gets.\n\n"
         return _view("Audit log", warning + transcript(live.host.audit()))
-    if params.view == "revision" and params.revision is None:
+    if params.view in ("revision", "restored") and params.revision is None:
         raise CtxlsError("Name a revision.")
+    if params.view == "restored" and params.revision is not None:
+        plan = restoring.plan_restore(live, file_state, params.revision, keep_new=True)
+        title = f"{history.name_of(params.revision).capitalize()}, with what the agent added since"
+        return _view(title, plan.draft.text, params.revision)
     revision, document = history.load_revision(
         live, params.revision if params.view == "revision" else None
     )
     if params.view == "acceptedMessages":
         text = transcript(history.revision_messages(live, revision.number))
         return _view(f"Messages of revision {revision.number}", text, revision.number)
-    title = "Accepted revision" if params.view == "accepted" else "Revision"
-    return _view(f"{title} {revision.number}", document.text, revision.number)
+    name = history.name_of(revision.number)
+    title = f"Accepted {name}" if params.view == "accepted" else name.capitalize()
+    return _view(title, document.text, revision.number)
 
 
 def _history(live: LiveFile | None) -> list[Json]:
@@ -87,7 +91,8 @@ async def context_map(server: Server, params: parameters.OfFile) -> Json:
     snapshot, live = await server.snapshot(params.uri), _live_if_any(server, params.uri)
 
     def work() -> Json:
-        past = [] if snapshot.facts.gaps else _history(live)
+        listed = [] if snapshot.facts.gaps else _history(live)
+        past = [each for each in listed if each["revision"] >= 0]
         return map_of(snapshot) | {"name": _name(live), "history": past}
 
     return await server.compute(work)
@@ -96,21 +101,8 @@ async def context_map(server: Server, params: parameters.OfFile) -> Json:
 async def deleted(server: Server, params: parameters.OfFile) -> list[Json]:
     snapshot, live = await server.snapshot(params.uri), server.mirror(params.uri).live
 
-    def describe(each: recovery.Deleted) -> Json:
-        role, texts, images = each.message.role, each.message.texts, each.message.images
-        tokens = snapshot.facts.budget.tokens_of(size_of(sum(map(len, texts)), len(images)))
-        summary = excerpt(texts[0]) if texts else "(image)"
-        return {
-            "id": each.id,
-            "role": excerpt(role),
-            "summary": summary,
-            "tokens": tokens,
-            "source": each.source,
-        }
-
-    sources = history.sources_of_deleted(live, snapshot)
     return await server.compute(
-        lambda: list(map(describe, recovery.find_deleted(snapshot, sources)))
+        lambda: [recovery.describe(snapshot, each) for each in find_deleted(live, snapshot)]
     )
 
 

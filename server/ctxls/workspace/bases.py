@@ -3,6 +3,8 @@
 import secrets
 from contextlib import suppress
 
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.facts import Facts
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.store import pruning
@@ -46,7 +48,7 @@ class Bases:
         with suppress(LedgerError), self._live.host.ledger.writing() as transaction:
             transaction.unpin(name)
 
-    def of_opened(self, document: AnyDocument, name: str) -> AnyDocument | None:
+    def of_opened(self, document: AnyDocument, on_disk: AnyDocument, name: str) -> AnyDocument | None:
         """The base of a text that an editor has opened, and that is not the file's.
 
         The editor may have read the file before the host replaced it, or kept a draft. None if
@@ -62,4 +64,32 @@ class Bases:
             with suppress(LedgerError), host.ledger.reading() as transaction:
                 if revision := find_publication(transaction, publication):
                     return host.load(transaction, revision.blocks)
-        return None
+            return None
+        return self._unedited_start(document, on_disk)
+
+    def _unedited_start(self, document: AnyDocument, on_disk: AnyDocument) -> AnyDocument | None:
+        """If the file still says just what the log does, each earlier version is a start of it."""
+        count = len(document.blocks)
+        if _headers(document) != _headers(on_disk)[:count]:
+            return None
+        try:
+            log = list(self._live.host.audit())
+        except CtxlsError:
+            return None
+        snapshot = Snapshot(self._live.format, on_disk, Facts())
+        if len(log) < len(on_disk.blocks) or not all(block.entry for block in on_disk.blocks):
+            return None
+        for index, (block, message) in enumerate(zip(on_disk.blocks, log, strict=False)):
+            shown, logged = _words(*snapshot.message_at(index).texts), _words(*message.texts)
+            differs = index < count and _words(document.blocks[index].text) != _words(block.text)
+            if logged not in shown or (differs and logged != shown):
+                return None
+        return on_disk.with_text(on_disk.slice(0, on_disk.starts[count]))
+
+
+def _headers(document: AnyDocument) -> list[tuple[str, str] | None]:
+    return [block.entry and (block.entry.label, block.entry.role) for block in document.blocks]
+
+
+def _words(*texts: str) -> str:
+    return " ".join(word for text in texts for word in text.split())

@@ -116,5 +116,3 @@ def model_messages(live: LiveFile | None, snapshot: Snapshot) -> list[PlainMessa
             if native is not None:
                 return native
     return snapshot.format.read(document, facts)
-
-

@@ -165,7 +165,9 @@ class Lineage:
             if known[at] is None and at not in skipped:
                 here = takewhile(lambda each: each not in present, parent.order[start:])
                 for old in chain(here, by_label[tracker.label(item)]):
-                    if old in deleted and tracker.is_put_back(self._last_states[old], item, document):
+                    if old in deleted and tracker.is_put_back(
+                        self._last_states[old], item, document
+                    ):
                         known[at] = old
                         deleted.remove(old)
                         break

@@ -146,10 +146,11 @@ class Replay:
         if revision.blocks == self._blocks and parent:
             version: Version | None = parent
         else:
-            was_undone = draft and (draft.outcome, draft.blocks) == (Outcome.OVERWRITTEN, self._blocks)
-            if draft and was_undone and not revision.replaces:
-                parent = self.versions.get(replaced_key(draft.id), parent)
-            version = self._derive(parent, revision)
+            document = self._load(revision.blocks)
+            if draft and (draft.outcome, draft.blocks) == (Outcome.OVERWRITTEN, self._blocks):
+                base = None if revision.replaces else self.versions.get(replaced_key(draft.id))
+                parent = _nearer(document, parent, base)
+            version = self._derive(parent, revision, document)
         is_text = version and self.lineage.generation_of(version.document) is None
         if is_publication or (is_text and version is not parent):
             self._recent = {}
@@ -157,8 +158,10 @@ class Replay:
         if version and is_publication:
             self.lineage.publications[revision.details["generation"]] = version
 
-    def _derive(self, parent: Version | None, revision: Revision) -> Version | None:
-        lineage, document = self.lineage, self._load(revision.blocks)
+    def _derive(
+        self, parent: Version | None, revision: Revision, document: AnyDocument
+    ) -> Version | None:
+        lineage = self.lineage
         if (items := lineage.tracker.items(document)) is None:
             return None
         if parent and self._starts_afresh(revision):
@@ -219,6 +222,16 @@ def sources_of(ids: Sequence[int], steps: Iterable[tuple[str, Version]]) -> list
         found |= {each: (key, at) for at, each in enumerate(version.ids) if each in missing}
         missing.difference_update(version.ids)
     return [found.get(identity) for identity in ids]
+
+
+def _nearer(document: AnyDocument, saved: Version | None, base: Version | None) -> Version | None:
+    """Whoever wrote over a save may have read it, or only what it replaced."""
+    texts = set(map(str.strip, document.texts()))
+
+    def shared(version: Version) -> int:
+        return len(texts.intersection(map(str.strip, version.document.texts())))
+
+    return max(filter(None, (saved, base)), key=shared, default=None)
 
 
 def _may_start_afresh(revision: Revision) -> bool:

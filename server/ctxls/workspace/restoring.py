@@ -49,7 +49,9 @@ def plan_restore(
     newer = [at for at, origin in origins.items() if origin >= last_seen.next_id]
     restored = [(at, found.pairs.get(at)) for at, item in enumerate(old.items) if item.length]
     pairs = [(old.items[was], None if now is None else items[now]) for was, now in restored]
-    draft = lineage.tracker.compose(current.document, [*pairs, *((None, items[at]) for at in newer)])
+    draft = lineage.tracker.compose(
+        current.document, [*pairs, *((None, items[at]) for at in newer)]
+    )
     known = [old.ids[was] if now is None else ids[now] for was, now in restored]
     known += (ids[at] for at in newer)
     if len(known) == len(lineage.tracker.items(draft) or ()):

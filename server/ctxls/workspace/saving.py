@@ -19,12 +19,12 @@ from ctxls.core.limits import MAX_FILE_BYTES
 from ctxls.hosts.host import OnDisk, State
 from ctxls.store import disk, replacing
 from ctxls.store.ledger import LedgerError
-from ctxls.workspace.tracing import Trace
 from ctxls.workspace.blame import blame
 from ctxls.workspace.conflicts import Conflict
 from ctxls.workspace.draft_record import DraftRecord
 from ctxls.workspace.live_file import FileState, LiveFile
 from ctxls.workspace.save_result import ConflictError, RefusedError, SaveResult, SaveStatus
+from ctxls.workspace.tracing import Trace
 
 __all__ = ["LOST_EDIT", "Change", "SaveResult", "SaveStatus", "save"]
 
@@ -209,7 +209,9 @@ class _Save:
         """Against a file that may be a draft, a fault is no error. The person should still know."""
         if facts.trusted or self.force:
             return ""
-        errors = self.live.format.check(merged, replace(facts, trusted=True, is_linked=False)).errors
+        errors = self.live.format.check(
+            merged, replace(facts, trusted=True, is_linked=False)
+        ).errors
         return "".join(
             f" Warning: if the file was as its host published it, the host will reject this save "
             f"and drop every edit ({error.rule}). {error.message}"

@@ -20,6 +20,8 @@ export interface Preview {
   before?: Uri;
   after: Uri;
   action: QuickPickItem;
+  /** A second way to go on. */
+  alternative?: QuickPickItem;
   changes?: Change[];
 }
 
@@ -33,7 +35,9 @@ export function scrollTo(uri: Uri, landmark: string): void {
 }
 
 /** Asks over a text or a diff. A dialog would keep the person from scrolling it, and a notification fades. */
-export async function approve({ title, before, after, action, changes = [] }: Preview) {
+export async function choose(preview: Preview): Promise<QuickPickItem | undefined> {
+  const { title, before, after, action, alternative, changes = [] } = preview;
+  const actions = alternative ? [action, alternative] : [action];
   if (before)
     await commands.executeCommand("vscode.diff", before, after, title, { preview: false });
   else await reveal(after);
@@ -43,19 +47,24 @@ export async function approve({ title, before, after, action, changes = [] }: Pr
   picker.title = title;
   picker.placeholder = "Nothing has changed yet. The result is shown below.";
   picker.ignoreFocusOut = true;
-  picker.items = [action, cancel, { label: "", kind: QuickPickItemKind.Separator }, ...changes];
+  picker.items = [...actions, cancel, { label: "", kind: QuickPickItemKind.Separator }, ...changes];
   picker.onDidChangeActive(([item]) => {
     if (item && "landmark" in item) scrollTo(after, item.landmark);
   });
-  const isApproved = await new Promise<boolean>((resolve) => {
+  const chosen = await new Promise<QuickPickItem | undefined>((resolve) => {
     picker.onDidAccept(() => {
       const [item] = picker.selectedItems;
-      if (item === action || item === cancel) resolve(item === action);
+      if (item === cancel) resolve(undefined);
+      else if (item && actions.includes(item)) resolve(item);
     });
-    picker.onDidHide(() => resolve(false));
+    picker.onDidHide(() => resolve(undefined));
     picker.show();
   });
   picker.dispose();
   await (before ? closeDiffs(before, after) : window.tabGroups.close(textTabsOf(after)));
-  return isApproved;
+  return chosen;
+}
+
+export async function approve(preview: Preview): Promise<boolean> {
+  return (await choose(preview)) !== undefined;
 }

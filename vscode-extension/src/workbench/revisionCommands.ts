@@ -2,12 +2,13 @@ import { commands, Disposable, window } from "vscode";
 import { ActiveContext } from "../activeContext";
 import { confirm, inform, registerCommand } from "../notifications";
 import { Server } from "../server";
-import { reveal } from "../tabs";
-import { approve } from "./preview";
-import { describeRevision, listRevisions, RevisionNode } from "./revisionsTree";
+import { isDirty, reveal } from "../tabs";
+import { choose } from "./preview";
+import { describeRevision, listRevisions, nameOf, RevisionNode } from "./revisionsTree";
 import { viewUri } from "./views";
 
 const uriOf = ({ live, revision }: RevisionNode) => viewUri(live, "revision", revision);
+const turns = (count: number, kind = "") => `${count} ${kind}Turn${count === 1 ? "" : "s"}`;
 
 /** Each takes its revision from the tree, or asks for one. */
 export function registerRevisionCommands(server: Server, active: ActiveContext): Disposable {
@@ -30,10 +31,10 @@ export function registerRevisionCommands(server: Server, active: ActiveContext):
     if (!one) return;
     const other =
       selected?.find(({ revision }) => revision !== one.revision) ??
-      (await pick(`Compare Revision ${one.revision} With`, one));
+      (await pick(`Compare ${nameOf(one.revision)} With`, one));
     if (!other) return;
-    const [older, newer] = one.revision < other.revision ? [one, other] : [other, one];
-    const title = `Revision ${older.revision} ↔ Revision ${newer.revision}`;
+    const [older, newer] = one.time < other.time ? [one, other] : [other, one];
+    const title = `${nameOf(older.revision)} ↔ ${nameOf(newer.revision)}`;
     await commands.executeCommand("vscode.diff", uriOf(older), uriOf(newer), title);
   }
 
@@ -41,17 +42,28 @@ export function registerRevisionCommands(server: Server, active: ActiveContext):
     const node = given ?? (await pick("Restore Revision"));
     if (!node) return;
     const { live, revision } = node;
-    const isApproved = await approve({
-      title: `Restore Revision ${revision}`,
+    const about = { uri: live.toString(), revision };
+    const { newer, dropped, base } = await server.request("ctxls/planRestore", about);
+    const title = `Restore ${nameOf(revision)}`;
+    const hasUnsaved = isDirty(live);
+    const unsaved = hasUnsaved ? " Your unsaved changes are discarded." : "";
+    const action = {
+      label: `$(discard) ${title}${newer ? ` and Keep ${turns(newer, "Newer ")}` : ""}`,
+      detail: `What the diff removes leaves the context, and stays in the history.${unsaved}`,
+    };
+    const exactly = {
+      label: `$(trash) ${title} Exactly`,
+      detail: `Removes ${turns(newer + dropped).toLowerCase()}, the agent's newer ones too.${unsaved}`,
+    };
+    const chosen = await choose({
+      title,
       before: viewUri(live, "disk"),
-      after: uriOf(node),
-      action: {
-        label: `$(discard) Restore Revision ${revision}`,
-        detail: "What the diff removes leaves the context, and stays in the history.",
-      },
+      after: viewUri(live, "restored", revision),
+      action,
+      ...(newer > 0 && { alternative: exactly }),
     });
-    if (!isApproved) return;
-    const request = { uri: live.toString(), revision };
+    if (!chosen) return;
+    const request = { ...about, base, keepNew: chosen === action };
     let result = await server.execute("ctxls.restore", request);
     if (result.status === "refused") {
       if (!(await confirm("Restore it anyway?", result.message, "Restore Anyway"))) return;
@@ -60,6 +72,7 @@ export function registerRevisionCommands(server: Server, active: ActiveContext):
     if (result.status === "refused" || result.status === "conflict")
       throw new Error(result.message);
     await reveal(live);
+    if (hasUnsaved) await commands.executeCommand("workbench.action.files.revert");
     void inform(result.message);
   }
 

@@ -20,9 +20,14 @@ export async function listRevisions(server: Server, live: Uri): Promise<Revision
   return history.map((revision) => ({ ...revision, live }));
 }
 
+/** A negative number stands for a pending edit that a restore replaced. */
+export function nameOf(revision: number): string {
+  return revision < 0 ? `Draft ${-revision}` : `Revision ${revision}`;
+}
+
 export function describeRevision({ revision, kind, change, time }: Revision) {
   return {
-    label: `Revision ${revision}`,
+    label: nameOf(revision),
     description: `${inert(kind)} · ${signed(change)} · ${age(time)}`,
   };
 }

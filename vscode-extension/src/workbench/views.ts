@@ -48,6 +48,7 @@ interface Query {
 const KINDS: Record<Kind, { title: string; isFileText: boolean; follows?: "file" | "buffer" }> = {
   accepted: { title: "Accepted Revision", isFileText: true, follows: "file" },
   revision: { title: "Revision", isFileText: true },
+  restored: { title: "Restored Revision", isFileText: true, follows: "file" },
   disk: { title: "On Disk", isFileText: true, follows: "file" },
   planned: { title: "Fit to Budget (preview)", isFileText: true },
   theirs: { title: "Theirs", isFileText: true },

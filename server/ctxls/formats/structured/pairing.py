@@ -29,14 +29,18 @@ def pair_units(
     found = facts.succession(base, theirs)
     if not found and not shares_ids and _starts_with_mine(base, mine, theirs, in_base):
         return Pairing(in_base, list(range(len(mine.units))), [])
-    found = found or follow(base.units, theirs.units, Author.EDITOR if shares_ids else Author.UNKNOWN)
+    found = found or follow(
+        base.units, theirs.units, Author.EDITOR if shares_ids else Author.UNKNOWN
+    )
     in_theirs = [None if at is None else found.pairs.get(at) for at in in_base]
     if None in in_base:
         shared = facts.succession(mine, theirs)
         known = shared.sure_pairs if shared else {}
         if shares_ids:
             by_id = enumerate(_by_id(mine, theirs))
-            known |= {own: at for own, at in by_id if at is not None and not mine.units[own].is_note}
+            known |= {
+                own: at for own, at in by_id if at is not None and not mine.units[own].is_note
+            }
         taken = set(found.pairs.values())
         for own, at in known.items():
             if in_base[own] is None and at not in taken:
@@ -61,7 +65,9 @@ def _pair_equal_additions(
         if in_base[own] is None and in_theirs[own] is None and _is_faultless(mine, own):
             end = next((at for at in anchors if at > previous), len(theirs.units))
             here = (at for at in free if previous < at < end and at not in in_theirs)
-            in_theirs[own] = next((a for a in here if theirs.units[a].content == unit.content), None)
+            in_theirs[own] = next(
+                (a for a in here if theirs.units[a].content == unit.content), None
+            )
         if (position := in_theirs[own]) is not None:
             previous = position
 
@@ -99,5 +105,3 @@ def _starts_with_mine(
         for following in theirs.units[length : length + 1]
         for dropped in base.units[last_kept + 1 :]
     )
-
-

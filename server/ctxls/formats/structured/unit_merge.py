@@ -19,7 +19,6 @@ from ctxls.formats.structured.pairing import pair_units
 from ctxls.formats.structured.restoring import as_note, saying, words_of
 from ctxls.formats.structured.units import NOTE_ID, NOTE_SHAPE
 
-
 _CHANGED_BY_BOTH = "was changed on both sides"
 _UNSURE = "may be gone: the file has changed too much to tell which unit it is"
 
@@ -160,5 +159,3 @@ def _merge_text(base: str, mine: str, theirs: str, prefer: Side) -> tuple[str, b
     if mine in (base, theirs):
         return theirs, True
     return (mine, True) if base == theirs else merge_lines(base, mine, theirs, prefer)
-
-

@@ -112,9 +112,7 @@ class _Lineage:
         for at in olds:
             turn = self._old[at]
             namesake = by_header.get(_header(turn))
-            is_plain = namesake is not None and (
-                is_lone or _is_reworded(turn, self._new[namesake])
-            )
+            is_plain = namesake is not None and (is_lone or _is_reworded(turn, self._new[namesake]))
             partner = None if is_plain else _sharing_most_lines(turn, by_line)
             if partner is not None and self._new[partner].content == turn.content:
                 partner = None  # A twin, which `_pair_equal` has turned down.

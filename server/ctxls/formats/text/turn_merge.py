@@ -50,9 +50,9 @@ class TurnMerge:
 
     def turns(self) -> list[Turn]:
         pairs = self._succession.pairs
-        for old in sorted(pairs.keys() - self._in_mine.keys()):
-            if self._deletes(old, pairs[old]):
-                self._order.drop(pairs[old])
+        for deleted in sorted(pairs.keys() - self._in_mine.keys()):
+            if self._deletes(deleted, pairs[deleted]):
+                self._order.drop(pairs[deleted])
         in_base = [self._in_base.get(own) for own in range(len(self._mine))]
         in_theirs = [None if old is None else pairs.get(old) for old in in_base]
         moved, is_contested = find_moves(in_base, in_theirs)
