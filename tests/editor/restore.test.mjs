@@ -19,8 +19,7 @@ scenario("a restore keeps the agent's newer turns, and the tab shows the file", 
 
   await vscode.run("Restore Revision…");
   await vscode.choose("Revision 1");
-  const picker = vscode.page.locator(".quick-input-widget");
-  await vscode.sees(picker, /Keep 1 Newer Turn.*Exactly.*Removes 1 turn/s);
+  await vscode.sees(vscode.picker, /Keep 1 Newer Turn.*Exactly.*Removes 1 turn/s);
   await session.append(assistant("It is green."));
   await vscode.choose("Keep 1 Newer Turn");
 

@@ -1,6 +1,6 @@
 """Two editors and an agent at work on a real session, beside the truth of what each turn is.
 
-    python -m history.model FIRST_SEED COUNT      from `tests/`, for a long run
+python -m history.model FIRST_SEED COUNT      from `tests/`, for a long run
 """
 
 import json
@@ -146,7 +146,9 @@ class Model:
             if cut > 1:
                 tail = "".join(self.live.parse(read(self.session.path)).texts()[cut:])
                 number = 90 + fresh if "CTX_TURN 1 " in tail else 1
-                write(self.session.path, f"[[CTX_TURN {number} role=user]]\n{summary.text}\n\n{tail}")
+                write(
+                    self.session.path, f"[[CTX_TURN {number} role=user]]\n{summary.text}\n\n{tail}"
+                )
                 self.publish([summary, *self.file[cut:]], "compaction")
             return
         tail = self.unedited[max(len(self.unedited) - kept, 1) :]

@@ -82,7 +82,8 @@ export interface Slot {
   part: number;
 }
 
-export type ViewName = "accepted" | "revision" | "restored" | "disk" | "messages" | "acceptedMessages" | "audit";
+export type ViewName =
+  "accepted" | "revision" | "restored" | "disk" | "messages" | "acceptedMessages" | "audit";
 
 export interface Revision {
   revision: number;
@@ -184,7 +185,10 @@ export interface Requests {
     { title: string; text: string; revision: number | null },
   ];
   "ctxls/history": [About, Revision[]];
-  "ctxls/planRestore": [About & { revision: number }, { newer: number; dropped: number; base: string }];
+  "ctxls/planRestore": [
+    About & { revision: number },
+    { newer: number; dropped: number; base: string },
+  ];
   "ctxls/map": [About, ContextMap];
   "ctxls/deleted": [About, DeletedTurn[]];
   "ctxls/planTrim": [About & { target?: string; deep?: boolean; ids?: string[] }, TrimPlan];
@@ -197,7 +201,10 @@ export interface Requests {
 /** Each command's argument and result. */
 export interface Commands {
   "ctxls.save": [About & Overrides, SaveResult];
-  "ctxls.restore": [About & { revision: number; keepNew?: boolean; base?: string; force?: boolean }, SaveResult];
+  "ctxls.restore": [
+    About & { revision: number; keepNew?: boolean; base?: string; force?: boolean },
+    SaveResult,
+  ];
   "ctxls.reapply": [About & Pick<Overrides, "prefer">, SaveResult];
   "ctxls.trim": [About & { ids: string[] }, Edited];
   "ctxls.bringBack": [About & { id: string }, Edited];

@@ -4,9 +4,9 @@ import secrets
 from contextlib import suppress
 
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.core.facts import Facts
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
+from ctxls.core.facts import Facts
 from ctxls.store import pruning
 from ctxls.store.ledger import LedgerError
 from ctxls.workspace.live_file import LiveFile
@@ -48,7 +48,9 @@ class Bases:
         with suppress(LedgerError), self._live.host.ledger.writing() as transaction:
             transaction.unpin(name)
 
-    def of_opened(self, document: AnyDocument, on_disk: AnyDocument, name: str) -> AnyDocument | None:
+    def of_opened(
+        self, document: AnyDocument, on_disk: AnyDocument, name: str
+    ) -> AnyDocument | None:
         """The base of a text that an editor has opened, and that is not the file's.
 
         The editor may have read the file before the host replaced it, or kept a draft. None if
@@ -88,7 +90,7 @@ class Bases:
 
 
 def _headers(document: AnyDocument) -> list[tuple[str, str] | None]:
-    return [block.entry and (block.entry.label, block.entry.role) for block in document.blocks]
+    return [(b.entry.label, b.entry.role) if b.entry else None for b in document.blocks]
 
 
 def _words(*texts: str) -> str:

@@ -79,7 +79,8 @@ class _Search:
     def in_revisions(self) -> Iterator[Deleted]:
         present = set(self._lineage.as_read(self._version)[0])
         gone = [each for each in self._version.order if each not in present and each in self._last]
-        for identity in sorted(gone[::-1], key=lambda each: -self._ages[each]):
+        gone.sort(key=self._ages.__getitem__)
+        for identity in reversed(gone):
             key, version, position = self._last[identity]
             if entry := (item := version.items[position]).entry:
                 source = f"revision {key[1:]}" if key.startswith("r") else "an earlier edit"
