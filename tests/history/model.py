@@ -192,6 +192,10 @@ class Model:
         is_doubtful = any(touched(base, mine) & self.doubtful for base, mine, _ in losses)
         if is_doubtful and ("left out" in result.message or result.status == "conflict"):
             raise UnknowableError
+        if "was replaced on both sides" in result.message:
+            deleted = {t.id for base, mine, _ in losses for t in base if t not in mine}
+            assert deleted - texts_by_id(self.file).keys()
+            raise UnknowableError
         for base, mine, is_compacted in losses:
             if is_compacted:
                 base, mine = self.surviving(base, mine)

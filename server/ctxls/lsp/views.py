@@ -10,6 +10,7 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.analysis.transcript import transcript
 from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
+from ctxls.core.inert import excerpt
 from ctxls.lsp import parameters
 from ctxls.lsp.editing import folder_for, plan_of
 from ctxls.lsp.positions import Json

@@ -12,7 +12,6 @@ from ctxls.store.transaction import Transaction
 from ctxls.workspace import save_notes
 from ctxls.workspace.lineage import Version
 from ctxls.workspace.recorded import draft_key, replaced_key
-from ctxls.workspace.replay import sources_of
 from ctxls.workspace.tracing import ON_DISK, Trace
 
 REPLACED = "replaced by a restore"
@@ -46,10 +45,10 @@ class DraftRecord:
                 if trace and (version := trace.lineage.known(merged)):
                     on_disk = replaced_key(draft_id) if replaced is None else draft_key(replaced)
                     steps = [(on_disk if key == ON_DISK else key, v) for key, v in trace.steps]
-                    sources = sources_of(version.ids, steps)
+                    sources = trace.sources_of(version.ids, steps)
                     save_notes.note_save(transaction, draft_id, sources, self._restores)
                     steps.append((draft_key(draft_id), version))
-                    _keep_submitted(transaction, trace.lineage.known(submitted), steps)
+                    _keep_submitted(transaction, trace, submitted, steps)
                 pruning.prune_drafts(transaction)
             self._id = draft_id
         except LedgerError as error:
@@ -59,7 +58,7 @@ class DraftRecord:
         """The file held the edit already. The editor still takes its text as the next base."""
         if trace and (steps := [step for step in trace.steps if step[0] != ON_DISK]):
             with suppress(LedgerError), self._host.writing() as transaction:
-                _keep_submitted(transaction, trace.lineage.known(submitted), steps)
+                _keep_submitted(transaction, trace, submitted, steps)
 
     def withdraw(self) -> None:
         if self._id is not None:
@@ -79,9 +78,10 @@ def _keep_replaced(transaction: Transaction, blocks: Manifest) -> int | None:
 
 
 def _keep_submitted(
-    transaction: Transaction, submitted: Version | None, steps: list[tuple[str, Version]]
+    transaction: Transaction, trace: Trace, submitted: AnyDocument, steps: list[tuple[str, Version]]
 ) -> None:
-    after, saved = steps[-1]
-    if submitted and not submitted.document.equals_but_for_line_ends(saved.document):
-        sources = sources_of(submitted.ids, steps)
-        save_notes.note_submitted(transaction, submitted.document, after, sources)
+    (after, saved), version = steps[-1], trace.lineage.known(submitted)
+    if version and not submitted.equals_but_for_line_ends(saved.document):
+        save_notes.note_submitted(
+            transaction, submitted, after, trace.sources_of(version.ids, steps)
+        )

@@ -5,7 +5,7 @@ matched exactly where two distant versions could not be.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ from ctxls.store.transaction import Transaction
 from ctxls.workspace import save_notes
 from ctxls.workspace.lineage import Known, Lineage, Version
 from ctxls.workspace.recorded import candidate_key, draft_key, replaced_key, revision_key
-from ctxls.workspace.save_notes import SaveNote, Source, Submitted
+from ctxls.workspace.save_notes import SaveNote, Source, Sources, Submitted
 
 _FRESH_STARTS = (RevisionKind.FALLBACK, RevisionKind.RESET)
 
@@ -211,17 +211,15 @@ class Replay:
             self._earlier_ids[source] = self.lineage.new_id()
         return self._earlier_ids[source]
 
-
-def sources_of(ids: Sequence[int], steps: Iterable[tuple[str, Version]]) -> list[Source | None]:
-    """Where each item was last seen."""
-    found: dict[int, Source] = {}
-    missing = set(ids)
-    for key, version in reversed(list(steps)):
-        if missing.isdisjoint(version.ids):
-            continue
-        found |= {each: (key, at) for at, each in enumerate(version.ids) if each in missing}
-        missing.difference_update(version.ids)
-    return [found.get(identity) for identity in ids]
+    def sources_of(self, ids: Sequence[int], steps: Sequence[tuple[str, Version]]) -> Sources:
+        """Where each item was last seen."""
+        found = {identity: source for source, identity in self._earlier_ids.items()}
+        missing = set(ids)
+        for key, version in reversed(steps):
+            if not missing.isdisjoint(version.ids):
+                found |= {each: (key, at) for at, each in enumerate(version.ids) if each in missing}
+                missing.difference_update(version.ids)
+        return [found.get(identity) for identity in ids]
 
 
 def _nearer(document: AnyDocument, saved: Version | None, base: Version | None) -> Version | None:
