@@ -8,6 +8,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -48,8 +49,8 @@ def syncs():
     before, ours, floor = ledger.stat().st_size, [], []
     for step in range(30):
         history += in_anthropic(exchange(f"new_{step}", f"Output {step}."))
-        ours.append(timed(lambda: session.sync(history)))
-        floor.append(timed(lambda: (json.dumps(history), plain_save(copy, data))))
+        ours.append(timed(partial(session.sync, history)))
+        floor.append(timed(partial(json.dumps, history)) + timed(partial(plain_save, copy, data)))
     ratio, growth = median(ours) / median(floor), (ledger.stat().st_size - before) / len(ours)
     verdict = f"{ratio:.2g} (≤ 2: {'met' if ratio <= 2 else '**missed**'})"
     row(
@@ -103,7 +104,8 @@ def claude_tap(upstream):
     command = ["claude-tap", *options, "--tap-port", str(port), "--tap-target", upstream]
     home = tempfile.mkdtemp()
     environment = {"PATH": os.environ["PATH"], "HOME": home}
-    with subprocess.Popen(command, cwd=home, env=environment, stdout=subprocess.DEVNULL) as child:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, cwd=home, env=environment, **quiet) as child:
         try:
             eventually(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
             yield f"http://127.0.0.1:{port}"

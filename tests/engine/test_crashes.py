@@ -224,3 +224,22 @@ def test_a_conflict_is_reported_and_both_files_are_kept(tmp_path):
     assert (session.path.read_bytes(), staged.read_bytes()) == before
     staged.replace(session.path)
     assert sent(Session.open(tmp_path)) == ["One."]
+
+
+def test_a_sync_that_takes_an_edit_is_killed_at_every_step(tmp_path):
+    old, model = [user("One."), assistant("Two."), user("yes")], tmp_path / "model"
+    assert guarded_edit(
+        Session.create(model, dialect="pi", messages=old).path, "One.", "1."
+    ).succeeded
+    history = [*old, assistant("Four."), user("yes")]
+    for step in count():
+        directory = shutil.copytree(model, tmp_path / str(step))
+        was_killed = killed_at(step, lambda d=directory: Session.open(d).sync(history))
+        session = Session.open(directory)
+        assert texts(session.sync(history).messages) == ["1.", "Two.", "yes", "Four.", "yes"]
+        assert [each.kind for each in revisions_of(directory)[2:]] == ["edit", "append"]
+        assert (session.audit(), session.status().state) == (history, "accepted")
+        assert not list(session.path.parent.glob(".next-*"))
+        if not was_killed:
+            break
+    assert step > 4

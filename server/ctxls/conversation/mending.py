@@ -152,7 +152,7 @@ def _with_results(sent: list[Sent], history: History, found: list[Consequence]) 
             found.append(Consequence(Remedy.OBSERVATION, item, first))
             segment = _observation(segment)
         for part in segment.parts:
-            if isinstance(part, Call):
+            if isinstance(part, Call) and segment.role == "assistant":
                 waiting[part.id].append((len(body), part))
         body.append(Sent(item, segment))
     for caller, call in (each for queue in waiting.values() for each in queue):

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple
 
 from ctxls.core.facts import Facts
@@ -105,6 +106,7 @@ class Policy(ABC, Generic[DocumentT]):
     def redactions(self) -> Redactions:
         return self.files.redactions.read()
 
+    @cached_property
     def host(self) -> EngineHost:
         """The session as an editor sees it."""
         return EngineHost(self.publisher.path, self.format)

@@ -33,7 +33,7 @@ def status_of(policy: AnyPolicy) -> Status:
     on_disk, problem, size = None, None, outlook.size
     with suppress(disk.UnreadableFileError):
         on_disk = OnDisk(policy.publisher.read(), policy.publisher.path.stat())
-    sync_status = policy.host().inspect(on_disk, record=True)
+    sync_status = policy.host.inspect(on_disk, record=True)
     detail = " ".join([sync_status.detail, *sync_status.remarks])
     if latest is None:
         detail = "The live file appears at the first request."

@@ -72,6 +72,14 @@ class Conversations:
             await self.allow_unreadable(identity, dialect, str(error))
             yield Outcome()
             return
+        except (errors.StorageError, OSError) as error:
+            # Only a fork writes here, and one with an ID is made only of an edited conversation.
+            has_edits = await self.consult(lambda each: each.any_may_have_edits(identity, dialect))
+            if has_edits or identity.conversation:
+                raise RefusedError(f"Nothing was sent, since edits may apply. {error}") from error
+            self._gateway.warn(f"A request was sent that no live file shows. {error}")
+            yield self._only_redacted(prompt.history)
+            return
         if (conversation := found.conversation) is None:
             yield self._only_redacted(prompt.history)
             return

@@ -16,6 +16,7 @@ from ctxls.dialects.table import DIALECTS
 from ctxls.engine.errors import InvalidContextError
 from ctxls.engine.served import ServedSession, Setup
 from ctxls.gateway import marks
+from ctxls.gateway.errors import RefusedError
 from ctxls.gateway.holding import hold
 from ctxls.gateway.identity import Purpose
 from ctxls.gateway.served import ServedConversation
@@ -23,6 +24,8 @@ from ctxls.gateway.transcripts import requote
 
 # Storing competes with relaying for the interpreter, so it waits this long for a quick reply.
 _LONGEST_WAIT_TO_STORE_SECONDS = 0.15
+# A system message, and the one that quotes the conversation.
+_LONGEST_QUOTING_HISTORY = 2
 
 
 @dataclass
@@ -125,8 +128,10 @@ def _with_edited_quotation(session: ServedSession, history: Sequence[Item]) -> S
     original = [message.wire for message in state.history.messages]
     edited = [original[each] if isinstance(each, int) else each.wire for each in state.messages]
     quoted = requote(list(map(decoded, history)), state.dialect, original, edited)
+    if quoted is None and len(history) > _LONGEST_QUOTING_HISTORY:
+        return history
     if quoted is None:
-        raise InvalidContextError(
+        raise RefusedError(
             "This request for a summary quotes the conversation in a form that ctxls does not "
             "know, so deleted text would come back. It was not sent."
         )

@@ -134,7 +134,7 @@ async def stream_back(
             is_last = reply.content.at_eof()
             if observe:
                 observe(chunk, is_last)
-            await response.write(chunk)
+            await (response.write_eof if is_last else response.write)(chunk)
     except (aiohttp.ClientError, OSError):
         # Ending the response properly would pass off a broken reply as a whole one.
         if request.transport:

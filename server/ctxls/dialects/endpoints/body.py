@@ -15,6 +15,8 @@ from ctxls.dialects.fields import SHAPE_FIELDS
 Item = bytes | WireMessage
 """One message of a history, as JSON or decoded."""
 
+_ELEMENTS_PER_PIECE = 256
+
 _Json = bytes | msgspec.Raw
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
@@ -95,9 +97,10 @@ class Body:
 
 
 def _array(elements: Iterable[Item]) -> list[bytes]:
+    encoded = [each if type(each) is bytes else to_json(each) for each in elements]
     pieces: list[bytes] = []
-    for element in elements:
-        pieces += (b",", element if isinstance(element, bytes) else to_json(element))
+    for start in range(0, len(encoded), _ELEMENTS_PER_PIECE):
+        pieces += (b",", b",".join(encoded[start : start + _ELEMENTS_PER_PIECE]))
     return [b"[", *pieces[1:], b"]"]
 
 

@@ -15,7 +15,6 @@ from ctxls.formats.text.turn import Turn
 
 _RESULTS_WITHOUT_A_CALL = re.compile("(?<![at])t+")
 _NO_RESULT = re.compile(r"[^t]|\Z")
-_LONGEST_COUNTED_NUMBER = 15
 
 
 class TextDocument(Document[Turn]):
@@ -70,8 +69,7 @@ class TextDocument(Document[Turn]):
 
     @cached_property
     def next_number(self) -> int:
-        numbers = [n for n in self.number_counts if n and len(n) <= _LONGEST_COUNTED_NUMBER]
-        number = max(map(int, numbers), default=0) + 1
+        number: int = max(self.columns["counted_number"]) + 1
         while str(number) in self.number_counts:
             number += 1
         return number

@@ -14,6 +14,7 @@ from ctxls.formats.text import syntax
 from ctxls.formats.text.marks import Mark, MarkKind, find_marks
 
 _TOOL_CALL = re.compile(r'(?<![^\r\n])([\w.-]{1,64}) \{["}]')
+_LONGEST_COUNTED_NUMBER = 15
 _ID_START, _ID_END = len("[[CTX_IMAGE "), len(syntax.image_line("0" * 64)) - len("]]")
 
 
@@ -37,6 +38,13 @@ class Turn(Block):
     @property
     def is_tool(self) -> bool:
         return self.role in syntax.TOOL_ROLES
+
+    @property
+    def counted_number(self) -> int:
+        """0 if it has no number, or one too long to count on from."""
+        return (
+            int(self.number) if self.number and len(self.number) <= _LONGEST_COUNTED_NUMBER else 0
+        )
 
     @property
     def resulting_role(self) -> str:

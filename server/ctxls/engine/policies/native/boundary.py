@@ -67,8 +67,9 @@ class Boundary:
             raise InvalidMessageError(f"{error} Nothing was stored.") from None
 
     def arrival_of(self, messages: list[Received]) -> Arrival:
-        # An item's ID is its first label in the file, where that is free.
-        return receive(self.edited, messages, max(self.edited.next_id, self._live.next_number))
+        # An item's ID is its first label in the file, so it starts above those in use.
+        first_id = max(self.edited.next_id, max(self._live.columns["counted_number"]) + 1)
+        return receive(self.edited, messages, first_id)
 
     def take(self, messages: list[Received], head: Head) -> None:
         """It adds to the links and bindings in memory, so `store` must follow."""

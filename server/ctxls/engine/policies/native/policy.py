@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from ctxls.conversation.edits import edits_for_excerpt
@@ -53,6 +54,7 @@ class NativePolicy(Policy[NativeDocument]):
             "it there, and give all of it to `sync`."
         )
 
+    @cached_property
     def host(self) -> NativeHost:
         return NativeHost(self.publisher.path, self._cache)
 
