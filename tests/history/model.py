@@ -11,13 +11,15 @@ from collections import Counter
 from itertools import count
 from pathlib import Path
 
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.facts import Facts
 from ctxls.core.format import PlainMessage, Side
 from ctxls.engine import Session
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.reapplying import reapply
 from ctxls.workspace.restoring import restore
 from ctxls.workspace.saving import save
-from history.oracle import Turn, merged, outline, texts_by_id, touched
+from history.oracle import Turn, is_reordered, merged, outline, texts_by_id, touched
 from support.files import read, write
 from support.messages import said
 
@@ -25,8 +27,8 @@ ROLES = {"go": "user", "yes": "user", "ok": "assistant", "done": "assistant"}
 STEPS = 14
 
 
-class UnknowableError(Exception):
-    """The product said that it could not tell, where nobody could. The truth ends here."""
+class BeyondTruthError(Exception):
+    """More than one outcome is right, so the sequence ends here."""
 
 
 def messages(turns):
@@ -53,19 +55,21 @@ class Model:
                 self.chance.choice(actions)()
             self.reapply()
             self.append()
-        except UnknowableError:
-            self.counts["ended as unknowable"] += 1
+        except BeyondTruthError as reason:
+            self.counts[f"ended early: {reason}"] += 1
         except AssertionError as error:
             raise AssertionError("\n".join([*map(str, self.log), str(error)])) from error
         return self.counts
+
+    def found(self):
+        snapshot = Snapshot(self.live.format, self.live.parse(read(self.session.path)), Facts())
+        return [snapshot.message_at(at).texts[0].strip() for at, _ in snapshot.document.entries()]
 
     def expect(self, truth, *what):
         """The file must say this. Then it is the truth, with the notes in the file's order."""
         self.log.append((*what, truth))
         self.counts[what[0]] += 1
-        text = read(self.session.path)
-        snapshot = self.live.snapshot(self.live.inspect(record=False))
-        found = [snapshot.message_at(at).texts[0].strip() for at, _ in snapshot.document.entries()]
+        text, found = read(self.session.path), self.found()
         assert outline(found) == outline(turn.text for turn in truth), found
         notes = {turn.text: turn for turn in truth if turn.is_note}
         others = (turn for turn in truth if not turn.is_note)
@@ -191,11 +195,11 @@ class Model:
         result, truth, clashes = reapply(self.live), self.file, False
         is_doubtful = any(touched(base, mine) & self.doubtful for base, mine, _ in losses)
         if is_doubtful and ("left out" in result.message or result.status == "conflict"):
-            raise UnknowableError
+            raise BeyondTruthError("a compaction kept one of several twins")
         if "was replaced on both sides" in result.message:
             deleted = {t.id for base, mine, _ in losses for t in base if t not in mine}
             assert deleted - texts_by_id(self.file).keys()
-            raise UnknowableError
+            raise BeyondTruthError("both sides replaced a turn")
         for base, mine, is_compacted in losses:
             if is_compacted:
                 base, mine = self.surviving(base, mine)
@@ -204,6 +208,9 @@ class Model:
         assert result.succeeded or clashes, result.message
         if not result.succeeded:
             assert reapply(self.live, Side.THEIRS).succeeded
+        if any(is_reordered(base, mine) for base, mine, _ in losses):
+            assert sorted(self.found()) == sorted(turn.text for turn in truth)
+            raise BeyondTruthError("a lost restore had moved turns")
         self.expect(truth, "reapply", result.message)
 
     def surviving(self, base, mine):

@@ -25,6 +25,11 @@ def touched(base, mine):
     return {turn.id for turn in base if now.get(turn.id) != turn.text}
 
 
+def is_reordered(base, mine):
+    old, own = texts_by_id(base), texts_by_id(mine)
+    return [each for each in old if each in own] != [each for each in own if each in old]
+
+
 def merged(base, mine, theirs, *, mine_wins=False):
     """Also returns whether both sides touched one turn in different ways."""
     old, own, result, clashes = texts_by_id(base), texts_by_id(mine), [], False

@@ -46,8 +46,7 @@ def bring_back(snapshot: Snapshot, deleted: Deleted) -> list[Edit]:
     format, document, edits = snapshot.format, snapshot.document, []
     for after, content in deleted.runs:
         if after is not None and after not in deleted.partners:
-            # Nothing may come between a call and its results.
-            after = max(format.exchange(document, after))
+            after = _past_results(snapshot, after)
         before = next((i for i, _ in document.entries() if after is None or i > after), None)
         if isinstance(content, PlainMessage):
             known = tuple(image for image in content.images if image in snapshot.facts.images)
@@ -57,9 +56,15 @@ def bring_back(snapshot: Snapshot, deleted: Deleted) -> list[Edit]:
     return edits
 
 
-def find_in_log(
-    log: Sequence[PlainMessage], seen: Sequence[Sequence[str]]
-) -> Iterator[tuple[PlainMessage, int | None]]:
+def _past_results(snapshot: Snapshot, after: int) -> int:
+    """Nothing may come between a call and its results."""
+    last = max(snapshot.format.exchange(snapshot.document, after))
+    entry, following = (snapshot.document.blocks[min(i, last)].entry for i in (after, after + 1))
+    is_between_replies = entry and following and not entry.tools and following.role == "assistant"
+    return after if is_between_replies else last
+
+
+def find_in_log(log: Sequence[PlainMessage], seen: Sequence[Sequence[str]]) -> list[int | None]:
     """For each logged message, the position of the item in `seen` that shows most of its lines.
 
     Lines are compared, since a host may join messages or add their calls to the text.
@@ -73,8 +78,7 @@ def find_in_log(
         matched[logged[old][0]] += 1
         places[logged[old][0]] = shown[new][0]
     totals = Counter(at for at, _ in logged)
-    for at, message in enumerate(log):
-        yield message, places.get(at) if 2 * matched[at] >= totals[at] else None
+    return [places.get(at) if 2 * matched[at] >= totals[at] else None for at in range(len(log))]
 
 
 def _texts(message: PlainMessage) -> list[str]:

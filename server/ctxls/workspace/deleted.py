@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ctxls.analysis.recovery import Deleted, find_in_log
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.errors import CtxlsError
+from ctxls.core.format import PlainMessage
 from ctxls.core.succession import Author
 from ctxls.store.ledger import LedgerError
 from ctxls.store.records import RevisionKind
@@ -17,6 +18,7 @@ from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.tracing import Trace
 
 _MOST_EDITS_SEARCHED = 50
+_TYPED = "t"
 
 
 class _Seen(NamedTuple):
@@ -41,7 +43,7 @@ def find_deleted(live: LiveFile, snapshot: Snapshot) -> list[Deleted]:
     if version is None:
         raise CtxlsError("The text has a syntax error. Mend that first.")
     # The base may hold what was typed, and never saved.
-    steps = [("t", parent), *steps] if parent else steps
+    steps = [(_TYPED, parent), *steps] if parent else steps
     search = _Search(snapshot, lineage, version, steps)
     return [*search.in_revisions(), *(() if live.format.keeps_parts else search.in_log(live))]
 
@@ -68,7 +70,7 @@ class _Search:
         for age, (key, step) in enumerate([*steps, ("", version)]):
             for position, identity in enumerate(step.ids):
                 self._last[identity], self._ages[identity] = _Seen(key, step, position), age
-                if key != "t":
+                if key != _TYPED:
                     self._first.setdefault(identity, self._last[identity])
         self._after: dict[int, int | None] = {}
         """For each item, the nearest block before it that is still there, or its own."""
@@ -105,18 +107,24 @@ class _Search:
             log = list(live.host.audit())
         except CtxlsError:
             return []
-        ids, shown = list(self._first), []
-        for _, version, position in self._first.values():
-            is_entry = version.items[position].entry is not None
-            snapshot = self._snapshot.of(version.document)
-            message = snapshot.message_at(self._first_block + position) if is_entry else None
-            shown.append([*message.texts, *message.images] if message else [])
+        present = {each: self._last[each] for each in self._version.ids}
+        as_first_seen, as_now = (self._ids_in(log, seen) for seen in (self._first, present))
         found: list[Deleted] = []
         after, published = None, 0
-        for position, (message, place) in enumerate(find_in_log(log, shown), 1):
-            if place is not None:
-                after, published = self._after.get(ids[place], after), len(found)
+        for position, message in enumerate(log, 1):
+            ids = as_first_seen[position - 1], as_now[position - 1]
+            if known := [identity for identity in ids if identity is not None]:
+                after, published = self._after.get(known[0], after), len(found)
             elif message.images or any(map(str.strip, message.texts)):
                 found.append(Deleted.logged(position, message, after))
         # The last logged messages may not have reached the file yet.
         return found[:published][::-1]
+
+    def _ids_in(self, log: list[PlainMessage], seen: dict[int, _Seen]) -> list[int | None]:
+        """The item that shows each logged message."""
+        ids, shown = list(seen), []
+        for _, version, position in seen.values():
+            snapshot, index = self._snapshot.of(version.document), self._first_block + position
+            message = snapshot.message_at(index) if version.items[position].entry else None
+            shown.append([*message.texts, *message.images] if message else [])
+        return [None if at is None else ids[at] for at in find_in_log(log, shown)]
