@@ -13,6 +13,7 @@ MEASURES = {
         targets.starts,
         targets.saves,
         targets.statuses,
+        growth.native_keystrokes,
         growth.interference,
         growth.scaling,
         growth.endurance,

@@ -29,7 +29,7 @@ class Context:
 
     @property
     def language(self):
-        return "clm-context" if self.document == "text" else "clm-context-json"
+        return "clm-context-json" if self.document == "structured" else "clm-context"
 
     def append(self, text):
         self.session.append(assistant(text))
@@ -64,10 +64,15 @@ def make_context(document, size, shape="conversation"):
 @cache
 def _original(document, size, shape):
     def make(characters):
-        session = Session.create(tempfile.mkdtemp(), window=size, document=document)
-        opening = user("Use port 8080.", image())
-        session.append(opening, *_SHAPES[shape](characters), assistant("Done."))
-        session.next_request()
+        kind = {"dialect": "pi"} if document == "native" else {"document": document}
+        messages = [
+            user("Use port 8080.", image()),
+            *_SHAPES[shape](characters),
+            assistant("Done."),
+        ]
+        session = Session.create(tempfile.mkdtemp(), window=size, messages=messages, **kind)
+        if not session.dialect:
+            session.next_request()
         return session.path
 
     return make(size * MEGABYTE // make(MEGABYTE).stat().st_size)

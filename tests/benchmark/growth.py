@@ -38,6 +38,15 @@ def interference():
         row(name, *map(milliseconds, columns))
 
 
+def native_keystrokes():
+    table("Edit to diagnostics", "1 MB", "10 MB")
+    cells = []
+    for megabytes in (1, 10):
+        with opened("ctxls", make_context("native", megabytes * MEGABYTE)) as document:
+            cells.append(milliseconds([document.keystroke() for _ in range(100)]))
+    row("`context.txt` with a dialect", *cells)
+
+
 def typical(work):
     return median(timed(work) for _ in range(3))
 

@@ -161,7 +161,8 @@ async def test_an_edit_keeps_cache_points_citations_and_the_container(provider, 
     assert last.messages[: len(first.messages)] == first.messages
     assert ("Before." in last.text, "Stale." in last.text, "Fresh." in last.text) == (1, 0, 1)
     assert last.body["container"] == "container_1"
-    assert ModelMessagesTypeAdapter.dump_json(result.all_messages()[: len(history)]) == stored
+    assert ModelMessagesTypeAdapter.dump_json(history) == stored
+    assert result.all_messages()[2].parts[0].content["height"] == 3.5
 
 
 @each_api

@@ -18,13 +18,13 @@ from ctxls.dialects.fields import (
     with_strings,
     without,
 )
-from ctxls.dialects.marks import ForeignMarks
+from ctxls.dialects.foreign_fields import ForeignFields
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
 
 
 class _Content(ContentCodec):
-    marks = ForeignMarks("anthropic")
+    foreign_fields = ForeignFields("anthropic")
     cache_fields = ("cache_control",)
 
     def read_known(self, kind: str, block: Block, role: Role, cache: Block | None) -> Part | None:
@@ -81,7 +81,7 @@ class Anthropic(Dialect):
     faults = ANTHROPIC
 
     def decode(self, message: WireMessage) -> list[Segment]:
-        _CONTENT.marks.refuse(as_object(message, "it"))
+        _CONTENT.foreign_fields.refuse(as_object(message, "it"))
         role, content = role_of(message, _ROLES), message.get("content")
         if role != "user" or not isinstance(content, list):
             return [Segment(role, _CONTENT.read(content, role), source=message)]

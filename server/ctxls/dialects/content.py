@@ -15,13 +15,13 @@ from ctxls.dialects.fields import (
     string_field,
     without,
 )
-from ctxls.dialects.marks import ForeignMarks
+from ctxls.dialects.foreign_fields import ForeignFields
 
 
 class ContentCodec(ABC):
     """A part's `source` is its block, and its `cache` holds that block's cache fields."""
 
-    marks: ClassVar[ForeignMarks]
+    foreign_fields: ClassVar[ForeignFields]
     cache_fields: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
@@ -49,7 +49,7 @@ class ContentCodec(ABC):
 
     def read_block(self, value: object, role: Role) -> Part:
         block = as_object(value, "a block")
-        self.marks.refuse(block)
+        self.foreign_fields.refuse(block)
         kind = string_field(block, "type")
         if not kind:
             raise InvalidMessageError("a block has no `type`")

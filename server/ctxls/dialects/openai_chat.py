@@ -33,7 +33,7 @@ from ctxls.dialects.fields import (
     with_strings,
     without,
 )
-from ctxls.dialects.marks import ForeignMarks
+from ctxls.dialects.foreign_fields import ForeignFields
 
 _ROLES: dict[str, Role] = {
     "user": "user",
@@ -52,7 +52,7 @@ _PART_FIELDS = (*_THINKING_FIELDS, *_OPAQUE_FIELDS, "tool_calls")
 
 
 class _Content(ContentCodec):
-    marks = ForeignMarks("openai-chat", more_kinds=("image",))
+    foreign_fields = ForeignFields("openai-chat", more_kinds=("image",))
     cache_fields = ("prompt_cache_breakpoint", "cache_control")
 
     def read_known(self, kind: str, block: Block, role: Role, cache: Block | None) -> Part | None:
@@ -84,7 +84,7 @@ class OpenAIChat(Dialect):
     faults = EVERY_PROVIDER
 
     def decode(self, message: WireMessage) -> list[Segment]:
-        _CONTENT.marks.refuse(as_object(message, "it"))
+        _CONTENT.foreign_fields.refuse(as_object(message, "it"))
         role = role_of(message, _ROLES)
         parts = _CONTENT.read(message.get("content"), role)
         if role == "tool":

@@ -33,7 +33,7 @@ from ctxls.dialects.fields import (
     with_strings,
     without,
 )
-from ctxls.dialects.marks import ForeignMarks
+from ctxls.dialects.foreign_fields import ForeignFields
 
 _ROLES: dict[str, Role] = {
     "user": "user",
@@ -47,7 +47,7 @@ _MADE_BY_THE_MODEL = ("_call", "_request", "_list_tools", "program", "item_refer
 
 
 class _Content(ContentCodec):
-    marks = ForeignMarks("openai-responses", more_kinds=("text", "image", "thinking"))
+    foreign_fields = ForeignFields("openai-responses", more_kinds=("text", "image", "thinking"))
     cache_fields = ("prompt_cache_breakpoint", "cache_control")
 
     def read_known(self, kind: str, block: Block, role: Role, cache: Block | None) -> Part | None:
@@ -80,7 +80,7 @@ class OpenAIResponses(Dialect):
     faults = EVERY_PROVIDER | {FaultKind.DETACHED_REASONING}
 
     def decode(self, message: WireMessage) -> list[Segment]:
-        _CONTENT.marks.refuse(as_object(message, "it"))
+        _CONTENT.foreign_fields.refuse(as_object(message, "it"))
         role, parts = _read_item(message)
         return [Segment(role, parts, string_field(message, "id"), source=message)]
 

@@ -29,7 +29,7 @@ from ctxls.dialects.fields import (
     with_strings,
     without,
 )
-from ctxls.dialects.marks import ForeignMarks
+from ctxls.dialects.foreign_fields import ForeignFields
 
 _SUMMARIES = ("branchSummary", "compactionSummary")
 _ROLES: dict[str, Role] = {
@@ -44,7 +44,7 @@ _SHELL_PROMPT = "$ "
 
 
 class _Content(ContentCodec):
-    marks = ForeignMarks("pi")
+    foreign_fields = ForeignFields("pi")
 
     def read_known(self, kind: str, block: Block, role: Role, cache: Block | None) -> Part | None:
         if kind == "text":
@@ -84,7 +84,7 @@ class Pi(Dialect):
     name = "pi"
 
     def decode(self, message: WireMessage) -> list[Segment]:
-        _CONTENT.marks.refuse(as_object(message, "it"))
+        _CONTENT.foreign_fields.refuse(as_object(message, "it"))
         kind = string_field(message, "role")
         if not kind:
             raise InvalidMessageError("it has no `role`")

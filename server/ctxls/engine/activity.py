@@ -10,7 +10,7 @@ from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
 
-class Logged(NamedTuple):
+class AuditEntry(NamedTuple):
     position: int
     """How many messages precede it in the audit log."""
     text: str
@@ -22,10 +22,10 @@ def audited_by(revision: Revision | None) -> int:
     return int(revision.details["audited"]) if revision else 0
 
 
-def activity_since(transaction: Transaction, revision: Revision | None) -> list[Logged]:
+def activity_since(transaction: Transaction, revision: Revision | None) -> list[AuditEntry]:
     start, discarded = audited_by(revision), set(transaction.state.discarded)
     return [
-        Logged(position, text, json.loads(text))
+        AuditEntry(position, text, json.loads(text))
         for position, text in enumerate(transaction.audit(start), start)
         if position not in discarded
     ]
@@ -51,7 +51,7 @@ def _identity(message: Message) -> bytes:
     return hashlib.sha256(json.dumps(message, sort_keys=True).encode()).digest()
 
 
-def failed_reply(transaction: Transaction) -> Logged | None:
+def failed_reply(transaction: Transaction) -> AuditEntry | None:
     """The last message, if it is a failed reply that is neither discarded nor in a baseline."""
     position = transaction.audit_length() - 1
     baseline = transaction.revision(transaction.state.baseline)
@@ -59,8 +59,8 @@ def failed_reply(transaction: Transaction) -> Logged | None:
         return None
     text = next(transaction.audit(position))
     message = json.loads(text)
-    return Logged(position, text, message) if was_cut_short(message) else None
+    return AuditEntry(position, text, message) if was_cut_short(message) else None
 
 
-def discard(transaction: Transaction, logged: Logged) -> None:
+def discard(transaction: Transaction, logged: AuditEntry) -> None:
     transaction.state.discarded = [*transaction.state.discarded, logged.position]

@@ -11,7 +11,7 @@ from ctxls.dialects.fields import SHAPE_FIELDS
 from ctxls.dialects.pi_messages import Message
 from ctxls.engine import activity, budgeting, prompts
 from ctxls.engine.errors import OverBudgetError
-from ctxls.engine.policy import Outlook, Policy, revision_number
+from ctxls.engine.policy import Forecast, Policy, revision_number
 from ctxls.engine.recording import from_json, to_json
 from ctxls.engine.results import Appended, Request
 from ctxls.formats.text.rendering import message_size, render_message
@@ -36,7 +36,7 @@ class AppendingPolicy(Policy[DocumentT]):
     def restart(self, baseline: list[Message] | None) -> None:
         """Drops every edit. A `baseline` takes the place of the whole conversation."""
 
-    def retract(self, transaction: Transaction, failed: activity.Logged) -> bool:
+    def retract(self, transaction: Transaction, failed: activity.AuditEntry) -> bool:
         """Takes a failed reply out of the latest revision. False if it must stay."""
         return True
 
@@ -113,14 +113,14 @@ class AppendingPolicy(Policy[DocumentT]):
         excess = budgeting.describe_excess(self.publisher.path, snapshot)
         raise OverBudgetError(f"{notice} {excess}" if notice else excess)
 
-    def outlook(self, transaction: Transaction) -> Outlook:
+    def forecast(self, transaction: Transaction) -> Forecast:
         budget, latest = session_budget(transaction), transaction.latest()
         if not self.is_editable:
-            return Outlook(budget, sum(map(self.size_of, self.messages(transaction))))
+            return Forecast(budget, sum(map(self.size_of, self.messages(transaction))))
         waiting = activity.activity_since(transaction, latest)
         size = latest.size if latest else 0
         calibration, grown = budgeting.project(transaction, size, waiting, self.size_of)
-        return Outlook(replace(budget, calibration=calibration), grown, len(waiting))
+        return Forecast(replace(budget, calibration=calibration), grown, len(waiting))
 
     def view(self, transaction: Transaction) -> str:
         if transaction.state.last_request is None:

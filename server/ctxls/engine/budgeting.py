@@ -12,7 +12,7 @@ from ctxls.core.inert import excerpt
 from ctxls.core.tokens import Budget, Calibration
 from ctxls.dialects import pi_messages
 from ctxls.dialects.pi_messages import Message
-from ctxls.engine.activity import Logged
+from ctxls.engine.activity import AuditEntry
 from ctxls.hosts.session_files import session_budget, store_calibration
 from ctxls.store.transaction import Transaction
 
@@ -32,7 +32,10 @@ def note_request(transaction: Transaction, size: int) -> None:
 
 
 def project(
-    transaction: Transaction, size: int, new: Iterable[Logged], size_of: Callable[[Message], int]
+    transaction: Transaction,
+    size: int,
+    new: Iterable[AuditEntry],
+    size_of: Callable[[Message], int],
 ) -> tuple[Calibration, int]:
     """The calibration and the size once the new messages have joined a context of `size`."""
     budget, request = session_budget(transaction), transaction.state.last_request or {}
@@ -58,7 +61,10 @@ def _can_be_one_request(budget: Budget, tokens: int) -> bool:
 
 
 def calibrate(
-    transaction: Transaction, size: int, new: Iterable[Logged], size_of: Callable[[Message], int]
+    transaction: Transaction,
+    size: int,
+    new: Iterable[AuditEntry],
+    size_of: Callable[[Message], int],
 ) -> None:
     store_calibration(transaction, project(transaction, size, new, size_of)[0])
 

@@ -23,7 +23,7 @@ from ctxls.store.transaction import Transaction
 Tools = Sequence[Mapping[str, Any]]
 
 
-class Outlook(NamedTuple):
+class Forecast(NamedTuple):
     """The next request, if the file stays as it was accepted."""
 
     budget: Budget
@@ -58,7 +58,7 @@ class Policy(ABC, Generic[DocumentT]):
         """The accepted state, as the model gets it."""
 
     @abstractmethod
-    def outlook(self, transaction: Transaction) -> Outlook: ...
+    def forecast(self, transaction: Transaction) -> Forecast: ...
 
     @abstractmethod
     def view(self, transaction: Transaction) -> str: ...

@@ -9,7 +9,6 @@ from ctxls.core.limits import MAX_FILE_BYTES, MAX_JSON_DEPTH
 from ctxls.core.nesting import is_too_deep
 from ctxls.dialects import pi_messages
 from ctxls.dialects.pi_messages import Message
-from ctxls.dialects.pi_schema import validate_message
 from ctxls.engine.errors import InvalidMessageError
 from ctxls.store.transaction import Transaction
 
@@ -48,6 +47,9 @@ def checked(given: Iterable[Mapping[str, Any]]) -> list[Message]:
 
 
 def _checked(message: Mapping[str, Any]) -> Message:
+    # pydantic is slow to load, and a session with a dialect never needs it.
+    from ctxls.dialects.pi_schema import validate_message
+
     try:
         text = to_json(dict(message) if isinstance(message, Mapping) else message)
         copy: Message = json.loads(text)

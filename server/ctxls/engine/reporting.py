@@ -11,7 +11,7 @@ from ctxls.store import disk
 
 def status_of(policy: AnyPolicy) -> Status:
     with policy.ledger.reading() as transaction:
-        latest, outlook = transaction.latest(), policy.outlook(transaction)
+        latest, forecast = transaction.latest(), policy.forecast(transaction)
         status = Status(
             path=str(policy.publisher.path),
             document=policy.format.name,
@@ -21,16 +21,16 @@ def status_of(policy: AnyPolicy) -> Status:
             detail="Editing is disabled, so there is no live file.",
             problem=None,
             reason=transaction.state.reason,
-            tokens=outlook.budget.request_tokens(outlook.size),
-            limit=outlook.budget.limit if policy.is_editable else None,
+            tokens=forecast.budget.request_tokens(forecast.size),
+            limit=forecast.budget.limit if policy.is_editable else None,
             audited=transaction.audit_length(),
-            waiting=outlook.waiting,
+            waiting=forecast.waiting,
             dialect=transaction.state.dialect,
-            dormant=outlook.dormant,
+            dormant=forecast.dormant,
         )
     if not status.enabled:
         return status
-    on_disk, problem, size = None, None, outlook.size
+    on_disk, problem, size = None, None, forecast.size
     with suppress(disk.UnreadableFileError):
         on_disk = OnDisk(policy.publisher.read(), policy.publisher.path.stat())
     sync_status = policy.host.inspect(on_disk, record=True)
@@ -46,7 +46,7 @@ def status_of(policy: AnyPolicy) -> Status:
             detail = problem
         elif on_disk and not problem:
             size += sum(policy.format.sizes(on_disk.document, sync_status.facts)) - latest.size
-    tokens = outlook.budget.request_tokens(size)
+    tokens = forecast.budget.request_tokens(size)
     return replace(
         status, state=sync_status.state.value, detail=detail, problem=problem, tokens=tokens
     )

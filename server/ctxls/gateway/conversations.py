@@ -15,11 +15,11 @@ from ctxls.dialects.endpoints.windows import window_of
 from ctxls.dialects.fields import SHAPE_FIELDS
 from ctxls.engine import errors, prompts
 from ctxls.engine.served import Setup
-from ctxls.gateway.directory import Directory
 from ctxls.gateway.editing import Exchange
 from ctxls.gateway.errors import RefusedError
+from ctxls.gateway.finding import ConversationFinder
 from ctxls.gateway.identity import Identity, Purpose
-from ctxls.gateway.served import Surroundings
+from ctxls.gateway.served import GatewayInfo
 from ctxls.store.conversations import conversations_folder, forget_stale_conversations
 from ctxls.store.redactions import RedactionsFile
 
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class EditedRequest:
     history: Sequence[Item] | None = None
     """None if it goes as it came."""
     added_instructions: str = ""
@@ -35,22 +35,22 @@ class Outcome:
 
 
 class Conversations:
-    def __init__(self, gateway: Surroundings, *, window: int | None, self_edit: bool) -> None:
-        self.directory = Directory(gateway)
+    def __init__(self, gateway: GatewayInfo, *, window: int | None, self_edit: bool) -> None:
+        self.finder = ConversationFinder(gateway)
         self.self_edit = self_edit
         self._gateway = gateway
         self._window = window
         self._redactions = RedactionsFile(conversations_folder())
-        self._finder = ThreadPoolExecutor(1)
-        self._finder.submit(forget_stale_conversations)
+        self._finding_thread = ThreadPoolExecutor(1)
+        self._finding_thread.submit(forget_stale_conversations)
 
     def close(self) -> None:
         """Waits until all is stored."""
-        self._finder.shutdown()
-        self.directory.close()
+        self._finding_thread.shutdown()
+        self.finder.close()
 
-    async def consult(self, question: Callable[[Directory], T]) -> T:
-        return await asyncio.wrap_future(self._finder.submit(question, self.directory))
+    async def consult(self, question: Callable[[ConversationFinder], T]) -> T:
+        return await asyncio.wrap_future(self._finding_thread.submit(question, self.finder))
 
     def redactions(self) -> Redactions:
         return self._redactions.read()
@@ -64,13 +64,13 @@ class Conversations:
         *,
         is_setup_redacted: bool = False,
         window: int | None = None,
-    ) -> AsyncIterator[Outcome]:
+    ) -> AsyncIterator[EditedRequest]:
         """Raises if the request must not be sent."""
         try:
             found = await self.consult(lambda each: each.find(identity, dialect, prompt))
         except (InvalidMessageError, UnreadableBodyError) as error:
             await self.allow_unreadable(identity, dialect, str(error))
-            yield Outcome()
+            yield EditedRequest()
             return
         except (errors.StorageError, OSError) as error:
             # Only a fork writes here, and one with an ID is made only of an edited conversation.
@@ -98,15 +98,15 @@ class Conversations:
         exchange = Exchange(conversation, found.purpose, history, setup, self._gateway.folder)
         conversation.users += 1
         try:
-            yield await self._outcome(exchange, added)
+            yield await self._edited(exchange, added)
         finally:
             conversation.users -= 1
             exchange.end()
 
-    async def _outcome(self, exchange: Exchange, added: str) -> Outcome:
+    async def _edited(self, exchange: Exchange, added: str) -> EditedRequest:
         conversation = exchange.conversation
         try:
-            return Outcome(await exchange.edited_history(), added, exchange)
+            return EditedRequest(await exchange.edited_history(), added, exchange)
         except errors.InvalidContextError as error:
             raise RefusedError(f"Nothing was sent. Repair {error}") from error
         except (errors.StorageError, errors.InvalidMessageError) as error:
@@ -126,8 +126,8 @@ class Conversations:
             raise RefusedError(f"{problem} It was not sent, as an edit or a redaction may apply.")
         self._gateway.warn(f"{problem} It was sent as it came.")
 
-    def _only_redacted(self, history: Sequence[Item]) -> Outcome:
+    def _only_redacted(self, history: Sequence[Item]) -> EditedRequest:
         rules = self.redactions()
         messages = list(map(decoded, history)) if rules else []
         redacted = rules.value(messages, SHAPE_FIELDS)
-        return Outcome(None if redacted is messages else redacted)
+        return EditedRequest(None if redacted is messages else redacted)

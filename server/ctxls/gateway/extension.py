@@ -40,18 +40,18 @@ class ExtensionApi:
         prompt, window = Prompt(body.elements("messages"), body.text("model")), body.get("window")
         async with self._conversations.edit(
             identity, _DIALECT, prompt, window=window if type(window) is int else None
-        ) as outcome:
-            if outcome.exchange and identity.purpose is Purpose.TURN:
-                self._unanswered[identity.conversation] = outcome.exchange
-        if outcome.history is None:
+        ) as edited:
+            if edited.exchange and identity.purpose is Purpose.TURN:
+                self._unanswered[identity.conversation] = edited.exchange
+        if edited.history is None:
             return to_json({"messages": None})
-        return b"".join(Body.parse(b"{}").pieces("messages", outcome.history))
+        return b"".join(Body.parse(b"{}").pieces("messages", edited.history))
 
     async def _other(self, name: str, identity: Identity, body: Body) -> object:
         if name == "route" and self.add_route:
             return {"url": self.add_route(body.text("upstream") or "")}
         if name == "prompt":
-            path = self._conversations.directory.place_of(identity, _DIALECT).live_file
+            path = self._conversations.finder.place_of(identity, _DIALECT).live_file
             return {
                 "prompt": prompts.self_edit_prompt(path) if self._conversations.self_edit else None
             }
@@ -67,7 +67,7 @@ class ExtensionApi:
 
     async def _status(self, identity: Identity, action: Any) -> dict[str, object]:
         conversation = await self._conversations.consult(
-            lambda directory: directory.existing(identity, _DIALECT)
+            lambda finder: finder.existing(identity, _DIALECT)
         )
         if conversation is None:
             return {"path": None, "detail": "", **Flow().as_json()}

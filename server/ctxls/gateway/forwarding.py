@@ -14,7 +14,7 @@ from ctxls.dialects.endpoints.endpoint import Endpoint, Operation, Reply
 from ctxls.dialects.endpoints.replies import ReplyReader
 from ctxls.gateway import relay
 from ctxls.gateway.compression import Inflater, readable_encodings
-from ctxls.gateway.conversations import Conversations, Outcome
+from ctxls.gateway.conversations import Conversations, EditedRequest
 from ctxls.gateway.identity import Identity, identify, with_evident_purpose
 
 _KEPT_BY_PROVIDER = (
@@ -27,7 +27,7 @@ _LONGEST_ERROR_BYTES = 1 << 16
 @dataclass
 class Forwarding:
     request: web.Request
-    outbound: relay.Outbound
+    upstream_request: relay.UpstreamRequest
     endpoint: Endpoint
     client: aiohttp.ClientSession
     conversations: Conversations
@@ -36,27 +36,27 @@ class Forwarding:
         identity, endpoint = identify(self.request.headers), self.endpoint
         try:
             encoding = self.request.headers.get("Content-Encoding", "")
-            given = Body.parse(Inflater(encoding).feed(self.outbound.pieces[0]))
+            given = Body.parse(Inflater(encoding).feed(self.upstream_request.pieces[0]))
             body = given.redacted(self.conversations.redactions(), endpoint.history_member)
             prompt = endpoint.read(body)
         except UnreadableBodyError as error:
             await self.conversations.allow_unreadable(identity, endpoint.dialect, str(error))
             return await self._relay()
-        if accepted := self.outbound.headers.get("Accept-Encoding"):
-            self.outbound.headers["Accept-Encoding"] = readable_encodings(accepted)
+        if accepted := self.upstream_request.headers.get("Accept-Encoding"):
+            self.upstream_request.headers["Accept-Encoding"] = readable_encodings(accepted)
         if prompt.continues:
             return await self._pass_continuation(identity, given, prompt.continues)
         identity = with_evident_purpose(identity, operation, prompt)
         async with self.conversations.edit(
             identity, endpoint.dialect, prompt, is_setup_redacted=body is not given
-        ) as outcome:
-            if outcome.history is not None or outcome.added_instructions or body is not given:
-                history = prompt.history if outcome.history is None else outcome.history
-                self._replace_body(endpoint.write(body, history, outcome.added_instructions))
-            if outcome.exchange is None:
+        ) as edited:
+            if edited.history is not None or edited.added_instructions or body is not given:
+                history = prompt.history if edited.history is None else edited.history
+                self._replace_body(endpoint.write(body, history, edited.added_instructions))
+            if edited.exchange is None:
                 return await self._relay()
             return await self._relay(
-                outcome.exchange.take_reply, lambda *answer: self._take_error(outcome, *answer)
+                edited.exchange.take_reply, lambda *answer: self._take_error(edited, *answer)
             )
 
     async def _pass_continuation(
@@ -65,31 +65,31 @@ class Forwarding:
         if (redacted := body.redacted(self.conversations.redactions())) is not body:
             self._replace_body([redacted.joined()])
         conversation = await self.conversations.consult(
-            lambda directory: directory.continued_by(identity, self.endpoint.dialect, earlier)
+            lambda finder: finder.continued_by(identity, self.endpoint.dialect, earlier)
         )
         conversation.submit_quietly(lambda session: session.remark(_KEPT_BY_PROVIDER))
         return await self._relay(lambda reply: conversation.update(reply_id=reply and reply.id))
 
     def _replace_body(self, pieces: list[bytes]) -> None:
-        self.outbound.headers.popall("Content-Encoding", None)
-        self.outbound = replace(self.outbound, pieces=pieces)
+        self.upstream_request.headers.popall("Content-Encoding", None)
+        self.upstream_request = replace(self.upstream_request, pieces=pieces)
 
-    def _take_error(self, outcome: Outcome, status: int, error: bytes) -> None:
-        encoding = self.outbound.headers.get("Content-Encoding", "")
-        sent = Inflater(encoding).feed(b"".join(self.outbound.pieces))
+    def _take_error(self, edited: EditedRequest, status: int, error: bytes) -> None:
+        encoding = self.upstream_request.headers.get("Content-Encoding", "")
+        sent = Inflater(encoding).feed(b"".join(self.upstream_request.pieces))
         complaint = read_complaint(status, error, sent, self.endpoint.history_member)
-        if complaint and outcome.exchange:
-            if complaint.position is not None and outcome.added_instructions:
-                added = self.endpoint.messages_added_to(outcome.exchange.history)
+        if complaint and edited.exchange:
+            if complaint.position is not None and edited.added_instructions:
+                added = self.endpoint.messages_added_to(edited.exchange.history)
                 complaint = complaint._replace(position=complaint.position - added)
-            outcome.exchange.take_refusal(complaint)
+            edited.exchange.take_refusal(complaint)
 
     async def _relay(
         self,
         on_reply: Callable[[Reply | None], None] | None = None,
         on_error: Callable[[int, bytes], None] = lambda status, error: None,
     ) -> web.StreamResponse:
-        async with await relay.send(self.client, self.outbound) as answer:
+        async with await relay.send(self.client, self.upstream_request) as answer:
             if on_reply is None:
                 return await relay.stream_back(self.request, answer, None)
             inflater = Inflater(answer.headers.get("Content-Encoding", ""))

@@ -33,7 +33,7 @@ _OF_ONE_CONNECTION = (
 
 
 @dataclass(frozen=True)
-class Outbound:
+class UpstreamRequest:
     """A request as the provider gets it."""
 
     upstream: Upstream
@@ -89,23 +89,25 @@ def _cause(error: Exception) -> str:
     return "the connection ended without a valid reply"
 
 
-async def send(client: aiohttp.ClientSession, outbound: Outbound) -> aiohttp.ClientResponse:
-    headers = outbound.headers.copy()
-    if size := sum(map(len, outbound.pieces)):
+async def send(
+    client: aiohttp.ClientSession, upstream_request: UpstreamRequest
+) -> aiohttp.ClientResponse:
+    headers = upstream_request.headers.copy()
+    if size := sum(map(len, upstream_request.pieces)):
         headers["Content-Length"] = str(size)
 
     async def body() -> AsyncIterator[bytes | memoryview]:
-        for chunk in _chunks(outbound.pieces):
+        for chunk in _chunks(upstream_request.pieces):
             yield chunk
 
     return await client.request(
-        outbound.method,
-        outbound.url,
+        upstream_request.method,
+        upstream_request.url,
         headers=headers,
         data=body() if size else None,
         allow_redirects=False,
-        proxy=outbound.upstream.proxy,
-        ssl=outbound.upstream.tls or True,
+        proxy=upstream_request.upstream.proxy,
+        ssl=upstream_request.upstream.tls or True,
     )
 
 

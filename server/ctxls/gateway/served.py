@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class GatewayInfo:
     """What a conversation needs to know of its gateway."""
 
     folder: Path
@@ -28,7 +28,7 @@ class Surroundings:
 
 
 class ServedConversation:
-    def __init__(self, stored: StoredConversation, summary: Summary, gateway: Surroundings) -> None:
+    def __init__(self, stored: StoredConversation, summary: Summary, gateway: GatewayInfo) -> None:
         self.stored = stored
         self.summary = summary
         self.history = MarkedHistory()

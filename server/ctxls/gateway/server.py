@@ -18,7 +18,7 @@ from ctxls.gateway.errors import RefusedError
 from ctxls.gateway.extension import ExtensionApi
 from ctxls.gateway.forwarding import Forwarding
 from ctxls.gateway.routes import Routes
-from ctxls.gateway.served import Surroundings
+from ctxls.gateway.served import GatewayInfo
 from ctxls.store import disk, presence
 from ctxls.store.conversations import StoredConversation
 
@@ -45,15 +45,15 @@ class Gateway:
         self._port = port
         self._routes = Routes(make_secret(port))
         self._resources = AsyncExitStack()
-        self._surroundings = Surroundings(presence.new_folder(), agent, project, warn)
-        self._conversations = Conversations(self._surroundings, window=window, self_edit=self_edit)
+        self._info = GatewayInfo(presence.new_folder(), agent, project, warn)
+        self._conversations = Conversations(self._info, window=window, self_edit=self_edit)
         self._extension = ExtensionApi(self._conversations)
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as resources:
             listener = resources.enter_context(_listen(self._port))
             self._port = listener.getsockname()[1]
-            resources.enter_context(presence.present(self._surroundings.folder))
+            resources.enter_context(presence.present(self._info.folder))
             resources.callback(self._conversations.close)
             self._client = await resources.enter_async_context(relay.open_client())
             application = web.Application()
@@ -90,11 +90,11 @@ class Gateway:
 
     def conversations(self) -> list[StoredConversation]:
         """Those that it has served."""
-        return list(self._conversations.directory.served)
+        return list(self._conversations.finder.served)
 
     async def stored(self) -> None:
         """Waits until the live files show all that has passed so far."""
-        await self._conversations.consult(lambda directory: directory.wait_until_stored())
+        await self._conversations.consult(lambda finder: finder.wait_until_stored())
 
     def _url(self, segment: str) -> str:
         return f"http://127.0.0.1:{self._port}/{segment}"
@@ -125,11 +125,13 @@ class Gateway:
         body = await _read_body(request)
         self.request_count += 1
         headers = relay.end_to_end(request.headers)
-        outbound = relay.Outbound(upstream, request.method, url, headers, [body])
+        upstream_request = relay.UpstreamRequest(upstream, request.method, url, headers, [body])
         if request.method == "POST" and (found := endpoint_at(request.path)):
-            forwarding = Forwarding(request, outbound, found[0], self._client, self._conversations)
+            forwarding = Forwarding(
+                request, upstream_request, found[0], self._client, self._conversations
+            )
             return await forwarding.run(found[1])
-        async with await relay.send(self._client, outbound) as reply:
+        async with await relay.send(self._client, upstream_request) as reply:
             return await relay.stream_back(request, reply, None)
 
 

@@ -33,7 +33,7 @@ class LogError(CtxlsError):
 
 
 @dataclass(frozen=True, slots=True)
-class Logged:
+class LogEntry:
     offset: int
     size: int
     reported_tokens: int
@@ -46,7 +46,7 @@ class Logged:
 @dataclass
 class Contents:
     header: dict[str, Any] = field(default_factory=dict)
-    conversation: list[Logged] = field(default_factory=list)
+    conversation: list[LogEntry] = field(default_factory=list)
     """The messages on the path to the last row."""
     images_by_bytes: dict[str, Image] = field(default_factory=dict)
     images_by_base64: dict[str, Image] = field(default_factory=dict)
@@ -56,11 +56,11 @@ class Contents:
     calibration: Calibration = field(default_factory=Calibration)
     size: int = 0
     line_count: int = 0
-    rows: dict[str, tuple[str | None, Logged | None]] = field(default_factory=dict)
+    rows: dict[str, tuple[str | None, LogEntry | None]] = field(default_factory=dict)
     last_row: str | None = None
     has_branched: bool = False
 
-    def extend(self, logged: Logged) -> None:
+    def extend(self, logged: LogEntry) -> None:
         if logged.reported_tokens:
             self.calibration = self.calibration.observed(self.size, logged.reported_tokens)
         self.size += logged.size
@@ -150,7 +150,7 @@ class AgentLog:
                 contents.broken_lines.append(number)
                 self._link(row, None)
 
-    def _link(self, row: dict[str, Any], logged: Logged | None) -> None:
+    def _link(self, row: dict[str, Any], logged: LogEntry | None) -> None:
         contents = self.contents
         row_id, parent = row.get("id"), row.get("parentId", contents.last_row)
         parent = parent if isinstance(parent, str) else None
@@ -160,7 +160,7 @@ class AgentLog:
         if logged:
             contents.extend(logged)
 
-    def _summarize(self, message: Message, offset: int) -> Logged:
+    def _summarize(self, message: Message, offset: int) -> LogEntry:
         origin = pi_messages.describe_origin(len(self.contents.conversation) + 1, message)
         for index, block in enumerate(pi_messages.blocks_of_type(message, "image")):
             load = partial(self._load_image, offset, index)
@@ -173,7 +173,7 @@ class AgentLog:
             call_ids = (call["id"] for call in pi_messages.calls_of(message))
             key = reply_key(call_ids, pi_messages.texts_of(message))
             self.contents.thinking_with_secrets[key] = thinking
-        return Logged(
+        return LogEntry(
             offset,
             message_size(message) + excess_size(message)
             if pi_messages.is_for_model(message)

@@ -84,7 +84,7 @@ class Host(ABC):
 
     @abstractmethod
     def lock(self) -> AbstractContextManager[None]:
-        """Held around every look and every save."""
+        """Held around every inspection and every save."""
 
     def keeps_history(self) -> bool:
         return True

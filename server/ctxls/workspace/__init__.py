@@ -1,1 +1,1 @@
-"""Live files as a person works on them: looks, bases, the guarded save and history."""
+"""Live files as a person works on them: their state, bases, the guarded save and history."""

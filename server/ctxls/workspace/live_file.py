@@ -1,4 +1,4 @@
-"""One live file, and what a look at it and its host shows."""
+"""One live file, and its state as read from the disk and from its host."""
 
 import threading
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ from ctxls.workspace.outputs import moved_file
 @dataclass(frozen=True)
 class FileState:
     serial: int
-    """A later look has a higher one."""
+    """A later state has a higher one."""
     sync_status: SyncStatus
     on_disk: OnDisk | None
     data: bytes
@@ -58,7 +58,7 @@ class LiveFile:
         return self._recent[1].with_text(text)
 
     def expect(self, data: bytes, document: AnyDocument) -> None:
-        """If the next look finds these bytes, it need not read them as text again."""
+        """If the next inspection finds these bytes, it need not read them as text again."""
         self._recent = (data, document)
 
     @contextmanager

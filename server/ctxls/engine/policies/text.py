@@ -76,7 +76,7 @@ class TextPolicy(AppendingPolicy[TextDocument]):
         self._import_edit()
         return super().discard_failed_turn()
 
-    def retract(self, transaction: Transaction, failed: activity.Logged) -> bool:
+    def retract(self, transaction: Transaction, failed: activity.AuditEntry) -> bool:
         revision = self.latest(transaction)
         candidate, messages = self.candidate(transaction, revision), transaction.messages(revision)
         # Once an edit has flattened it, it is the editor's text and no longer ours.

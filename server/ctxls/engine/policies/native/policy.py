@@ -18,7 +18,7 @@ from ctxls.engine.errors import InvalidContextError, InvalidMessageError, Unsupp
 from ctxls.engine.judging import Candidate
 from ctxls.engine.policies.native.boundary import Boundary
 from ctxls.engine.policies.native.setup import Setup
-from ctxls.engine.policy import Outlook, Policy, Tools
+from ctxls.engine.policy import Forecast, Policy, Tools
 from ctxls.engine.recording import listed
 from ctxls.engine.results import Request
 from ctxls.formats.native import NATIVE
@@ -152,9 +152,9 @@ class NativePolicy(Policy[NativeDocument]):
     def messages(self, transaction: Transaction) -> list[Any]:
         return _messages_of(self.conversation(transaction))
 
-    def outlook(self, transaction: Transaction) -> Outlook:
+    def forecast(self, transaction: Transaction) -> Forecast:
         conversation, budget = self.conversation(transaction), session_budget(transaction)
-        return Outlook(budget, self.latest(transaction).size, 0, conversation.dormant_count)
+        return Forecast(budget, self.latest(transaction).size, 0, conversation.dormant_count)
 
     def view(self, transaction: Transaction) -> str:
         revision = self.latest(transaction)

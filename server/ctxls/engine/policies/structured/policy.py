@@ -11,7 +11,7 @@ from ctxls.engine import activity, budgeting, judging, prompts
 from ctxls.engine.appending import AppendingPolicy
 from ctxls.engine.errors import InvalidContextError
 from ctxls.engine.judging import Candidate
-from ctxls.engine.policies.structured import proposals, receipts, rendering, units
+from ctxls.engine.policies.structured import receipts, rendering, units
 from ctxls.engine.policies.structured.units import Unit
 from ctxls.engine.recording import from_json, record, to_json
 from ctxls.engine.results import Proposed
@@ -35,6 +35,8 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
         return prompts.structured_prompt(self.publisher.path)
 
     def tools(self) -> list[dict[str, Any]]:
+        from ctxls.engine.policies.structured import proposals  # It loads pydantic, which is slow.
+
         return [proposals.tool()]
 
     def size_of(self, message: Message) -> int:
@@ -48,6 +50,8 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
             return self.candidate(transaction, revision).problem if revision else None
 
     def propose(self, arguments: object) -> Proposed:
+        from ctxls.engine.policies.structured import proposals
+
         self.publisher.finish()
         with self.ledger.writing() as transaction:
             return proposals.stage(transaction, self.publisher, arguments)
@@ -101,7 +105,7 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
         self.publisher.finish()
         return candidate.problem
 
-    def retract(self, transaction: Transaction, failed: activity.Logged) -> bool:
+    def retract(self, transaction: Transaction, failed: activity.AuditEntry) -> bool:
         """It leaves at the next boundary."""
         transaction.state.retracted = failed.position
         return True
@@ -179,7 +183,7 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
 
     def _calibrate(
         self, transaction: Transaction, revision: Revision | None
-    ) -> list[activity.Logged]:
+    ) -> list[activity.AuditEntry]:
         """Learns from the activity since `revision`, and returns it."""
         waiting = activity.activity_since(transaction, revision)
         budgeting.calibrate(transaction, revision.size if revision else 0, waiting, self.size_of)

@@ -20,8 +20,8 @@ _KINDS = {
 }
 
 
-class ForeignMarks:
-    """The marks of every dialect but one."""
+class ForeignFields:
+    """Those of every dialect but one."""
 
     def __init__(self, dialect: str, *, more_kinds: tuple[str, ...] = ()) -> None:
         self._fields = _all_but(dialect, _FIELDS)

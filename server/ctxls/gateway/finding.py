@@ -15,7 +15,7 @@ from ctxls.dialects.table import DIALECTS
 from ctxls.gateway import marks
 from ctxls.gateway.identity import Identity, Purpose
 from ctxls.gateway.marks import MARK_LENGTH, MarkedHistory
-from ctxls.gateway.served import ServedConversation, Surroundings
+from ctxls.gateway.served import GatewayInfo, ServedConversation
 from ctxls.store.conversations import (
     StoredConversation,
     Summary,
@@ -35,10 +35,10 @@ class Found(NamedTuple):
     history: MarkedHistory
 
 
-class Directory:
+class ConversationFinder:
     """Only one thread at a time may use it."""
 
-    def __init__(self, gateway: Surroundings) -> None:
+    def __init__(self, gateway: GatewayInfo) -> None:
         self._gateway = gateway
         self._open: dict[StoredConversation, ServedConversation] = {}
         self.served: dict[StoredConversation, None] = {}
