@@ -10,6 +10,7 @@ from ctxls.store.ledger import LedgerError
 from ctxls.store.records import Outcome
 from ctxls.store.transaction import Transaction
 from ctxls.workspace import save_notes
+from ctxls.workspace.growth import Growth
 from ctxls.workspace.lineage import Version
 from ctxls.workspace.recorded import draft_key, replaced_key
 from ctxls.workspace.tracing import ON_DISK, Trace
@@ -21,8 +22,8 @@ REPLACED = "replaced by a restore"
 class DraftRecord:
     """A ledger that cannot be written must not stand between a person and a repair."""
 
-    def __init__(self, host: Host, restores: int | None = None) -> None:
-        self._host, self._restores = host, restores
+    def __init__(self, host: Host, is_restore: bool = False) -> None:
+        self._host, self._is_restore = host, is_restore
         self._id: int | None = None
         self.problem = ""
         """Why the save could not be noted."""
@@ -32,21 +33,27 @@ class DraftRecord:
         return self._id is not None
 
     def keep(
-        self, current: AnyDocument, merged: AnyDocument, submitted: AnyDocument, trace: Trace | None
+        self,
+        current: AnyDocument,
+        merged: AnyDocument,
+        submitted: AnyDocument,
+        trace: Trace | Growth | None,
     ) -> None:
         try:
             with self._host.writing() as transaction:
                 base = transaction.store(current)
-                replaced = None if self._restores is None else _keep_replaced(transaction, base)
+                replaced = _keep_replaced(transaction, base) if self._is_restore else None
                 earlier = transaction.latest_draft()
                 if earlier and earlier.outcome is Outcome.PENDING and earlier.blocks == base:
                     base = earlier.base
                 draft_id = transaction.add_draft(transaction.store(merged), base, Outcome.PENDING)
-                if trace and (version := trace.lineage.known(merged)):
+                if isinstance(trace, Growth):
+                    trace.note_save(transaction, draft_id, merged, submitted)
+                elif trace and (version := trace.lineage.known(merged)):
                     on_disk = replaced_key(draft_id) if replaced is None else draft_key(replaced)
                     steps = [(on_disk if key == ON_DISK else key, v) for key, v in trace.steps]
                     sources = trace.sources_of(version.ids, steps)
-                    save_notes.note_save(transaction, draft_id, sources, self._restores)
+                    save_notes.note_save(transaction, draft_id, sources, self._is_restore)
                     steps.append((draft_key(draft_id), version))
                     _keep_submitted(transaction, trace, submitted, steps)
                 pruning.prune_drafts(transaction)
@@ -54,9 +61,9 @@ class DraftRecord:
         except LedgerError as error:
             self.problem = str(error)
 
-    def keep_unwritten(self, submitted: AnyDocument, trace: Trace | None) -> None:
+    def keep_unwritten(self, submitted: AnyDocument, trace: Trace | Growth | None) -> None:
         """The file held the edit already. The editor still takes its text as the next base."""
-        if trace and (steps := [step for step in trace.steps if step[0] != ON_DISK]):
+        if isinstance(trace, Trace) and (steps := [s for s in trace.steps if s[0] != ON_DISK]):
             with suppress(LedgerError), self._host.writing() as transaction:
                 _keep_submitted(transaction, trace, submitted, steps)
 

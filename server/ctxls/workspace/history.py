@@ -65,7 +65,7 @@ def _kind(revision: Revision, restores: set[int]) -> str:
 
 def _restores(transaction: Transaction) -> set[int]:
     """The numbers of the revisions that came next after a restore."""
-    noted = {note.draft for note in save_notes(transaction) if note.restores is not None}
+    noted = {note.draft for note in save_notes(transaction) if note.is_restore}
     taken = (Outcome.PENDING, Outcome.ACCEPTED)
     return {d.revision + 1 for d in transaction.drafts() if d.id in noted and d.outcome in taken}
 

@@ -5,10 +5,11 @@ it uncertain whether an item is an earlier one, it gets a new identity that is a
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, takewhile
 
+from ctxls.core.alignment import common_prefix
 from ctxls.core.document import AnyDocument, Block
 from ctxls.core.succession import Author, Succession
 from ctxls.core.tracker import AnyTracker, Publication
@@ -49,6 +50,11 @@ class Lineage:
         yield identity
         while identity in self._guesses:
             yield (identity := self._guesses[identity])
+
+    def heirs_among(self, ids: Iterable[int | None]) -> dict[int, int]:
+        """For each identity that one of `ids` is a guess at, that guess."""
+        guesses = self._guesses.keys() & ids if self._guesses else ()
+        return {old: new for new in guesses if new is not None for old in self.ancestry(new)}
 
     def generation_of(self, document: AnyDocument) -> str | None:
         publication = self.tracker.publication(document)
@@ -94,8 +100,9 @@ class Lineage:
         if not peers:
             author = Author.UNKNOWN if author is Author.EDITOR else author
             return self.match_items(*self.as_read(parent), items, author)
-        ids = [identity for peer in peers for identity in peer.ids]
-        units = [item for peer in peers for item in peer.items]
+        peers = list(dict.fromkeys(peers))
+        ids = list(chain.from_iterable(peer.ids for peer in peers))
+        units = list(chain.from_iterable(peer.items for peer in peers))
         return self.match_items(ids, units, items, Author.EDITOR)
 
     def match_items(
@@ -175,26 +182,36 @@ class Lineage:
                 start = places[identity_now]
 
     def _ordered(self, earlier: Sequence[int], ids: Sequence[int]) -> list[int]:
-        heirs = {ancestor: identity for identity in ids for ancestor in self.ancestry(identity)}
+        heirs = self.heirs_among(ids)
+        deleted = set(earlier).difference(ids, heirs)
+        if not deleted:
+            return list(ids)
         followers: defaultdict[int | None, list[int]] = defaultdict(list)
         anchor = None
         for identity in earlier:
-            if identity in heirs:
-                anchor = heirs[identity]
-            else:
+            if identity in deleted:
                 followers[anchor].append(identity)
-        rest = (each for identity in ids for each in (identity, *followers.get(identity, ())))
-        return [*followers[None], *rest]
+            else:
+                anchor = heirs.get(identity, identity)
+        order = list(followers[None])
+        for identity in ids:
+            order.append(identity)
+            if identity in followers:
+                order += followers[identity]
+        return order
 
     def succession(self, old: AnyDocument, new: AnyDocument) -> Succession | None:
         before, after = self.find(old), self.find(new)
         return self.between(before.ids, after.ids) if before and after else None
 
     def between(self, old: Sequence[int], new: Sequence[int]) -> Succession:
-        positions = {identity: at for at, identity in enumerate(old)}
-        pairs = {positions[each]: at for at, each in enumerate(new) if each in positions}
+        same = common_prefix(old, new)
+        positions = {identity: at for at, identity in enumerate(old[same:], same)}
+        rest = list(enumerate(new[same:], same))
+        pairs = dict(zip(range(same), range(same), strict=True))
+        pairs.update((positions[each], at) for at, each in rest if each in positions)
         unsure, appended = set(), set()
-        for at, identity in enumerate(new):
+        for at, identity in rest:
             if identity not in positions:
                 ancestry = list(self.ancestry(identity))
                 was = next((positions[each] for each in ancestry if each in positions), None)

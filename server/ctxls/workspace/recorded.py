@@ -1,14 +1,12 @@
 """Finds a text among the versions that a ledger holds. Each has a key, such as `r12` or `d7`."""
 
 from collections.abc import Iterator
-from functools import cache
 from heapq import merge
 from typing import NamedTuple
 
 from ctxls.core.document import AnyDocument
-from ctxls.core.lines import BOM, with_lf
 from ctxls.core.tracker import Publication
-from ctxls.store.blobs import Manifest, load_text, unpack
+from ctxls.store.blobs import Manifest, unpack
 from ctxls.store.records import Revision
 from ctxls.store.transaction import Transaction
 from ctxls.workspace import save_notes
@@ -41,13 +39,13 @@ def candidate_key(number: int) -> str:
 
 def find_recorded(transaction: Transaction, document: AnyDocument) -> Recorded | None:
     """The latest version with this text. An editor may have changed its line ends and its BOM."""
-    wanted = [_digest(text) for text in document.texts()]
-    digest_of = cache(lambda blob: _digest(load_text(transaction.connection, blob)))
+    wanted = document.without_bom()
 
     def is_equal(recorded: Recorded) -> bool:
-        blobs = unpack(recorded.blocks)
-        pairs = zip(reversed(blobs), reversed(wanted), strict=True)
-        return len(blobs) == len(wanted) and all(digest_of(blob) == each for blob, each in pairs)
+        if len(unpack(recorded.blocks)) != len(wanted.blocks):
+            return False
+        found = transaction.document(recorded.blocks, wanted)
+        return found.without_bom().equals_but_for_line_ends(wanted)
 
     return next(filter(is_equal, _all_versions(transaction)), None)
 
@@ -57,10 +55,6 @@ def find_publication(transaction: Transaction, publication: Publication) -> Revi
         return (revision.details.get("generation"), revision.details.get("revision")) == publication
 
     return next(filter(is_named, transaction.revisions()), None)
-
-
-def _digest(text: str) -> int:
-    return hash(with_lf(text).removeprefix(BOM))
 
 
 def _all_versions(transaction: Transaction) -> Iterator[Recorded]:

@@ -19,7 +19,7 @@ from ctxls.store.transaction import Transaction
 from ctxls.workspace import save_notes
 from ctxls.workspace.lineage import Known, Lineage, Version
 from ctxls.workspace.recorded import candidate_key, draft_key, replaced_key, revision_key
-from ctxls.workspace.save_notes import SaveNote, Source, Sources, Submitted
+from ctxls.workspace.save_notes import Run, SaveNote, Source, Submitted
 
 _FRESH_STARTS = (RevisionKind.FALLBACK, RevisionKind.RESET)
 
@@ -40,6 +40,7 @@ class Replay:
         self.revisions = _revisions_from(transaction, start, self.lineage)
         self._transaction, self._host = transaction, host
         self._unedited: dict[int, Block] = {}
+        self._needs_unedited = any(map(_may_start_afresh, self.revisions[1:]))
         self._recent: dict[Manifest, Version] = {}
         """What the file has held since the host last wrote it."""
         self._earlier_ids: dict[Source, int] = {}
@@ -95,12 +96,11 @@ class Replay:
             self.steps.append((key, version))
             self.versions[key] = self._recent[blocks] = version
             self._blocks = blocks
-            self._note_unedited(version)
+            if self._needs_unedited:
+                self._note_unedited(version)
 
     def _note_unedited(self, version: Version) -> None:
-        if self.lineage.generation_of(version.document) is None:
-            return
-        heirs = {old: new for new in version.ids for old in self.lineage.ancestry(new)}
+        heirs = self.lineage.heirs_among(version.ids)
         self._unedited = {heirs.get(old, old): item for old, item in self._unedited.items()}
         first_new = self.steps[-2][1].next_id if self.steps[1:] else 0
         for identity, item in zip(version.ids, version.items, strict=True):
@@ -211,7 +211,7 @@ class Replay:
             self._earlier_ids[source] = self.lineage.new_id()
         return self._earlier_ids[source]
 
-    def sources_of(self, ids: Sequence[int], steps: Sequence[tuple[str, Version]]) -> Sources:
+    def sources_of(self, ids: Sequence[int], steps: Sequence[tuple[str, Version]]) -> list[Run]:
         """Where each item was last seen."""
         found = {identity: source for source, identity in self._earlier_ids.items()}
         missing = set(ids)
@@ -219,7 +219,7 @@ class Replay:
             if not missing.isdisjoint(version.ids):
                 found |= {each: (key, at) for at, each in enumerate(version.ids) if each in missing}
                 missing.difference_update(version.ids)
-        return [found.get(identity) for identity in ids]
+        return save_notes.runs_of(list(map(found.get, ids)))
 
 
 def _nearer(document: AnyDocument, saved: Version | None, base: Version | None) -> Version | None:

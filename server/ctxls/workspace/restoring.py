@@ -75,7 +75,7 @@ def restore(
         if is_missing := file_state.on_disk is None:
             replacing.write_private(live.path, encode(plan.replaces.text))
         result = save(
-            live, plan.replaces, plan.draft, force=force, trace=plan.trace, restores=number
+            live, plan.replaces, plan.draft, force=force, trace=plan.trace, is_restore=True
         )
     if not result.succeeded or (result.status is SaveStatus.UNCHANGED and not is_missing):
         return result

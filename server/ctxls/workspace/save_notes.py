@@ -18,13 +18,14 @@ Source = tuple[str, int]
 Sources = list[Source | None]
 """For each item of a version, the same item in an earlier one. None for a new item."""
 
-_Run = tuple[str | None, int, int]
+Run = tuple[str | None, int, int]
+"""A key, a first position and a length. The sources of a version are stored as runs."""
 
 
 class SaveNote(NamedTuple):
     draft: int
-    runs: list[_Run]
-    restores: int | None
+    runs: list[Run]
+    is_restore: bool
 
 
 class Submitted(NamedTuple):
@@ -34,14 +35,14 @@ class Submitted(NamedTuple):
     revision: int
     after: str
     """The key of the version that the file had after the save."""
-    runs: list[_Run]
+    runs: list[Run]
 
 
 def save_notes(transaction: Transaction) -> list[SaveNote]:
     with suppress(TypeError, ValueError):
         return [
-            SaveNote(int(draft), _checked(runs), None if restores is None else int(restores))
-            for draft, runs, restores in transaction.setting("save_notes", [])
+            SaveNote(int(draft), _checked(runs), bool(is_restore))
+            for draft, runs, is_restore in transaction.setting("save_notes", [])
         ]
     return []
 
@@ -55,30 +56,30 @@ def submitted_drafts(transaction: Transaction) -> list[Submitted]:
     return []
 
 
-def note_save(transaction: Transaction, draft: int, sources: Sources, restores: int | None) -> None:
-    notes = [*save_notes(transaction), SaveNote(draft, _runs(sources), restores)]
+def note_save(transaction: Transaction, draft: int, runs: list[Run], is_restore: bool) -> None:
+    notes = [*save_notes(transaction), SaveNote(draft, runs, is_restore)]
     transaction.set(save_notes=notes[-MAX_DRAFTS:])
 
 
 def note_submitted(
-    transaction: Transaction, document: AnyDocument, after: str, sources: Sources
+    transaction: Transaction, document: AnyDocument, after: str, runs: list[Run]
 ) -> None:
     latest, pin = transaction.latest(), f"submitted {secrets.token_hex(8)}"
     transaction.pin(pin, transaction.store(document))
-    new = Submitted(pin, latest.number if latest else 0, after, _runs(sources))
+    new = Submitted(pin, latest.number if latest else 0, after, runs)
     notes = [*submitted_drafts(transaction), new]
     for old in notes[:-MAX_DRAFTS]:
         transaction.unpin(old.pin)
     transaction.set(submitted_drafts=notes[-MAX_DRAFTS:])
 
 
-def sources_in(runs: Iterable[_Run]) -> Iterator[Source | None]:
+def sources_in(runs: Iterable[Run]) -> Iterator[Source | None]:
     for key, start, length in runs:
         yield from (None if key is None else (key, at) for at in range(start, start + length))
 
 
-def _runs(sources: Sources) -> list[_Run]:
-    runs: list[_Run] = []
+def runs_of(sources: Sources) -> list[Run]:
+    runs: list[Run] = []
     for source in sources:
         key, at = source or (None, 0)
         if runs and runs[-1][0] == key and (key is None or runs[-1][1] + runs[-1][2] == at):
@@ -88,5 +89,5 @@ def _runs(sources: Sources) -> list[_Run]:
     return runs
 
 
-def _checked(runs: Iterable[_Run]) -> list[_Run]:
+def _checked(runs: Iterable[Run]) -> list[Run]:
     return [(key and str(key), int(start), int(length)) for key, start, length in runs]

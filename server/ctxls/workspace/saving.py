@@ -22,6 +22,7 @@ from ctxls.store.ledger import LedgerError
 from ctxls.workspace.blame import blame
 from ctxls.workspace.conflicts import Conflict
 from ctxls.workspace.draft_record import DraftRecord
+from ctxls.workspace.growth import Growth, find_growth
 from ctxls.workspace.live_file import FileState, LiveFile
 from ctxls.workspace.save_result import ConflictError, RefusedError, SaveResult, SaveStatus
 from ctxls.workspace.tracing import Trace
@@ -52,21 +53,20 @@ def save(
     shown: str | None = None,
     earlier: Sequence[Change] = (),
     trace: Trace | None = None,
-    restores: int | None = None,
+    is_restore: bool = False,
 ) -> SaveResult:
     """`force` overrides errors and a staged proposal.
 
     `prefer` settles conflicts: all of them, or only those of the conflict whose token is `shown`.
     Without a `base`, every difference from the file is a conflict. `earlier` changes are saved
-    together with the draft. A caller that composed the draft gives the `trace` that knows it,
-    and says which revision it `restores`, if any.
+    together with the draft. A caller that composed the draft gives the `trace` that knows it.
     """
     try:
         if live.path.is_symlink():
             target = live.path.readlink()
             raise RefusedError(f"{live.path} is a symbolic link. Open {target} and save there.")
         with live.locked():
-            record = DraftRecord(live.host, restores)
+            record = DraftRecord(live.host, is_restore)
             return _Save(live, base, draft, earlier, force, prefer, shown, record, trace).run()
     except RefusedError as refusal:
         return refusal.result
@@ -90,7 +90,7 @@ class _Save:
     prefer: Side | None
     shown: str | None
     record: DraftRecord
-    trace: Trace | None
+    trace: Trace | Growth | None
     gave_way: bool = False
 
     @property
@@ -117,7 +117,7 @@ class _Save:
             caveat = LOST_EDIT if file_state.sync_status.lost_draft else ""
             return self._result(SaveStatus.UNCHANGED, "Nothing was changed.", file_state, caveat)
         facts = replace(file_state.sync_status.facts, is_linked=False)
-        self.trace = self.trace or self._trace_to(current)
+        self.trace = self.trace or self._trace_to(current, facts)
         merged = self._merge(self._changes, current, facts)
         if merged.equals(current):
             self.record.keep_unwritten(self.draft, self.trace)
@@ -130,12 +130,16 @@ class _Save:
         self._validate(merged, current, facts)
         return self._write(file_state, merged)
 
-    def _trace_to(self, current: AnyDocument) -> Trace | None:
+    def _trace_to(self, current: AnyDocument, facts: Facts) -> Trace | Growth | None:
         """None if nothing has to be merged, or if the texts alone must do."""
         bases, host = [change.base for change in self._changes], self.live.host
         if self.earlier or not bases[0].equals_but_for_line_ends(current):
             with suppress(LedgerError), host.ledger.reading() as transaction:
-                return Trace(host, transaction, current, bases)
+                is_published = (
+                    not self.earlier and facts.accepted and current.equals(facts.accepted)
+                )
+                growth = is_published and find_growth(host.format, transaction, bases[0], current)
+                return growth or Trace(host, transaction, current, bases)
         return None
 
     def _refuse_staged_proposal(

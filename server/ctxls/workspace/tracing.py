@@ -90,11 +90,11 @@ class Trace(Replay):
         items = lineage.tracker.items(merged) or ()
         known, _ = lineage.match(theirs, merged, Author.EDITOR)
         deleted = set(base.ids).difference(mine.ids)
-        present = {old for new in known if new is not None for old in lineage.ancestry(new)}
-        was = dict(zip(base.ids, base.items, strict=True))
+        absent = set(mine.ids).difference(known, lineage.heirs_among(known))
+        was = dict(zip(base.ids, base.items, strict=True)) if absent else {}
         waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
-        for identity, item in zip(mine.ids, mine.items, strict=True):
-            if identity not in present and (identity not in was or was[identity].text != item.text):
+        for identity, item in zip(mine.ids, mine.items, strict=True) if absent else ():
+            if identity in absent and (identity not in was or was[identity].text != item.text):
                 waiting[words(item)].append(identity)
         for at, item in enumerate(items if waiting else ()):
             if (known[at] is None or known[at] in deleted) and (queue := waiting[words(item)]):

@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
+from operator import attrgetter
 
 from ctxls.core.alignment import changes_around, longest_ordered
 from ctxls.core.succession import (
@@ -43,7 +44,8 @@ def follow(old: Sequence[UnitBlock], new: Sequence[UnitBlock], author: Author) -
 def _by_id(old: Sequence[UnitBlock], new: Sequence[UnitBlock]) -> Succession:
     """A unit that repeats an ID has no partner."""
     was, now = (
-        {unit.id: at for at, unit in reversed(list(enumerate(units)))} for units in (old, new)
+        dict(zip(map(attrgetter("id"), reversed(units)), reversed(range(len(units))), strict=True))
+        for units in (old, new)
     )
     pairs = {at: now[unit_id] for unit_id, at in was.items() if unit_id in now}
     added = (at for unit_id, at in now.items() if unit_id not in was and not new[at].is_note)

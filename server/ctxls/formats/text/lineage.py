@@ -7,16 +7,32 @@ host may renumber the file or join its turns, and may give a deleted turn's numb
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import pairwise
+from operator import attrgetter
 
-from ctxls.core.alignment import changes_around, common_prefix, longest_ordered
+from ctxls.core.alignment import changes_around, common_prefix, differing_middle, longest_ordered
 from ctxls.core.succession import Author, Succession, after_last, pair_by_content
 from ctxls.formats.text.turn import Turn
 
+_FINGERPRINT = attrgetter("fingerprint")
 _LEAST_SHARED_TEXT = 0.5
 _LONGEST_COUNTED_NUMBER = 15
 
 
 def follow(old: Sequence[Turn], new: Sequence[Turn], author: Author) -> Succession:
+    """Looks only at what lies between the turns that both versions start and end with."""
+    middle = differing_middle(*(list(map(_FINGERPRINT, turns)) for turns in (old, new)))
+    # One neighbour on each side shows whether the numbers still hold.
+    start, tail = max(middle.old_start - 1, 0), max(len(old) - middle.old_end - 1, 0)
+    old_end, new_end = len(old) - tail, len(new) - tail
+    found = _follow(old[start:old_end], new[start:new_end], author)
+    pairs = dict(zip(range(start), range(start), strict=True))
+    pairs.update((start + was, start + now) for was, now in found.pairs.items())
+    pairs.update(zip(range(old_end, len(old)), range(new_end, len(new)), strict=True))
+    unsure, appended = (frozenset(start + at for at in each) for each in found[1:])
+    return Succession(pairs, unsure, appended)
+
+
+def _follow(old: Sequence[Turn], new: Sequence[Turn], author: Author) -> Succession:
     lineage = _Lineage(old, new, author)
     lineage.pair_labels()
     if author is Author.HOST:

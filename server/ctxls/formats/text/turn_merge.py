@@ -1,6 +1,7 @@
 """Applies to the turns of theirs what mine changed in those of base."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -41,24 +42,30 @@ class TurnMerge:
         inherited = {*self._succession.pairs.values(), *self._succession.appended}
         self._their_additions = sorted(set(range(len(self._theirs))) - inherited)
         """What another editor added, or an earlier save of this draft."""
-        deleted = {new for old, new in self._succession.pairs.items() if old not in self._in_mine}
-        self._taken_numbers = {t.number for at, t in enumerate(self._theirs) if at not in deleted}
-        self._my_numbers = mine.number_counts
-        self._free_numbers = count(max(mine.next_number, theirs.next_number))
+        self._documents = mine, theirs
         self._order = Arrangement(self._theirs)
         self.conflicts: list[str] = []
+
+    @cached_property
+    def _taken_numbers(self) -> set[str | None]:
+        deleted = {new for old, new in self._succession.pairs.items() if old not in self._in_mine}
+        return {turn.number for at, turn in enumerate(self._theirs) if at not in deleted}
+
+    @cached_property
+    def _free_numbers(self) -> Iterator[int]:
+        return count(max(document.next_number for document in self._documents))
 
     def turns(self) -> list[Turn]:
         pairs = self._succession.pairs
         for deleted in sorted(pairs.keys() - self._in_mine.keys()):
             if self._deletes(deleted, pairs[deleted]):
                 self._order.drop(pairs[deleted])
-        in_base = [self._in_base.get(own) for own in range(len(self._mine))]
+        in_base = list(map(self._in_base.get, range(len(self._mine))))
         in_theirs = [None if old is None else pairs.get(old) for old in in_base]
         moved, is_contested = find_moves(in_base, in_theirs)
         if is_contested and not self._mine_wins("the order of the turns was changed on both sides"):
             moved = set()
-        moved_in_mine = find_moves(in_base, in_base).positions
+        moved_in_mine = find_moves(in_base, in_base).positions if None in in_theirs else set()
         previous = -1
         for own, (turn, old, new) in enumerate(zip(self._mine, in_base, in_theirs, strict=True)):
             if old is None and own in self._shared:
@@ -67,6 +74,8 @@ class TurnMerge:
                 self._add(turn, previous + 1)
             elif new is None:
                 self._keep_if_touched(self._base[old], turn, old in moved_in_mine)
+            elif turn is self._base[old] and new not in moved:
+                self._order.anchor = new
             else:
                 self._place(old, turn, new, new in moved)
             previous = previous if old is None else old
@@ -74,8 +83,10 @@ class TurnMerge:
 
     def _unjoined(self, theirs: list[Turn], found: Succession) -> tuple[list[Turn], Succession]:
         """Where mine touched turns that the host rendered as one, they stand apart again."""
+        if len(found.pairs) == len(self._base):
+            return theirs, found
         gone = sorted(set(range(len(self._base))).difference(found.pairs))
-        free = sorted(set(range(len(theirs))).difference(found.pairs.values())) if gone else []
+        free = sorted(set(range(len(theirs))).difference(found.pairs.values()))
         pairs, appended = dict(found.pairs), found.appended
         runs = sorted(joined_runs(self._base, gone, theirs, free), key=lambda run: -run[1])
         for run, at in runs:
@@ -129,7 +140,10 @@ class TurnMerge:
         return [at for at in self._their_additions if anchor < at < end]
 
     def _adopt(self, turn: Turn) -> None:
-        if turn.number in self._taken_numbers and self._my_numbers[turn.number] == 1:
+        if (
+            turn.number in self._taken_numbers
+            and self._documents[0].number_counts[turn.number] == 1
+        ):
             turn = renumbered(turn, next(self._free_numbers))
         is_last = self._order.anchor == len(self._theirs) - 1
         self._order.add([turn if is_last else padded(turn)])
