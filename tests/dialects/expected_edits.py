@@ -13,6 +13,7 @@ from ctxls.core.parts import Call, Result, Text
 
 HEADER = re.compile(r"^\[\[CTX_TURN (\d+) role=(\w+)\]\]\n", re.MULTILINE)
 DELETED = None
+CLOSING_NOTE = ("user", ("[A message was removed here. Go on.]",))
 
 
 @dataclass
@@ -74,7 +75,7 @@ class Edits:
 
         Returns False if equal turns leave more than one way to do so.
         """
-        fixed = [turn for turn in turns if turn.words not in self.placed]
+        fixed = [turn for turn in turns if turn.words not in (*self.placed, CLOSING_NOTE)]
         keys = list(originals)
 
         @cache

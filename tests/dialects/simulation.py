@@ -8,7 +8,7 @@ same one before.
 import json
 from dataclasses import dataclass, replace
 from email.message import Message
-from itertools import count
+from itertools import count, takewhile
 
 from ctxls.core.parts import Result, Segment, Text, Thinking
 from ctxls.dialects.table import DIALECTS
@@ -64,9 +64,11 @@ class Agent:
         self.api = APIS[self.api_name][0]()
         self.entries, self.branches = [], []
         self._serials, self._numbers = {}, count(1)
+        self._synced = set()
 
     def history(self):
         """Fresh objects each time. As Claude Code does, it marks the last block for the cache."""
+        self._synced.update(entry.serial for entry in self.entries)
         messages = json.loads(json.dumps([entry.message for entry in self.entries]))
         if self.dialect.name == "anthropic":
             last = messages[-1]
@@ -115,18 +117,18 @@ class Agent:
         """To just before a prompt, or to just after it for another reply."""
         if not self.entries:
             return
-        self.branches.append(self.entries)
+        self._leave_branch()
         end = self.random.choice(self._starts_of("user")) + self.random.choice([0, 1])
         self.entries = self.entries[:end]
 
     def switch_branch(self):
         if self.branches:
-            self.branches.append(self.entries)
+            self._leave_branch()
             self.entries = self.random.choice(self.branches[:-1])
 
     def compact(self):
         """Keeps the turns from some prompt on, or none. Bound thinking cannot be kept."""
-        self.branches.append(self.entries)
+        self._leave_branch()
         kept = self.entries[self.random.choice([*self._starts_of("user")[1:], len(self.entries)]) :]
         self.entries = []
         self._add_segments([Segment("user", (Text(f"Summary {next(self._numbers)}."),))])
@@ -135,7 +137,14 @@ class Agent:
             self._serials[self._key(message)] = entry.serial
             self.entries = [*self.entries, Entry(entry.serial, message)]
         if not kept:
-            self.prompt()
+            # The last prompt's words would be just what an agent sends that has kept that prompt.
+            self._add_segments([Segment("user", (Text(f"Now task {next(self._numbers)}."),))])
+
+    def _leave_branch(self):
+        """Without a reply that was never synced: nothing could tell which request it answered."""
+        self.branches.append(
+            list(takewhile(lambda each: each.serial in self._synced, self.entries))
+        )
 
     def _messages_of(self, answer):
         if self.api_name == "openai-chat":

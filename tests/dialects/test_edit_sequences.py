@@ -179,6 +179,9 @@ class Scenario:
             message = json.loads(
                 re.sub(r'"timestamp": "[^"]*"', '"timestamp": 0', json.dumps(message))
             )
+        if self.dialect.name == "openai-responses" and self.edits.touched:
+            # The items of a reply lose their IDs with its reasoning.
+            message = message | {"id": None}
         name = "parts" if "parts" in message else "content"
         blocks = message.get(name)
         if self.dialect.name == "anthropic" and isinstance(blocks, str):

@@ -127,3 +127,37 @@ def test_the_command_line_syncs(tmp_path):
     ran = ctxls("session", "sync", tmp_path, input=text)
     assert (ran.status, "invalid-arguments" in ran.err) == (1, True)
     assert ctxls("session", "sync", tmp_path, input="{}").status == 2
+
+
+def said(*texts):
+    return [{"role": "assistant" if t == "ok" else "user", "content": t} for t in texts]
+
+
+@pytest.mark.parametrize(
+    ("edited", "compacted", "sent"),
+    [
+        (1, ["Summary.", "yes"], ["Summary.", "yes"]),
+        (1, ["Summary.", "yes", "ok", "yes"], ["Summary.", "yes", "ok", "yes"]),
+        (3, ["Summary.", "yes"], ["Summary.", "yes"]),
+        (3, ["Summary.", "ok", "yes"], ["Summary.", "ok", "no"]),
+        (3, ["Summary.", "yes", "Other.", "More."], ["Summary.", "no", "Other.", "More."]),
+        (1, ["Summary.", "yes", "ok", "More."], ["Summary.", "yes", "ok", "More."]),
+    ],
+)
+def test_after_a_compaction_an_edit_holds_only_where_its_twin_is_certain(
+    tmp_path, edited, compacted, sent
+):
+    session = Session.create(tmp_path, dialect="openai-chat", messages=said("yes", "ok", "yes"))
+    header = f"[[CTX_TURN {edited} role=user]]\n"
+    assert guarded_edit(session.path, f"{header}yes", f"{header}no").succeeded
+    assert session.sync(said(*compacted)).messages == said(*sent)
+
+
+def test_a_rewind_to_a_deleted_prompt_gets_a_lasting_note(tmp_path):
+    history = said("One.", "ok", "Two.", "ok", "Three.")
+    session = Session.create(tmp_path, dialect="openai-chat", messages=history)
+    assert guarded_edit(session.path, "[[CTX_TURN 3 role=user]]\nTwo.\n\n", "").succeeded
+    session.sync(history)
+    rewound = session.sync(history[:3]).messages
+    assert [message["role"] for message in rewound] == ["user", "assistant", "user"]
+    assert session.sync([*history[:3], *said("ok", "Four.")]).messages[:3] == rewound

@@ -65,6 +65,9 @@ class _Alignment:
         self._fill_gaps()
         if not indexes and self._may_have_slid(walked):
             self.ids[self._first_spoken : walked] = [None] * (walked - self._first_spoken)
+        kept = next((i for i in range(walked, len(self.ids)) if self.ids[i] is not None), None)
+        if kept is not None and self._has_rival_tail(kept):
+            self.ids[kept:] = [None] * (len(self.ids) - kept)
         return self.ids
 
     def _assign(self, index: int, item: int | None) -> None:
@@ -135,7 +138,21 @@ class _Alignment:
             item = self.links.only_item(digest) if counts[digest] == 1 else None
             if item is not None and item not in self.taken and self._is_anchor(index, item):
                 anchors.append((index, item))
-        return sorted({item: (index, item) for index, item in anchors}.values())
+        kept: list[tuple[int, int]] = []
+        for anchor in sorted({item: (index, item) for index, item in anchors}.values())[::-1]:
+            if not (kept and self._may_be_rewritten_twin(anchor, kept[-1])):
+                kept.append(anchor)
+        return kept[::-1]
+
+    def _may_be_rewritten_twin(self, anchor: tuple[int, int], following: tuple[int, int]) -> bool:
+        """A reply that lost its thinking may now equal another, which never had any."""
+        (index, item), position = anchor, self._position(following[1])
+        if position is None or rewrites.is_distinctive(self.segments[index]):
+            return False
+        position -= following[0] - index
+        if position < 0 or self.previous.ids[position] == item:
+            return False
+        return rewrites.resembles(self.previous.items[position].segment, self.segments[index])
 
     def _is_anchor(self, index: int, item: int) -> bool:
         segment, is_last = self.segments[index], index == len(self.ids) - 1
@@ -159,8 +176,18 @@ class _Alignment:
         was_compacted = start <= self._first_spoken + 1 or bool(known)
         if len(fits) != 1 or not was_compacted:
             return None
+        if self._may_be_typed_again(fits[0]):
+            return None
         self._assign(fits[0], self.previous.ids[-1])
         return fits[0]
+
+    def _may_be_typed_again(self, index: int) -> bool:
+        """A prompt at the very end, in words that this person repeats, with no known neighbour."""
+        is_repeated = self.links.only_item(self.digests[index]) is None
+        before = self.digests[index - 1 : index]
+        has_neighbour = bool(before) and before == self.previous.digests[-2:-1]
+        is_plain = not rewrites.is_distinctive(self.segments[index])
+        return index == len(self.ids) - 1 and is_repeated and is_plain and not has_neighbour
 
     def _fill_backward(self, right: int, left: int) -> None:
         steps = list(self._walk_backward(right, left))
@@ -208,6 +235,22 @@ class _Alignment:
             for index, digest in enumerate(new, left + 1):
                 if counts[digest] == old_counts[digest] == 1 and items[digest] not in self.taken:
                     self._assign(index, items[digest])
+
+    def _has_rival_tail(self, start: int) -> bool:
+        """Whether a compaction may have kept fewer items, whose twins then came after them.
+
+        Each request is seen, so what came since can hold one reply at most.
+        """
+        replies = [i for i in range(start, len(self.ids)) if self.segments[i].role == "assistant"]
+        end = replies.pop() if replies else len(self.ids)
+        while replies and replies[-1] == end - 1:
+            end = replies.pop()
+        count, previous = end - start, self.previous
+        if not count or previous.digests[-count:] != self.digests[start:end]:
+            return False
+        later = zip(self.ids[end:], self.segments[end:], strict=True)
+        is_seen = any(item is not None and rewrites.is_distinctive(each) for item, each in later)
+        return previous.ids[-count] != self.ids[start] and not is_seen
 
     def _may_have_slid(self, walked: int) -> bool:
         """Whether what looks like the start of the previous history is also its end."""

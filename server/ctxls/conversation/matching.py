@@ -37,13 +37,18 @@ class Deleted:
 
 
 def match_turns(
-    old: Sequence[Labelled], items: Sequence[Item], new: Sequence[Labelled], deleted: Deleted
+    old: Sequence[Labelled],
+    items: Sequence[Item],
+    new: Sequence[Labelled],
+    deleted: Deleted,
+    *,
+    is_renumbered: bool,
 ) -> list[Item | None]:
     """`old` are the turns that stood for `items`. None for a new turn, which is a note."""
     pairs = _Pairs(old, new)
-    is_renumbered = looks_renumbered(old, new)
     if not is_renumbered:
         pairs.by_key(lambda turn: turn)
+        pairs.by_key(lambda turn: (turn.number, turn.spelling.role))
     pairs.in_order(lambda turn: turn.spelling)
     pairs.by_key(lambda turn: turn.spelling)
     matches: list[Item | None] = [None] * len(new)
@@ -90,7 +95,9 @@ def looks_renumbered(old: Sequence[Labelled], new: Sequence[Labelled]) -> bool:
         if turn.spelling in numbers
         and Labelled(numbers[turn.spelling], turn.spelling) not in intact
     ]
-    return len(changed) > 1 or not old_numbers.isdisjoint(changed)
+    # Under the same row of labels, one such turn was more likely edited into another's words.
+    has_same_labels = [turn.number for turn in old] == [turn.number for turn in new]
+    return len(changed) > 1 or not (has_same_labels or old_numbers.isdisjoint(changed))
 
 
 class _Pairs:

@@ -11,6 +11,8 @@ from ctxls.conversation.changes import Change
 from ctxls.conversation.composing import compose
 from ctxls.conversation.edits import (
     Edits,
+    ItemEdit,
+    Place,
     arrange,
     change_of,
     edits_towards,
@@ -23,12 +25,14 @@ from ctxls.conversation.matching import Deleted
 from ctxls.conversation.mending import Sent
 from ctxls.conversation.pieces import Piece, PieceKind, Spelling
 from ctxls.conversation.sending import Bindings, Composed, Conditions, Outbound
-from ctxls.core.parts import Image, Part, Segment, Text
+from ctxls.core.parts import Image, Part
 from ctxls.core.redaction import Redactions
 from ctxls.dialects.dialect import Dialect
 from ctxls.dialects.models import binds_thinking
 
-_CLOSING_NOTE = Segment("user", (Text("[The message after this one was removed. Go on.]"),))
+_CLOSING_NOTE = Spelling(
+    "user", (Piece(PieceKind.TEXT, text="[A message was removed here. Go on.]"),)
+)
 
 
 @dataclass
@@ -122,12 +126,25 @@ class Conversation:
         if not self.outbound.is_edited:
             return self.outbound.messages
         messages = with_cache_markers(self.outbound, self.edits)
-        # No edit may end a request so, but a later rewind to an edited place can.
-        is_silent = all(group[0].segment.role == "system" for group in self.outbound.sent)
-        if self.history.items and (self.leaves_reply_last or is_silent):
-            closing = Sent(Item(self.next_id, _CLOSING_NOTE, b""), _CLOSING_NOTE)
-            messages.append(Composed(self.dialect, [closing]))
+        if self._lacks_prompt:
+            note = self.item_for(self.next_id, _CLOSING_NOTE)
+            messages.append(Composed(self.dialect, [Sent(note, note.segment)]))
         return messages
+
+    @property
+    def _lacks_prompt(self) -> bool:
+        """No edit may leave a request so, but a later rewind to an edited place can."""
+        is_silent = all(group[0].segment.role == "system" for group in self.outbound.sent)
+        return bool(self.edits and self.history.items) and (self.leaves_reply_last or is_silent)
+
+    def with_closing_note(self) -> Self:
+        """Makes it a note like any other, so that later requests start with this one."""
+        if not self._lacks_prompt:
+            return self
+        note = ItemEdit(
+            change_of(None, _CLOSING_NOTE), Place(self.history.ids[-1], 1), is_note=True
+        )
+        return replace(self, edits={**self.edits, self.next_id: note}, next_id=self.next_id + 1)
 
     def item_for(self, item_id: int, spelling: Spelling) -> Item:
         """What an item becomes if its turn is spelled so. An unknown ID makes a note."""

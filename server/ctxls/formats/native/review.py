@@ -47,15 +47,22 @@ def _seen_count(accepted: NativeDocument, base: AnyDocument | None) -> int:
     return len(accepted.blocks)
 
 
-def _changed_turns(accepted: NativeDocument, seen: int, document: NativeDocument) -> list[Change]:
-    """In a renumbered file a turn may have its twin's old header, so only the words count."""
+def _changed_turns(
+    accepted: NativeDocument, seen: int, document: NativeDocument
+) -> tuple[list[Change], bool]:
+    """Also says whether the file was renumbered.
+
+    A turn may then have its twin's old header, so only the words count.
+    """
     found = changes(accepted.fingerprints[:seen], document.fingerprints)
     old = [turn.labelled for c in found for turn in accepted.blocks[c.old_start : c.old_end]]
     new = [turn.labelled for c in found for turn in document.blocks[c.new_start : c.new_end]]
     if len(old) < 2 or len(new) < 2:
-        return found
+        return found, False
     before, after = accepted.columns["spelling"][:seen], document.columns["spelling"]
-    return changes(before, after) if before == after or looks_renumbered(old, new) else found
+    if before == after or looks_renumbered(old, new):
+        return changes(before, after), True
+    return found, False
 
 
 class Review:
@@ -65,7 +72,7 @@ class Review:
         self.state = state
         self.conversation = state.conversation
         self.block_count = len(document.blocks)
-        self.changes = _changed_turns(state.document, seen, document)
+        self.changes, self._is_renumbered = _changed_turns(state.document, seen, document)
         self._accepted_items = state.items
         old = [i for c in self.changes for i in range(c.old_start, c.old_end)]
         self._old_indexes = {item: i for i in old if (item := self._accepted_items[i])}
@@ -82,7 +89,15 @@ class Review:
         spoken = [turn for turn in turns if turn.header or turn.size]
         labelled = [turn.labelled for turn in old_turns.values()]
         deleted = self.conversation.deleted
-        matches = iter(match_turns(labelled, [*old_turns], [t.labelled for t in spoken], deleted))
+        matches = iter(
+            match_turns(
+                labelled,
+                [*old_turns],
+                [t.labelled for t in spoken],
+                deleted,
+                is_renumbered=self._is_renumbered,
+            )
+        )
         note_ids = count(self.conversation.next_id)
         for index, turn in zip(indexes, turns, strict=True):
             match = next(matches) if turn.header or turn.size else None

@@ -50,6 +50,7 @@ class Boundary:
         )
         live = None if self.candidate.problem else self.candidate.document
         self._live = live or facts.state.document
+        self._labels = facts.state.document.columns["number"]
         self._shown: Sequence[Item | None] = facts.state.items
         self.edited = self.accepted
         if live and not live.equals(facts.state.document) and (review := review_of(live, facts)):
@@ -82,12 +83,20 @@ class Boundary:
         self.head = replace(head, next_id=arrival.next_id, length=len(messages))
         self.conversation = with_head(self.edited.changed(history=arrival.history), self.head)
 
-    def refuse_reply_at_end(self) -> None:
-        if self.edited is not self.accepted and self.conversation.leaves_reply_last:
+    def close_request(self) -> None:
+        """If the request ends with a reply, a new edit is refused, and an old one gets a note."""
+        is_new_fault = (
+            self.edited is not self.accepted
+            and self.conversation.leaves_reply_last
+            and not self.conversation.detached(edits=self.accepted.edits).leaves_reply_last
+        )
+        if is_new_fault:
             kind, live = FaultKind.ASSISTANT_LAST, self._live
             last = live.blocks[-1].head.shifted(live.starts[-2])
             error = FAULT_RULES[kind].at(last, f"{MESSAGES[kind]}. Add a note after it.")
             self.candidate = judging.rejection(self._publisher.path, live, error)
+        else:
+            self.conversation = self.conversation.with_closing_note()
 
     def drop_edits(self) -> None:
         """An edit that was never accepted stays in the history, as a draft."""
@@ -144,10 +153,12 @@ class Boundary:
         if is_same_history:
             edited = self.conversation
         revisions = []
-        if is_edit or is_stale:
+        # The next edit is matched by its labels, so new labels alone make a revision.
+        is_renumbered = self._live.columns["number"] != self._labels
+        if is_edit or is_stale or is_renumbered:
             document = render_view(edited.view, document, shown, is_stale=is_stale)
             shown = edited.view
-            if is_edit or not document.equals(self._live):
+            if is_edit or is_renumbered or not document.equals(self._live):
                 revisions.append((self._edit_kind, document, edited))
         if not is_same_history:
             later = render_view(self.conversation.view, document, shown)

@@ -85,7 +85,7 @@ class NativePolicy(Policy[NativeDocument]):
             transaction, messages = boundary.transaction, boundary.read(history)
             if not boundary.candidate.problem:
                 boundary.take(messages, setup.applied_to(boundary.head))
-                boundary.refuse_reply_at_end()
+                boundary.close_request()
             if problem := boundary.candidate.problem:
                 if boundary.conversation is not boundary.edited:
                     self._cache.forget()
