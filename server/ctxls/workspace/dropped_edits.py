@@ -78,6 +78,7 @@ def _carried_over(
         elif at not in deleted:
             preceding[following].insert(0, at)
     is_whole = known.issuperset(said.pairs[at] for at in said.unsure)
+    agents = {*unedited, *lineage.heirs_among(unedited)}
     rows: list[tuple[int, Block | None, Block | None]] = []
     for was, (identity, item) in enumerate(zip(ids, items, strict=True)):
         is_changed = identity in unedited and words(unedited[identity]) != words(item)
@@ -85,7 +86,7 @@ def _carried_over(
             rows += ((after.ids[at], None, after.items[at]) for at in preceding[now])
             rows.append((after.ids[now], None if was in found.unsure else item, after.items[now]))
             is_whole = is_whole and not (is_changed and was in found.unsure)
-        elif identity not in unedited or (is_rejection and _may_be_note(item)):
+        elif identity not in agents or (is_rejection and _may_be_note(item)):
             rows.append((identity, item, None))
         else:
             is_whole = is_whole and not is_changed

@@ -1,6 +1,6 @@
 """Finds a text among the versions that a ledger holds. Each has a key, such as `r12` or `d7`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from heapq import merge
 from typing import NamedTuple
 
@@ -35,6 +35,16 @@ def replaced_key(draft: int) -> str:
 def candidate_key(number: int) -> str:
     """What the file held when the engine published that revision."""
     return f"c{number}"
+
+
+def revisions_of(transaction: Transaction, keys: Collection[str]) -> Iterator[int]:
+    """For each key, a revision from which a replay reaches that version."""
+    for key in keys:
+        if key[1:].isdecimal() and key[0] in "rc":
+            yield int(key[1:]) - (key[0] == "c")
+    for draft in transaction.drafts() if keys else ():
+        if draft_key(draft.id) in keys or replaced_key(draft.id) in keys:
+            yield draft.revision
 
 
 def find_recorded(transaction: Transaction, document: AnyDocument) -> Recorded | None:

@@ -18,7 +18,13 @@ from ctxls.store.records import Draft, Outcome, Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 from ctxls.workspace import save_notes
 from ctxls.workspace.lineage import Known, Lineage, Version
-from ctxls.workspace.recorded import candidate_key, draft_key, replaced_key, revision_key
+from ctxls.workspace.recorded import (
+    candidate_key,
+    draft_key,
+    replaced_key,
+    revision_key,
+    revisions_of,
+)
 from ctxls.workspace.save_notes import Run, SaveNote, Source, Submitted
 
 _FRESH_STARTS = (RevisionKind.FALLBACK, RevisionKind.RESET)
@@ -37,6 +43,10 @@ class Replay:
         self.unedited_before: dict[int, dict[int, Block]] = {}
         """For a revision that dropped every edit: what the agent had said until then."""
         self.is_observed = bool(transaction.setting("observed"))
+        submitted = [each for each in save_notes.submitted_drafts(transaction) if each.pin in keys]
+        # An editor's text may still hold turns that left the file long before it was submitted.
+        sources = {key for each in submitted for key, _, _ in each.runs if key}
+        start = min([start, *revisions_of(transaction, sources)])
         self.revisions = _revisions_from(transaction, start, self.lineage)
         self._transaction, self._host = transaction, host
         self._unedited: dict[int, Block] = {}
@@ -46,7 +56,6 @@ class Replay:
         self._earlier_ids: dict[Source, int] = {}
         self._blocks: Manifest | None = None
         self._notes = {note.draft: note for note in save_notes.save_notes(transaction)}
-        submitted = [each for each in save_notes.submitted_drafts(transaction) if each.pin in keys]
         notes: list[SaveNote | Submitted] = [*self._notes.values(), *submitted]
         named = {*keys, *(key for note in notes for key, _, _ in note.runs if key)}
         self._run({*named, *(each.after for each in submitted)})
@@ -107,41 +116,47 @@ class Replay:
             if identity >= first_new and identity in self.lineage.by_agent:
                 self._unedited.setdefault(identity, item)
 
-    def _add_written(self, key: str, blocks: Manifest) -> None:
+    def _add_written(self, key: str, blocks: Manifest, parent: Version | None) -> None:
         """A text that an editor wrote, and that no note explains."""
         if blocks == self._blocks and self.latest:
             self.versions[key] = self.latest
         else:
             earlier = self._recent.get(blocks)
-            self._step(key, blocks, earlier or self.lineage.derive(self.latest, self._load(blocks)))
+            self._step(key, blocks, earlier or self.lineage.derive(parent, self._load(blocks)))
 
     def _add_draft(self, draft: Draft, earlier: Draft | None) -> None:
-        base = self._recent.get(draft.base)
-        if earlier and earlier.base == draft.base:
-            # Saves in a row all name the base of the first.
-            base = base or self.versions.get(replaced_key(earlier.id))
-        elif base is None:
-            self._add_written(replaced_key(draft.id), draft.base)
-        if base:
-            self.versions[replaced_key(draft.id)] = base
+        parent = self._parent_of(draft, earlier)
         key, note = draft_key(draft.id), self._notes.get(draft.id)
         if note is None:
-            self._add_written(key, draft.blocks)
+            self._add_written(key, draft.blocks, parent)
             return
         document = self._load(draft.blocks)
         if self.lineage.tracker.items(document) is None:
             return
-        inferred, _ = self.lineage.match(self.latest, document, Author.EDITOR)
-        if len(noted := self._resolved(note)) == len(inferred):
+        known, _ = self.lineage.match(parent, document, Author.EDITOR)
+        if len(noted := self._resolved(note)) == len(known):
             taken = set(noted)
-            free = (None if identity in taken else identity for identity in inferred)
-            inferred = [new if old is None else old for old, new in zip(noted, free, strict=True)]
-        self._step(key, draft.blocks, self.lineage.add(self.latest, document, inferred))
+            free = (None if identity in taken else identity for identity in known)
+            known = [new if old is None else old for old, new in zip(noted, free, strict=True)]
+        self._step(key, draft.blocks, self.lineage.add(parent, document, known))
+
+    def _parent_of(self, draft: Draft, earlier: Draft | None) -> Version | None:
+        """Saves in a row all name the base of the first, though each replaced the one before."""
+        key, base = replaced_key(draft.id), self._recent.get(draft.base)
+        shares_base = earlier is not None and earlier.base == draft.base
+        if earlier and shares_base:
+            base = base or self.versions.get(replaced_key(earlier.id))
+        elif base is None:
+            self._add_written(key, draft.base, self.latest)
+        if base:
+            self.versions[key] = base
+        is_in_a_row = earlier and shares_base and earlier.outcome is Outcome.PENDING
+        return self.latest if is_in_a_row else base or self.latest
 
     def _add_revision(self, revision: Revision, draft: Draft | None, has_drafts: bool) -> None:
         key, is_publication = revision_key(revision.number), "generation" in revision.details
         if revision.replaces and self.steps and (has_drafts or is_publication):
-            self._add_written(candidate_key(revision.number), revision.replaces)
+            self._add_written(candidate_key(revision.number), revision.replaces, self.latest)
         parent = self.latest
         if revision.blocks == self._blocks and parent:
             version: Version | None = parent
