@@ -4,6 +4,7 @@ python -m history.model FIRST_SEED COUNT      from `tests/`, for a long run
 """
 
 import json
+import os
 import random
 import sys
 import tempfile
@@ -15,15 +16,18 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.facts import Facts
 from ctxls.core.format import PlainMessage, Side
 from ctxls.engine import Session
+from ctxls.workspace.history import list_revisions
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.reapplying import reapply
 from ctxls.workspace.restoring import restore
 from ctxls.workspace.saving import save
 from history.oracle import Turn, is_reordered, merged, outline, texts_by_id, touched
+from support.clearhead import Clearhead
 from support.files import read, write
 from support.messages import said
 
 ROLES = {"go": "user", "yes": "user", "ok": "assistant", "done": "assistant"}
+HOSTS = ("text", "structured", "Clearhead")
 STEPS = 14
 
 
@@ -35,14 +39,39 @@ def messages(turns):
     return [said(ROLES.get(turn.text, "user"), turn.text) for turn in turns]
 
 
+class WatchedClearhead(Clearhead):
+    """With the methods of a session. ctxls looks at the file before and after each request."""
+
+    def __init__(self):
+        super().__init__([said("user", "go")])
+        self._new, self._live = [], LiveFile(self.path)
+
+    def append(self, *new):
+        self._new += ([message] for message in new)
+
+    def next_request(self):
+        self._live.inspect()
+        self.boundary(*self._new)
+        self._new = []
+        return list_revisions(self._live, self._live.inspect())[0]
+
+    def compact(self, kept):
+        summary = {"role": "compactionSummary", "summary": kept[0]["content"][0]["text"]}
+        super().compact([summary], *([message] for message in kept[1:]))
+
+
 class Model:
-    def __init__(self, directory, document, seed):
+    def __init__(self, directory, host, seed):
         self.chance, self.ids = random.Random(seed), count()
-        self.is_structured = document == "structured"
-        on_invalid = "fallback" if self.is_structured else None
-        self.session = Session.create(directory, document=document, on_invalid=on_invalid)
-        self.live = LiveFile(self.session.path)
-        self.file, self.unedited, self.agent_ids, self.revisions = [], [], set(), {}
+        self.is_structured = host != "text"
+        if host == "Clearhead":
+            self.session, self.file = WatchedClearhead(), [Turn(next(self.ids), "go")]
+        else:
+            on_invalid = "fallback" if self.is_structured else None
+            self.session = Session.create(directory, document=host, on_invalid=on_invalid)
+            self.file = []
+        self.live, self.revisions = LiveFile(self.session.path), {}
+        self.unedited, self.agent_ids = self.file, {turn.id for turn in self.file}
         self.losses, self.doubtful, self.editors, self.ids_of_text = [], set(), {}, {}
         self.log, self.counts = [], Counter()
         self.append(4)
@@ -196,7 +225,7 @@ class Model:
         is_doubtful = any(touched(base, mine) & self.doubtful for base, mine, _ in losses)
         if is_doubtful and ("left out" in result.message or result.status == "conflict"):
             raise BeyondTruthError("a compaction kept one of several twins")
-        if "was replaced on both sides" in result.message:
+        if result.conflict and "was replaced on both sides" in str(result.conflict.phrases):
             deleted = {t.id for base, mine, _ in losses for t in base if t not in mine}
             assert deleted - texts_by_id(self.file).keys()
             raise BeyondTruthError("both sides replaced a turn")
@@ -220,14 +249,15 @@ class Model:
 
 
 def run(directory, seed):
-    return Model(directory, ("text", "structured")[seed % 2], seed).run()
+    return Model(directory, HOSTS[seed % len(HOSTS)], seed).run()
 
 
 if __name__ == "__main__":
     first, how_many = map(int, sys.argv[1:])
-    totals = Counter()
+    totals, root = Counter(), tempfile.gettempdir()
     for seed in range(first, first + how_many):
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(dir=root) as folder:
+            os.environ["CTXLS_STATE_DIR"], tempfile.tempdir = f"{folder}/state", folder
             try:
                 totals += run(Path(folder), seed)
             except Exception as error:

@@ -78,7 +78,7 @@ class Replay:
         last_draft, has_drafts = None, False
         for revision, following in zip(self.revisions, [*self.revisions[1:], None], strict=False):
             is_needed = revision_key(revision.number) in named or drafts[revision.number]
-            is_plain = self.steps and not (has_drafts or is_needed or self.is_observed)
+            is_plain = self.steps and not (has_drafts or is_needed)
             if is_plain and following and self._both_append(revision, following):
                 continue
             self._add_revision(revision, last_draft, has_drafts)
