@@ -234,7 +234,9 @@ class _Alignment:
             items = dict(zip(old, self.previous.ids[start + 1 : end], strict=True))
             for index, digest in enumerate(new, left + 1):
                 if counts[digest] == old_counts[digest] == 1 and items[digest] not in self.taken:
-                    self._assign(index, items[digest])
+                    following = right, self.previous.ids[end]
+                    if not self._may_be_rewritten_twin((index, items[digest]), following):
+                        self._assign(index, items[digest])
 
     def _has_rival_tail(self, start: int) -> bool:
         """Whether a compaction may have kept fewer items, whose twins then came after them.

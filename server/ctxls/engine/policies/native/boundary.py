@@ -84,13 +84,9 @@ class Boundary:
         self.conversation = with_head(self.edited.changed(history=arrival.history), self.head)
 
     def close_request(self) -> None:
-        """If the request ends with a reply, a new edit is refused, and an old one gets a note."""
-        is_new_fault = (
-            self.edited is not self.accepted
-            and self.conversation.leaves_reply_last
-            and not self.conversation.detached(edits=self.accepted.edits).leaves_reply_last
-        )
-        if is_new_fault:
+        """A file that ends the request with a reply is refused. After a rewind, a note is added."""
+        is_new_fault = self.edited is not self.accepted and self.edited.leaves_reply_last
+        if is_new_fault and self.conversation.leaves_reply_last:
             kind, live = FaultKind.ASSISTANT_LAST, self._live
             last = live.blocks[-1].head.shifted(live.starts[-2])
             error = FAULT_RULES[kind].at(last, f"{MESSAGES[kind]}. Add a note after it.")
