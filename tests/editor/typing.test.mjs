@@ -100,6 +100,7 @@ scenario("a conflict shows only what clashes, and survives a reload", async (vsc
   await vscode.shows(/^(?!.*Painting).*gate\. Soon\..*rusty/s, theirs);
   await vscode.reload();
   await vscode.sees(vscode.status, /Conflict/);
+  await vscode.status.click();
   await vscode.shows(/rusty/, theirs);
 
   rewrite(session, "Mend the gate.", "Burn the gate.");
