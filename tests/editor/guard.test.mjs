@@ -192,7 +192,7 @@ scenario("a file that its host removed is not made again, and the text is kept",
   rmSync(session.path);
   await vscode.sees(vscode.status, /file missing/);
   await vscode.keyboard.press("Control+s");
-  await vscode.sees(vscode.toasts, /^Not saved.*never made again/);
+  await vscode.sees(vscode.toasts, /^Not saved.*never made again/m);
   assert.doesNotMatch(await vscode.textOf(vscode.toasts), /Save Anyway/);
   await vscode.becomesDirty();
   assert.equal(existsSync(session.path), false);

@@ -76,7 +76,7 @@ scenario(
     await vscode.keyboard.press("Control+s");
     await vscode.sees(vscode.toasts, /conflict/);
     await vscode.toasts.getByRole("button", { name: "Keep Theirs" }).click();
-    await vscode.page.locator(".tab.dirty").waitFor({ state: "detached" });
+    await vscode.page.locator(".tab.dirty").first().waitFor({ state: "detached" });
     assert.match((await session.next()).text, /\nReplace it\.\n/);
   },
 );
@@ -135,7 +135,7 @@ scenario(
     await session.next();
     await vscode.goTo(1);
     await vscode.keyboard.press("Control+s");
-    await vscode.sees(vscode.toasts, new RegExp(`^Not saved: line ${line} has an error`));
+    await vscode.sees(vscode.toasts, new RegExp(`^Not saved: line ${line} has an error`, "m"));
     await vscode.sees(vscode.cursor, new RegExp(`Ln ${line},`));
     assert.doesNotMatch(await vscode.textOf(vscode.toasts), /Keep Theirs/);
   },

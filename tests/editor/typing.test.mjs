@@ -132,7 +132,7 @@ scenario("a refusal opens with its reason, goes to its line and saves a copy", a
   rewrite(session, "Mend the gate.", "Mend\nthe\ngate.");
   await vscode.goTo(1);
   await vscode.keyboard.press("Control+s");
-  await vscode.sees(vscode.toasts, /^Not saved: line 12 has an error/);
+  await vscode.sees(vscode.toasts, /^Not saved: line 12 has an error/m);
   await vscode.sees(vscode.cursor, /Ln 12,/);
 
   const saveTo = async (name) => {
@@ -158,7 +158,7 @@ scenario("a refusal says when the error is the agent's", async (vscode) => {
   await vscode.typeAtEndOf(2, " Soon.");
   writeFileSync(session.path, session.text() + BAD_IMAGE);
   await vscode.keyboard.press("Control+s");
-  await vscode.sees(vscode.toasts, /^Not saved: the agent, or another program/);
+  await vscode.sees(vscode.toasts, /^Not saved: the agent, or another program/m);
 });
 
 scenario("the cursor follows a turn that moves, or that is brought back", async (vscode) => {

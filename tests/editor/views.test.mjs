@@ -61,7 +61,7 @@ scenario("commands show only where they apply", async (vscode) => {
 scenario("the walkthrough can be finished in the editor", async (vscode) => {
   await vscode.run("Welcome: Open Walkthrough...");
   await vscode.choose("Repair an Agent's Context");
-  await vscode.sees(vscode.map.locator("body"), /Some agents keep their conversation in a file/);
+  await vscode.sees(vscode.map.locator("body"), /An agent sends its whole conversation/);
   const tour = vscode.group(0);
   const take = async (step, name) => {
     await tour.locator(`.getting-started-step[data-step-id$="#${step}"] h3`).click();

@@ -34,7 +34,12 @@ function budgetBar({ tokens, limit, entries }: ContextMap): HTMLElement[] {
   for (const { group, total } of parts) {
     bar.appendChild(element("span", `bar ${group}`)).style.width = percent(total, whole);
     legend.append(
-      element("li", "", element("span", `swatch ${group}`), `${group} ${count(total)}`),
+      element(
+        "li",
+        "",
+        element("span", `swatch ${group}`),
+        `${group === "overhead" ? "instructions and tools" : group} ${count(total)}`,
+      ),
     );
   }
   if (limit) {
@@ -47,7 +52,10 @@ function budgetBar({ tokens, limit, entries }: ContextMap): HTMLElement[] {
 function historyChart({ history, limit }: ContextMap): HTMLElement[] {
   const [newest, oldest] = [history[0], history.at(-1)];
   if (!newest || !oldest || newest === oldest) return [];
-  const top = 1.1 * history.reduce((most, { tokens }) => Math.max(most, tokens), limit ?? 1);
+  const largest = history.reduce((most, { tokens }) => Math.max(most, tokens), 1);
+  // A budget far above the sizes would flatten them into one line.
+  const nearLimit = limit && limit < 3 * largest ? limit : 0;
+  const top = 1.1 * Math.max(largest, nearLimit);
   const y = (tokens: number) => CHART.height * (1 - tokens / top);
   const step = CHART.width / history.length;
   const steps = history.toReversed().map(({ tokens }) => `V${y(tokens)}h${step}`);
@@ -59,7 +67,8 @@ function historyChart({ history, limit }: ContextMap): HTMLElement[] {
   chart.append(
     drawing("path", { class: "sizes", d: `M0 ${CHART.height}${steps.join("")}V${CHART.height}` }),
   );
-  if (limit) chart.append(drawing("path", { class: "limit", d: `M0 ${y(limit)}H${CHART.width}` }));
+  if (nearLimit)
+    chart.append(drawing("path", { class: "limit", d: `M0 ${y(nearLimit)}H${CHART.width}` }));
   const range = `from ${count(oldest.tokens)} to ${count(newest.tokens)} tokens`;
   const caption = element(
     "figcaption",

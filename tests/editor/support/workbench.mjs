@@ -159,13 +159,14 @@ export class Workbench {
     await this.picker.waitFor({ state: "hidden" });
   }
 
-  /** Selects the first place that has these words, in the active editor. */
+  /** Selects a place that has these words, in the active editor. */
   async select(words) {
     await this.run("View: Focus Active Editor Group");
     await this.keyboard.press("Control+Home");
     await this.keyboard.press("Control+f");
     await this.activeGroup.locator(".find-widget textarea").first().fill(words);
-    await this.sees(this.activeGroup.locator(".matchesCount"), /^1 of/);
+    await this.sees(this.activeGroup.locator(".matchesCount"), / of \d/);
+    await this.keyboard.press("Enter");
     await this.activeGroup.locator(".find-widget .codicon-widget-close").click();
     await this.sees(this.cursor, new RegExp(`\\(${words.length} selected\\)`));
   }

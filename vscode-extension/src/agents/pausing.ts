@@ -1,7 +1,9 @@
 import {
   Disposable,
   OverviewRulerLane,
+  Range,
   StatusBarAlignment,
+  TextDocument,
   ThemeColor,
   Uri,
   window,
@@ -22,6 +24,17 @@ const BUTTONS = {
   resume: { text: "$(debug-continue) Resume", tooltip: "Save, and let all requests go" },
 };
 type Action = keyof typeof BUTTONS;
+
+function lineAfterText(document: TextDocument): Range {
+  let line = document.lineCount - 1;
+  while (
+    line > 0 &&
+    document.lineAt(line - 1).isEmptyOrWhitespace &&
+    document.lineAt(line).isEmptyOrWhitespace
+  )
+    line -= 1;
+  return document.lineAt(line).range;
+}
 
 /** Pause, Step and Resume, and the mark that shows a held request, as a debugger has them. */
 export function registerPausing(server: Server, statuses: Statuses, active: ActiveContext) {
@@ -63,7 +76,7 @@ export function registerPausing(server: Server, statuses: Statuses, active: Acti
     for (const editor of window.visibleTextEditors) {
       const { document } = editor;
       const isHeld = isLiveDocument(document) && statuses.of(document.uri)?.held;
-      editor.setDecorations(heldMark, isHeld ? [document.lineAt(document.lineCount - 1)] : []);
+      editor.setDecorations(heldMark, isHeld ? [lineAfterText(document)] : []);
     }
   }
 

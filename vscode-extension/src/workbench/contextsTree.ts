@@ -53,10 +53,12 @@ function arrange(contexts: LiveContext[]): Project[] {
   return [...projects.values()];
 }
 
-function projectItem({ folder }: Project): TreeItem {
+/** It names the agents too, since a conversation's own row runs out of room in a narrow side bar. */
+function projectItem({ folder, children }: Project): TreeItem {
   return treeItem({
     id: `project ${folder}`,
     label: inert(basename(folder)) || "Unknown project",
+    description: inert([...new Set(children.map(ownerOf))].join(", ")),
     tooltip: inert(folder),
     iconPath: new ThemeIcon("folder"),
     collapsibleState: TreeItemCollapsibleState.Expanded,

@@ -143,7 +143,9 @@ def summary_of(spelling: Spelling) -> str:
     texts = (piece.text for piece in pieces if piece.kind is PieceKind.TEXT and piece.text)
     calls = (f"{p.name} {p.text[:400]}" for p in pieces if p.kind is PieceKind.CALL)
     others = (f"({p.name or p.kind})" for p in pieces if p.id and p.kind is not PieceKind.RESULT)
-    return next(texts, None) or next(calls, None) or next(others, "(empty)")
+    # Agents put text of their own, wrapped in tags, before the person's.
+    own_first = iter(sorted(texts, key=lambda text: text[0] == "<" and text[-1] == ">"))
+    return next(own_first, None) or next(calls, None) or next(others, "(empty)")
 
 
 class NativeDocument(TextDocument):
