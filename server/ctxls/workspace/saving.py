@@ -163,12 +163,13 @@ class _Save:
         keeping_mine = self._merge_preferring(Side.MINE, changes, theirs, facts)
         if not keeping_mine.conflicts:
             return keeping_mine.document
-        keeping_theirs = self._merge_preferring(Side.THEIRS, changes, theirs, facts).document
+        giving_way = self._merge_preferring(Side.THEIRS, changes, theirs, facts)
+        keeping_theirs = giving_way.document
         if keeping_mine.document.equals(self.draft) and keeping_theirs.equals(theirs):
             self._refuse_broken_structure()
-        conflict = Conflict(
-            keeping_mine.conflicts, self.draft, keeping_mine.document, keeping_theirs
-        )
+        # Among several changes, how one is settled can make the next one clash.
+        phrases = list(dict.fromkeys(keeping_mine.conflicts + giving_way.conflicts))
+        conflict = Conflict(phrases, self.draft, keeping_mine.document, keeping_theirs)
         reason = f"the file changed meanwhile, and there is a conflict: {conflict.description}."
         self._settle(conflict, reason)
         return keeping_mine.document if self.prefer is Side.MINE else keeping_theirs

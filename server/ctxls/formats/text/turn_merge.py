@@ -124,12 +124,19 @@ class TurnMerge:
             self._their_additions.remove(same)
             self._order.keep(same, self._theirs[same])
             return
-        is_gone = following not in self._in_mine and following not in self._succession.pairs
-        replaced = self._base[following : following + 1] if rivals and is_gone else ()
-        for old in replaced:
-            if old.size and not self._mine_wins(f"{old.label} was replaced on both sides"):
+        if rivals and self._both_deleted_from(following):
+            conflict = f"{self._base[following].label} was replaced on both sides"
+            if not self._mine_wins(conflict):
                 return
         self._adopt(turn)
+
+    def _both_deleted_from(self, start: int) -> bool:
+        """The same run of turns, and no more. A summary of a longer run is no rival of my note."""
+        kept, end = self._succession.pairs, start
+        while end < len(self._base) and end not in self._in_mine and end not in kept:
+            end += 1
+        edges = (at for at in (start - 1, end) if 0 <= at < len(self._base))
+        return any(turn.size for turn in self._base[start:end]) and all(at in kept for at in edges)
 
     def _additions_after(self, anchor: int) -> list[int]:
         """Those up to the next turn that both sides still have."""
