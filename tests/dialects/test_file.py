@@ -161,3 +161,15 @@ def test_a_rewind_to_a_deleted_prompt_gets_a_lasting_note(tmp_path):
     rewound = session.sync(history[:3]).messages
     assert [message["role"] for message in rewound] == ["user", "assistant", "user"]
     assert session.sync([*history[:3], *said("ok", "Four.")]).messages[:3] == rewound
+
+
+def test_two_processes_take_turns_on_one_session(tmp_path):
+    sessions = [Session.create(tmp_path, dialect="openai-chat"), Session.open(tmp_path)]
+    history = said("yes")
+    for step in range(8):
+        session = sessions[step % 3 % 2]
+        history = history[:3] if step == 5 else [*history, *said("ok", "yes")]
+        sent = session.sync(history).messages
+        assert sent == ([*said("no"), *history[1:]] if step else history)
+        if not step:
+            assert guarded_edit(session.path, "yes", "no").succeeded

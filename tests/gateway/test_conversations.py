@@ -1,6 +1,7 @@
 """Which file a request belongs to, and which edits it gets."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -189,3 +190,25 @@ def test_the_window_is_given_or_known(provider, option, model, limit):
     with gateway_in_thread(window=option) as gateway:
         Chat(gateway.route(provider.url), "openai-chat", model=model).say("Hello.")
     assert ctxls("map", *live_files(), "--format", "json").json["limit"] == limit
+
+
+def test_a_small_conversation_is_in_its_file_before_the_agent_goes_on(base, provider):
+    seen = []
+    provider.script(lambda request: seen.append(read(*live_files())) or "Good morning.")
+    Chat(base).say("Hello.")
+    assert ("Hello." in seen[0], "Good morning." in read(*live_files())) == (True, True)
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_many_conversations_at_once_keep_their_own_edits(gateway, base, provider, is_named):
+    def converse(number):
+        chat = Chat(base, name=f"talk {number}" if is_named else None)
+        chat.say(f"Task <{number}>. " + "long " * 60_000 * (number == 0))
+        edit(f"Task <{number}>", f"Job <{number}>")
+        return [chat.say("yes").status for _ in range(2)]
+
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(converse, range(6))) == [[200, 200]] * 6
+    gateway.wait_until_stored()
+    assert [read(path).count("Done.") for path in live_files()] == [3] * 6
+    assert sum("Job <" in request.text for request in provider.requests) == 12

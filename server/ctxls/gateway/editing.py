@@ -24,6 +24,9 @@ from ctxls.gateway.transcripts import requote
 
 # Storing competes with relaying for the interpreter, so it waits this long for a quick reply.
 _LONGEST_WAIT_TO_STORE_SECONDS = 0.15
+# A history up to this size is stored in a few milliseconds, so the agent may as well wait for it.
+_MOST_BYTES_STORED_AT_ONCE = 256 * 1024
+_LONGEST_WAIT_FOR_STORE_SECONDS = 1
 # A system message, and the one that quotes the conversation.
 _LONGEST_QUOTING_HISTORY = 2
 
@@ -56,7 +59,14 @@ class Exchange:
     def end(self) -> None:
         self._may_store.set()
 
-    def take_reply(self, reply: Reply | None) -> None:
+    async def stored_if_small(self) -> None:
+        """The file then shows a request, or a reply, before the other side has it."""
+        if sum(map(len, self.history)) <= _MOST_BYTES_STORED_AT_ONCE:
+            self._may_store.set()
+            idle = asyncio.wrap_future(self.conversation.when_idle())
+            await asyncio.wait([idle], timeout=_LONGEST_WAIT_FOR_STORE_SECONDS)
+
+    async def take_reply(self, reply: Reply | None) -> None:
         """For any success, even one whose reply could not be read."""
         if (sent := self._sent) is None:
             return
@@ -66,10 +76,12 @@ class Exchange:
             conversation.update(reply_marks=answer.marks, reply_id=reply.id)
         tokens = reply.input_tokens if reply else None
         conversation.submit_quietly(lambda session: session.take_reply(sent, messages, tokens))
+        await self.stored_if_small()
 
-    def take_refusal(self, complaint: Complaint) -> None:
+    async def take_refusal(self, complaint: Complaint) -> None:
         if sent := self._sent:
             self.conversation.submit_quietly(lambda session: session.note_refusal(sent, complaint))
+            await self.stored_if_small()
 
     def _is_replaced(self) -> bool:
         later = self.conversation.latest_turn
@@ -100,7 +112,9 @@ class Exchange:
 
         job = self.conversation.submit(lambda s: s.advance(self.history, self.setup, on_ready))
         job.add_done_callback(on_done)
-        return await asyncio.wrap_future(ready)
+        history = await asyncio.wrap_future(ready)
+        await self.stored_if_small()
+        return history
 
     def _preview(self, session: ServedSession) -> Sequence[Item] | None:
         history = self.history

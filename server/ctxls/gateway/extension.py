@@ -59,7 +59,7 @@ class ExtensionApi:
             if exchange := self._unanswered.pop(identity.conversation, None):
                 messages, tokens = body.elements("messages"), body.get("input_tokens")
                 tokens = tokens if type(tokens) is int else None
-                exchange.take_reply(Reply(list(map(decoded, messages)), tokens))
+                await exchange.take_reply(Reply(list(map(decoded, messages)), tokens))
             return {}
         if name in ("status", *get_args(Action)):
             return await self._status(identity, name)

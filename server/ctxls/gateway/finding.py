@@ -50,7 +50,7 @@ class ConversationFinder:
 
     def wait_until_stored(self) -> None:
         for conversation in self._open.values():
-            conversation.wait_until_idle()
+            conversation.when_idle().result()
 
     def place_of(self, identity: Identity, dialect: str) -> StoredConversation:
         name = f"{dialect} {identity.conversation}".encode(errors="surrogatepass")

@@ -1,8 +1,9 @@
 """One HTTP request to a model: edits it, relays it, and reads the reply as it goes by."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import aiohttp
 from aiohttp import web
@@ -55,9 +56,7 @@ class Forwarding:
                 self._replace_body(endpoint.write(body, history, edited.added_instructions))
             if edited.exchange is None:
                 return await self._relay()
-            return await self._relay(
-                edited.exchange.take_reply, lambda *answer: self._take_error(edited, *answer)
-            )
+            return await self._relay(edited.exchange.take_reply, partial(self._take_error, edited))
 
     async def _pass_continuation(
         self, identity: Identity, body: Body, earlier: str
@@ -68,13 +67,17 @@ class Forwarding:
             lambda finder: finder.continued_by(identity, self.endpoint.dialect, earlier)
         )
         conversation.submit_quietly(lambda session: session.remark(_KEPT_BY_PROVIDER))
-        return await self._relay(lambda reply: conversation.update(reply_id=reply and reply.id))
+
+        async def take_reply(reply: Reply | None) -> None:
+            conversation.update(reply_id=reply and reply.id)
+
+        return await self._relay(take_reply)
 
     def _replace_body(self, pieces: list[bytes]) -> None:
         self.upstream_request.headers.popall("Content-Encoding", None)
         self.upstream_request = replace(self.upstream_request, pieces=pieces)
 
-    def _take_error(self, edited: EditedRequest, status: int, error: bytes) -> None:
+    async def _take_error(self, edited: EditedRequest, status: int, error: bytes) -> None:
         encoding = self.upstream_request.headers.get("Content-Encoding", "")
         sent = Inflater(encoding).feed(b"".join(self.upstream_request.pieces))
         complaint = read_complaint(status, error, sent, self.endpoint.history_member)
@@ -82,12 +85,12 @@ class Forwarding:
             if complaint.position is not None and edited.added_instructions:
                 added = self.endpoint.messages_added_to(edited.exchange.history)
                 complaint = complaint._replace(position=complaint.position - added)
-            edited.exchange.take_refusal(complaint)
+            await edited.exchange.take_refusal(complaint)
 
     async def _relay(
         self,
-        on_reply: Callable[[Reply | None], None] | None = None,
-        on_error: Callable[[int, bytes], None] = lambda status, error: None,
+        on_reply: Callable[[Reply | None], Awaitable[None]] | None = None,
+        on_error: Callable[[int, bytes], Awaitable[None]] | None = None,
     ) -> web.StreamResponse:
         async with await relay.send(self.client, self.upstream_request) as answer:
             if on_reply is None:
@@ -95,16 +98,16 @@ class Forwarding:
             inflater = Inflater(answer.headers.get("Content-Encoding", ""))
             reader, error = ReplyReader(self.endpoint), bytearray()
 
-            def observe(chunk: bytes, is_last: bool) -> None:
+            async def observe(chunk: bytes, is_last: bool) -> None:
                 # What cannot be read here is the agent's to judge.
                 with suppress(CtxlsError):
                     if not answer.ok and len(error) < _LONGEST_ERROR_BYTES:
                         error.extend(inflater.feed(chunk))
-                    if not answer.ok and is_last:
-                        on_error(answer.status, bytes(error))
+                    if not answer.ok and is_last and on_error:
+                        await on_error(answer.status, bytes(error))
                     elif answer.ok and not reader.has_ended:
                         reply = reader.feed(inflater.feed(chunk), is_last=is_last)
                         if reader.has_ended:
-                            on_reply(reply)
+                            await on_reply(reply)
 
             return await relay.stream_back(self.request, answer, observe)

@@ -1,6 +1,6 @@
 """Sends one request to the provider, and streams the reply back unchanged."""
 
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import aiohttp
@@ -11,7 +11,7 @@ from yarl import URL
 from ctxls.gateway.errors import RefusedError
 from ctxls.gateway.upstream import Upstream
 
-Observer = Callable[[bytes, bool], None]
+Observer = Callable[[bytes, bool], Awaitable[None]]
 """Sees each chunk of a reply before the client does, and whether it is the last."""
 
 MAX_HEADER_BYTES = 64 * 1024
@@ -135,7 +135,7 @@ async def stream_back(
             chunk = await reply.content.readany()
             is_last = reply.content.at_eof()
             if observe:
-                observe(chunk, is_last)
+                await observe(chunk, is_last)
             await (response.write_eof if is_last else response.write)(chunk)
     except (aiohttp.ClientError, OSError):
         # Ending the response properly would pass off a broken reply as a whole one.

@@ -65,8 +65,8 @@ class ServedConversation:
             cause = error if isinstance(error, CtxlsError | OSError) else describe_bug(error)
             self._gateway.warn(f"{self.path} may be out of date: {cause}")
 
-    def wait_until_idle(self) -> None:
-        self._worker.submit(lambda: None).result()
+    def when_idle(self) -> Future[None]:
+        return self._worker.submit(lambda: None)
 
     def close(self) -> None:
         self._worker.shutdown()
