@@ -7,7 +7,7 @@ import atheris
 with atheris.instrument_imports(include=["ctxls"]):
     from documents import exercise
 
-    from ctxls.core.facts import Facts, Image
+    from ctxls.core.facts import Facts, StoredImage
     from ctxls.formats.text import TEXT
 
 REAL = "0123456789abcdef" * 4
@@ -36,7 +36,7 @@ FRAGMENTS = [
 
 def run(data):
     data = atheris.FuzzedDataProvider(data)
-    images = {REAL: Image("image/png", 0, "message 1", bytes)} if data.ConsumeBool() else {}
+    images = {REAL: StoredImage("image/png", 0, "message 1", bytes)} if data.ConsumeBool() else {}
     facts = Facts(TEXT.parse(PUBLISHED), images=images, images_are_complete=data.ConsumeBool())
     exercise(TEXT, facts, FRAGMENTS, data)
 

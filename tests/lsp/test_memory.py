@@ -37,7 +37,7 @@ def test_a_checked_version_is_freed_at_once(no_collector, tmp_path, document):
     assert reference() is None
 
 
-async def test_a_stalled_loop_gets_only_the_latest_looks(session, monkeypatch):
+async def test_a_stalled_loop_gets_only_the_latest_states(session, monkeypatch):
     mirror, looks, looked = Mirror(session.path, None), [], threading.Condition()
     real_look, taken = mirror.live.file_state, []
 

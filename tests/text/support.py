@@ -5,15 +5,15 @@ import random
 from hypothesis import strategies as st
 
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.core.facts import Facts, Image
+from ctxls.core.facts import Facts, StoredImage
 from ctxls.formats.text import TEXT
 from ctxls.formats.text.rendering import with_messages
 
 CHART = "c4a27f19" * 8
 PHOTO = "07b3e5d6" * 8
 IMAGES = {
-    CHART: Image("image/png", 0, "message 1 (user)", bytes),
-    PHOTO: Image("image/png", 0, "message 9 (user)", bytes),
+    CHART: StoredImage("image/png", 0, "message 1 (user)", bytes),
+    PHOTO: StoredImage("image/png", 0, "message 9 (user)", bytes),
 }
 PUBLISHED = f"""\
 [[CTX_TURN 1 role=user]]

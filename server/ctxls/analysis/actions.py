@@ -8,12 +8,12 @@ from typing import NamedTuple
 from ctxls.analysis import pointers
 from ctxls.analysis.cutting import cut
 from ctxls.analysis.differences import edits_between
-from ctxls.analysis.outputs import Move, keep_ends, move_to_file
+from ctxls.analysis.outputs import PartMove, keep_ends, move_to_file
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import PlainMessage
 from ctxls.core.inert import counted, excerpt
-from ctxls.core.outline import Editing, Entry, Part
+from ctxls.core.outline import Entry, Part, PartEditing
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.shared_rules import NOTE_PLACEHOLDER
 from ctxls.formats.text import syntax
@@ -43,7 +43,7 @@ MOVES_THE_CURSOR = (Action.MOVE_UP, Action.MOVE_DOWN, Action.ADD_NOTE, Action.RE
 class Repair(NamedTuple):
     message: str
     edits: list[Edit]
-    moves: Sequence[Move] = ()
+    moves: Sequence[PartMove] = ()
     """Their files must be written before the edits are made."""
     cursor: int | None = None
     """Where the cursor belongs in the edited text."""
@@ -84,14 +84,14 @@ class Selection:
         return [span for span in spans if span.touches(self.span)] or spans
 
     @cached_property
-    def moved_files(self) -> list[tuple[pointers.Link, Part]]:
+    def moved_files(self) -> list[tuple[pointers.PointerLink, Part]]:
         found = list(pointers.returnable(self.snapshot, self.entries))
         return [each for each in found if each[0].span.touches(self.span)] or found
 
     @property
     def is_read_only(self) -> bool:
         parts = [part for entry in self.entries.values() for part in entry.parts]
-        is_locked = all(part.editing is Editing.READ_ONLY for part in parts)
+        is_locked = all(part.editing is PartEditing.READ_ONLY for part in parts)
         return self.snapshot.format.keeps_parts and bool(parts) and is_locked
 
     @property

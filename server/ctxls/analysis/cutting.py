@@ -9,7 +9,7 @@ from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import PlainMessage
 from ctxls.core.inert import excerpt
-from ctxls.core.outline import Editing, Entry
+from ctxls.core.outline import Entry, PartEditing
 
 _DASH = re.compile("[-\u2013]")
 _LONGEST_RANGE = 400
@@ -82,4 +82,4 @@ def cut(snapshot: Snapshot, indexes: Iterable[int], note: str | None) -> Cut:
 def _is_deletable(entry: Entry | None) -> bool:
     if entry is None:
         return False
-    return not entry.parts or any(part.editing is not Editing.READ_ONLY for part in entry.parts)
+    return not entry.parts or any(part.editing is not PartEditing.READ_ONLY for part in entry.parts)

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Iterator
 
-from ctxls.analysis.outputs import Move, file_for
+from ctxls.analysis.outputs import PartMove, file_for
 from ctxls.analysis.pointers import argument_pointer, image_pointer, text_pointer
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.errors import CtxlsError
-from ctxls.core.outline import Editing, Part
+from ctxls.core.outline import Part, PartEditing
 from ctxls.core.spans import Edit, Span, apply_edits
 from ctxls.formats.structured.json_text.decoding import decode_rest, skip_gap
 from ctxls.formats.structured.json_text.source import Path, Source
@@ -22,15 +22,15 @@ _FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})[^\r\n]*(?:\r?\n|\Z)", re.MULTILINE)
 _PARAGRAPH = re.compile(r"^(?:[^\S\n]*+\S[^\n]*+(?:\n|\Z))++", re.MULTILINE)
 
 
-def drop_thinking(snapshot: Snapshot, index: int, part: Part, folder: str) -> Move | None:
+def drop_thinking(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartMove | None:
     """No pointer is left, since a model does not go back to read its own thinking."""
     text = snapshot.format.read_part(snapshot.document, index, part)
     source = snapshot.document.blocks[index].text[part.span.start : part.span.end]
     text = snapshot.facts.hidden_text.texts.get(source, text)
-    return Move(index, part, text, {}, snapshot.removal(index, [part]), part.size)
+    return PartMove(index, part, text, {}, snapshot.removal(index, [part]), part.size)
 
 
-def move_image(snapshot: Snapshot, index: int, part: Part, folder: str) -> Move | None:
+def move_image(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartMove | None:
     entry = snapshot.document.blocks[index].entry
     references = (each for each in entry.images if each.span.touches(part.span)) if entry else ()
     image_id = next((each.id for each in references), "")
@@ -44,14 +44,14 @@ def move_image(snapshot: Snapshot, index: int, part: Part, folder: str) -> Move 
     path = f"{folder}{image_id[:16]}.{image.media_type.removeprefix('image/')}"
     pointer = image_pointer(path, "\r\n" if snapshot.document.has_carriage_return else "\n")
     edit = Edit(*part.span.shifted(snapshot.document.starts[index]), pointer)
-    return Move(index, part, image.origin, {path: data}, [edit], part.size - len(pointer))
+    return PartMove(index, part, image.origin, {path: data}, [edit], part.size - len(pointer))
 
 
-def move_arguments(snapshot: Snapshot, index: int, part: Part, folder: str) -> Move | None:
+def move_arguments(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartMove | None:
     """Only long values move. The keys and the short values stay, so the call is still valid."""
     text = snapshot.format.read_part(snapshot.document, index, part)
     files: dict[str, bytes] = {}
-    if part.editing is Editing.ANY_TEXT:
+    if part.editing is PartEditing.ANY_TEXT:
         path, files[path] = file_for(text, folder)
         shortened = argument_pointer(path)
     elif decoded := decode_rest(text, 0):
@@ -62,7 +62,7 @@ def move_arguments(snapshot: Snapshot, index: int, part: Part, folder: str) -> M
     else:
         return None
     edits = snapshot.format.replace_part(snapshot.document, index, part, shortened)
-    return Move(index, part, text, files, edits, len(text) - len(shortened))
+    return PartMove(index, part, text, files, edits, len(text) - len(shortened))
 
 
 def _moved_values(
@@ -92,7 +92,7 @@ def _moved_values(
         yield Edit(*span, pointer), file, data
 
 
-def move_pasted_blocks(snapshot: Snapshot, index: int, part: Part, folder: str) -> Move | None:
+def move_pasted_blocks(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartMove | None:
     """What the user wrote around the blocks stays."""
     text = snapshot.format.read_part(snapshot.document, index, part)
     files, pointers = {}, []
@@ -106,7 +106,7 @@ def move_pasted_blocks(snapshot: Snapshot, index: int, part: Part, folder: str) 
     shortened = apply_edits(text, pointers)
     edits = snapshot.format.replace_part(snapshot.document, index, part, shortened)
     first = text[pointers[0].start : pointers[0].end]
-    return Move(index, part, first, files, edits, len(text) - len(shortened))
+    return PartMove(index, part, first, files, edits, len(text) - len(shortened))
 
 
 def _pasted_blocks(text: str) -> list[Span]:

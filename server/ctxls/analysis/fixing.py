@@ -12,7 +12,7 @@ from ctxls.core.findings import Finding, Fix
 _MOST_PASSES = 20
 
 
-class Fixed(NamedTuple):
+class FixResult(NamedTuple):
     document: AnyDocument
     applied: int
 
@@ -23,7 +23,7 @@ def automatic_fix(finding: Finding, *, unsafe: bool) -> Fix | None:
     return fix if fix and fix.automatic and (fix.safe or unsafe) else None
 
 
-def fix_all(snapshot: Snapshot, *, unsafe: bool = False, skipped: Container[str] = ()) -> Fixed:
+def fix_all(snapshot: Snapshot, *, unsafe: bool = False, skipped: Container[str] = ()) -> FixResult:
     """`skipped` names the rules whose findings are left."""
     report, applied = check(snapshot), 0
     for _ in range(_MOST_PASSES):
@@ -44,7 +44,7 @@ def fix_all(snapshot: Snapshot, *, unsafe: bool = False, skipped: Container[str]
         if fixed_report.errors and not report.errors:
             break
         snapshot, report, applied = fixed, fixed_report, applied + len(fixes)
-    return Fixed(snapshot.document, applied)
+    return FixResult(snapshot.document, applied)
 
 
 def _compatible(fixes: Iterable[Fix]) -> list[Fix]:

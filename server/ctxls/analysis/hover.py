@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from ctxls.analysis.pointers import Link, link_at
-from ctxls.analysis.sizes import Row, about, describe_cost, row_at
+from ctxls.analysis.pointers import PointerLink, link_at
+from ctxls.analysis.sizes import SizeRow, about, describe_cost, row_at
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.core.facts import Image
+from ctxls.core.facts import StoredImage
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.outline import ImageReference
 from ctxls.core.spans import Span
@@ -17,7 +17,7 @@ class Hover(NamedTuple):
     span: Span
     title: str
     lines: list[str]
-    image: Image | None = None
+    image: StoredImage | None = None
 
 
 def hover(snapshot: Snapshot, offset: int) -> Hover | None:
@@ -41,7 +41,7 @@ def hover(snapshot: Snapshot, offset: int) -> Hover | None:
     return None
 
 
-def _lines(snapshot: Snapshot, row: Row) -> list[str]:
+def _lines(snapshot: Snapshot, row: SizeRow) -> list[str]:
     share = row.tokens / max(snapshot.tokens, 1)
     lines = [f"{about(row.tokens)} (an estimate), {share:.0%} of the request."]
     index = snapshot.document.index_at(row.head.start)
@@ -62,7 +62,7 @@ def _lines(snapshot: Snapshot, row: Row) -> list[str]:
     return lines
 
 
-def _moved_file_hover(link: Link) -> Hover:
+def _moved_file_hover(link: PointerLink) -> Hover:
     head = link.file.head.splitlines()
     more = ["…"] if len(head) > _MOST_QUOTED_LINES else []
     advice = "Go to Definition opens it, and a code action puts it back."
@@ -74,7 +74,7 @@ def _bytes(count: int) -> str:
     return f"{count / 1000:,.1f} kB" if count < 1_000_000 else f"{count / 1e6:,.1f} MB"
 
 
-def describe_image(image: Image) -> str:
+def describe_image(image: StoredImage) -> str:
     picture = image.picture
     sides = f"{picture.width} \N{MULTIPLICATION SIGN} {picture.height} pixels, " if picture else ""
     return f"{excerpt(image.media_type)}, {sides}{_bytes(image.byte_count)}, from {image.origin}"

@@ -16,7 +16,7 @@ _KEPT_LINES = 10
 _KEPT_CHARACTERS = 1000
 
 
-class Move(NamedTuple):
+class PartMove(NamedTuple):
     """Takes the bulk of one part out of the context."""
 
     block: int
@@ -39,12 +39,12 @@ def file_for(text: str, folder: str, suffix: str = ".txt") -> tuple[str, bytes]:
     return f"{folder}{content_name(data)}{suffix}", data
 
 
-def move_to_file(snapshot: Snapshot, index: int, part: Part, folder: str) -> Move:
+def move_to_file(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartMove:
     text = snapshot.format.read_part(snapshot.document, index, part)
     path, data = file_for(text, folder)
     pointer = text_pointer("output" if part.is_output else "text", text, path)
     edits = snapshot.format.replace_part(snapshot.document, index, part, pointer)
-    return Move(index, part, text, {path: data}, edits, len(text.strip()) - len(pointer))
+    return PartMove(index, part, text, {path: data}, edits, len(text.strip()) - len(pointer))
 
 
 def keep_ends(snapshot: Snapshot, index: int, part: Part) -> list[Edit]:

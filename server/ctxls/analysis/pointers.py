@@ -9,7 +9,7 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.inert import counted
 from ctxls.core.lines import count_line_ends
 from ctxls.core.moved_files import MovedFile, Pointer
-from ctxls.core.outline import Editing, Part
+from ctxls.core.outline import Part, PartEditing
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.text import syntax
 
@@ -18,7 +18,7 @@ _INTRODUCTION = (
 )
 
 
-class Link(NamedTuple):
+class PointerLink(NamedTuple):
     block: int
     span: Span
     """The path, in the document."""
@@ -39,7 +39,7 @@ def argument_pointer(path: str) -> str:
     return f"[Moved to {path}]"
 
 
-def links_in(snapshot: Snapshot, index: int, pointers: Iterable[Pointer]) -> Iterator[Link]:
+def links_in(snapshot: Snapshot, index: int, pointers: Iterable[Pointer]) -> Iterator[PointerLink]:
     """Those of a block's pointers whose files exist."""
     text = snapshot.document.blocks[index].text
     for name, (start, end) in pointers:
@@ -47,34 +47,37 @@ def links_in(snapshot: Snapshot, index: int, pointers: Iterable[Pointer]) -> Ite
             spellings = (file.path, _escaped(file.path))
             whole = (end - len(path) for path in spellings if text.endswith(path, 0, end))
             span = Span(next(whole, start), end)
-            yield Link(index, span.shifted(snapshot.document.starts[index]), file)
+            yield PointerLink(index, span.shifted(snapshot.document.starts[index]), file)
 
 
-def links(snapshot: Snapshot, indexes: Iterable[int] | None = None) -> Iterator[Link]:
+def links(snapshot: Snapshot, indexes: Iterable[int] | None = None) -> Iterator[PointerLink]:
     document = snapshot.document
     for index in document.columns.where("pointers") if indexes is None else indexes:
         yield from links_in(snapshot, index, document.blocks[index].pointers)
 
 
-def link_at(snapshot: Snapshot, offset: int) -> Link | None:
+def link_at(snapshot: Snapshot, offset: int) -> PointerLink | None:
     nearby = links(snapshot, [snapshot.document.index_at(offset)])
     return next((link for link in nearby if link.span.touches(Span(offset, offset))), None)
 
 
-def returnable(snapshot: Snapshot, indexes: Iterable[int]) -> Iterator[tuple[Link, Part]]:
+def returnable(snapshot: Snapshot, indexes: Iterable[int]) -> Iterator[tuple[PointerLink, Part]]:
     """The links that stand in for their files. A path that is merely mentioned is not one."""
     document = snapshot.document
     for link in links(snapshot, indexes):
         here = link.span.shifted(-document.starts[link.block])
         for part in snapshot.parts_at(link.block):
-            if part.span.touches(here) and part.editing in (Editing.ANY_TEXT, Editing.JSON_OBJECT):
+            if part.span.touches(here) and part.editing in (
+                PartEditing.ANY_TEXT,
+                PartEditing.JSON_OBJECT,
+            ):
                 text = snapshot.format.read_part(document, link.block, part)
                 if _pattern(link.file, part).search(text):
                     yield link, part
 
 
 def put_back(
-    snapshot: Snapshot, chosen: Iterable[tuple[Link, Part]], read: Callable[[str], str]
+    snapshot: Snapshot, chosen: Iterable[tuple[PointerLink, Part]], read: Callable[[str], str]
 ) -> list[Edit]:
     """Takes what `returnable` gave, and a way to read a file's text."""
     format, document = snapshot.format, snapshot.document
@@ -88,7 +91,7 @@ def put_back(
         for file in dict.fromkeys(of_part):
             if file.path.endswith((".txt", ".json")):
                 content = read(file.path)
-                if part.editing is Editing.JSON_OBJECT and file.path.endswith(".txt"):
+                if part.editing is PartEditing.JSON_OBJECT and file.path.endswith(".txt"):
                     content = f'"{_escaped(content)}"'
                 text = content.join(_pattern(file, part).split(text))
             elif image_id := _image_id(snapshot, file):
@@ -103,7 +106,7 @@ def put_back(
 
 def _pattern(file: MovedFile, part: Part) -> re.Pattern[str]:
     brief = argument_pointer(file.path)
-    if part.editing is Editing.JSON_OBJECT:
+    if part.editing is PartEditing.JSON_OBJECT:
         return re.compile(re.escape(f'"{_escaped(brief)}"'))
     return re.compile(f"{_INTRODUCTION}{re.escape(file.path)}|{re.escape(brief)}")
 

@@ -14,7 +14,7 @@ from ctxls.core.spans import Edit
 from ctxls.core.tokens import size_of
 
 
-class Deleted(NamedTuple):
+class DeletedTurn(NamedTuple):
     id: str
     role: str
     summary: str
@@ -26,13 +26,13 @@ class Deleted(NamedTuple):
     """The blocks of its exchange that are still there."""
 
     @classmethod
-    def logged(cls, position: int, message: PlainMessage, after: int | None) -> "Deleted":
+    def logged(cls, position: int, message: PlainMessage, after: int | None) -> "DeletedTurn":
         summary = excerpt(message.texts[0]) if message.texts else "(image)"
         size = size_of(sum(map(len, message.texts)), len(message.images))
         return cls(f"a{position}", message.role, summary, size, "the audit log", [(after, message)])
 
 
-def describe(snapshot: Snapshot, deleted: Deleted) -> dict[str, object]:
+def describe(snapshot: Snapshot, deleted: DeletedTurn) -> dict[str, object]:
     return {
         "id": deleted.id,
         "role": excerpt(deleted.role),
@@ -42,7 +42,7 @@ def describe(snapshot: Snapshot, deleted: Deleted) -> dict[str, object]:
     }
 
 
-def bring_back(snapshot: Snapshot, deleted: Deleted) -> list[Edit]:
+def bring_back(snapshot: Snapshot, deleted: DeletedTurn) -> list[Edit]:
     format, document, edits = snapshot.format, snapshot.document, []
     for after, content in deleted.runs:
         if after is not None and after not in deleted.partners:

@@ -6,7 +6,7 @@ from ctxls.analysis.pointers import links_in
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.findings import Finding, Fix
 from ctxls.core.inert import excerpt
-from ctxls.core.outline import Editing, Part
+from ctxls.core.outline import Part, PartEditing
 from ctxls.core.secrets import REDACTED, Secret
 from ctxls.core.spans import Edit
 from ctxls.formats.shared_rules import SECRET
@@ -28,7 +28,9 @@ def _in_text(snapshot: Snapshot, index: int, secret: Secret) -> Finding:
     def fixes() -> Iterator[Fix]:
         entry = snapshot.document.blocks[index].entry
         # A structured document's tool arguments are read-only, and so is a system turn.
-        editable = [p for p in entry.parts if p.editing is not Editing.READ_ONLY] if entry else []
+        editable = (
+            [p for p in entry.parts if p.editing is not PartEditing.READ_ONLY] if entry else []
+        )
         if any(part.span.touches(secret.span) for part in editable):
             yield Fix("Redact the secret", (Edit(*span, REDACTED),))
 
@@ -55,7 +57,7 @@ def _in_hidden_part(
     format, document = snapshot.format, snapshot.document
 
     def fixes() -> Iterator[Fix]:
-        if part.editing is Editing.REMOVAL:
+        if part.editing is PartEditing.REMOVAL:
             yield Fix(f"Drop the {part.kind}", tuple(snapshot.removal(index, [part])))
         elif entry := document.blocks[index].entry:
             edits = tuple(format.delete(document, [index]))

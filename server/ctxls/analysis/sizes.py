@@ -6,11 +6,11 @@ from typing import NamedTuple
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.format import Cost
 from ctxls.core.inert import excerpt
-from ctxls.core.outline import Editing, Entry
+from ctxls.core.outline import Entry, PartEditing
 from ctxls.core.spans import Span
 
 
-class Row(NamedTuple):
+class SizeRow(NamedTuple):
     label: str
     role: str
     summary: str
@@ -25,7 +25,7 @@ class Row(NamedTuple):
     @property
     def is_read_only(self) -> bool:
         parts = self.entry.parts
-        return bool(parts) and all(part.editing is Editing.READ_ONLY for part in parts)
+        return bool(parts) and all(part.editing is PartEditing.READ_ONLY for part in parts)
 
     @property
     def title(self) -> str:
@@ -33,13 +33,13 @@ class Row(NamedTuple):
         return f"{self.label} · {self.role}" + (f" · {excerpt(tools, 40)}" if tools else "")
 
 
-def row_at(snapshot: Snapshot, index: int) -> Row | None:
+def row_at(snapshot: Snapshot, index: int) -> SizeRow | None:
     block, start = snapshot.document.blocks[index], snapshot.document.starts[index]
     if (entry := block.entry) is None:
         return None
     first = min(block.length - len(block.text.lstrip(" \t\r\n,")), entry.head.start)
     extent = Span(first, max(len(block.text.rstrip()), entry.head.end))
-    return Row(
+    return SizeRow(
         excerpt(entry.label, 40),
         excerpt(entry.role, 24),
         excerpt(entry.summary),
@@ -51,7 +51,7 @@ def row_at(snapshot: Snapshot, index: int) -> Row | None:
     )
 
 
-def rows(snapshot: Snapshot) -> Iterator[Row]:
+def rows(snapshot: Snapshot) -> Iterator[SizeRow]:
     return filter(None, (row_at(snapshot, i) for i in range(len(snapshot.document.blocks))))
 
 

@@ -6,10 +6,10 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ctxls.analysis import deep_moves
-from ctxls.analysis.outputs import Move, content_name, move_to_file
+from ctxls.analysis.outputs import PartMove, content_name, move_to_file
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.encoding import well_formed
-from ctxls.core.outline import Editing, Part, PartKind
+from ctxls.core.outline import Part, PartEditing, PartKind
 
 # A turn with one of these may have swallowed the user's turn after it.
 _RULES_OF_LOST_HEADERS = ("malformed-header", "stray-escape")
@@ -33,7 +33,7 @@ _DEEP_STAGES = {
     PartKind.ARGUMENTS: Stage.ARGUMENTS,
     PartKind.IMAGE: Stage.IMAGE,
 }
-_MOVERS: dict[Stage, Callable[[Snapshot, int, Part, str], Move | None]] = {
+_MOVERS: dict[Stage, Callable[[Snapshot, int, Part, str], PartMove | None]] = {
     **dict.fromkeys(OUTPUT_STAGES, move_to_file),
     Stage.THINKING: deep_moves.drop_thinking,
     Stage.ARGUMENTS: deep_moves.move_arguments,
@@ -42,16 +42,16 @@ _MOVERS: dict[Stage, Callable[[Snapshot, int, Part, str], Move | None]] = {
 }
 
 
-class Candidate(NamedTuple):
+class TrimCandidate(NamedTuple):
     id: str
     """Made of the content, so it names the same part after the agent has appended."""
     stage: Stage
-    move: Move
+    move: PartMove
 
 
 def find_candidates(
     snapshot: Snapshot, folder: str, *, deep: bool, advance: Callable[[], object]
-) -> list[Candidate]:
+) -> list[TrimCandidate]:
     """In file order. `advance` is called once for each block."""
     moves = [
         (stage, move)
@@ -70,7 +70,7 @@ def find_candidates(
         seen[name] += 1
         is_repeated_later = stage is Stage.OUTPUT and seen[name] < copies[name]
         candidates.append(
-            Candidate(
+            TrimCandidate(
                 f"{name}-{seen[name]}", Stage.REPEATED_OUTPUT if is_repeated_later else stage, move
             )
         )
@@ -108,7 +108,7 @@ def _latest_reply(snapshot: Snapshot) -> int:
 
 
 def _stage_of(part: Part, *, is_old: bool) -> Stage | None:
-    if part.editing is Editing.READ_ONLY:
+    if part.editing is PartEditing.READ_ONLY:
         return None
     if part.is_output:
         return Stage.OUTPUT if is_old else Stage.UNANSWERED_OUTPUT

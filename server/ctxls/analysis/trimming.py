@@ -8,10 +8,10 @@ from itertools import groupby
 from typing import Any
 
 from ctxls.analysis.differences import first_change
-from ctxls.analysis.outputs import Move
+from ctxls.analysis.outputs import PartMove
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.analysis.targets import parse_target
-from ctxls.analysis.trim_candidates import OUTPUT_STAGES, Candidate, Stage, find_candidates
+from ctxls.analysis.trim_candidates import OUTPUT_STAGES, Stage, TrimCandidate, find_candidates
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.spans import Edit
@@ -26,14 +26,14 @@ _NOUNS = {
 
 
 @dataclass(frozen=True)
-class Trim:
+class TrimPlan:
     before: Snapshot
     target: int | None
     """None if the person chose the moves."""
-    chosen: Sequence[Candidate]
+    chosen: Sequence[TrimCandidate]
 
     @property
-    def moves(self) -> list[Move]:
+    def moves(self) -> list[PartMove]:
         return [candidate.move for candidate in self.chosen]
 
     @cached_property
@@ -86,7 +86,7 @@ class Trim:
         phrase = " and ".join(deeds)
         return phrase[0].upper() + phrase[1:]
 
-    def describe(self, candidate: Candidate) -> dict[str, Any]:
+    def describe(self, candidate: TrimCandidate) -> dict[str, Any]:
         move = candidate.move
         entry = self.before.document.blocks[move.block].entry
         return {
@@ -107,7 +107,7 @@ def plan_trim(
     *,
     deep: bool = False,
     advance: Callable[[], object] = lambda: None,
-) -> Trim:
+) -> TrimPlan:
     """Without a target it meets the budget, and goes on with old parts until there is room to work.
 
     `advance` is called once for each block.
@@ -118,11 +118,11 @@ def plan_trim(
     if target is None or aim is None:
         raise CtxlsError("This context's window is unknown. Set a window, or give a target.")
     if snapshot.tokens <= aim:
-        return Trim(snapshot, target, [])
+        return TrimPlan(snapshot, target, [])
     candidates = find_candidates(snapshot, folder, deep=deep, advance=advance)
     shortfall = 0
     while True:
-        plan = Trim(snapshot, target, _choose(snapshot, candidates, target, aim, shortfall))
+        plan = TrimPlan(snapshot, target, _choose(snapshot, candidates, target, aim, shortfall))
         if plan.fits or len(plan.chosen) == len(candidates):
             return plan
         # A move may save less than it seemed to, as when an earlier edit drops thinking anyway.
@@ -130,22 +130,22 @@ def plan_trim(
         shortfall = max(plan.after.size - expected, 2 * shortfall + 1)
 
 
-def trim_exactly(snapshot: Snapshot, ids: Collection[str], folder: str) -> Trim:
+def trim_exactly(snapshot: Snapshot, ids: Collection[str], folder: str) -> TrimPlan:
     """Makes those moves of an earlier plan that are still possible."""
     wanted = set(ids)
     candidates = find_candidates(snapshot, folder, deep=True, advance=lambda: None)
     chosen = [each for each in candidates if each.id in wanted]
     if not chosen:
         raise CtxlsError("None of the chosen parts is in the context any more.")
-    return Trim(snapshot, None, chosen)
+    return TrimPlan(snapshot, None, chosen)
 
 
 def _choose(
-    snapshot: Snapshot, candidates: Sequence[Candidate], target: int, aim: int, shortfall: int
-) -> list[Candidate]:
+    snapshot: Snapshot, candidates: Sequence[TrimCandidate], target: int, aim: int, shortfall: int
+) -> list[TrimCandidate]:
     budget, size = snapshot.facts.budget, snapshot.size + shortfall
     uncached_from = (first_change(snapshot) or (len(snapshot.document.blocks),))[0]
-    chosen: list[Candidate] = []
+    chosen: list[TrimCandidate] = []
     for stage in Stage:
         goal = target if stage in _ONLY_TO_MEET_THE_TARGET else aim
 
@@ -164,8 +164,8 @@ def _choose(
 
 
 def _until(
-    candidates: Iterable[Candidate], is_enough: Callable[[int], bool]
-) -> Iterator[Candidate]:
+    candidates: Iterable[TrimCandidate], is_enough: Callable[[int], bool]
+) -> Iterator[TrimCandidate]:
     saved = 0
     for candidate in candidates:
         if is_enough(saved):

@@ -13,14 +13,14 @@ _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 _LEAD, _WIDTH = 40, 120
 
 
-class Place(NamedTuple):
+class LineAndColumn(NamedTuple):
     line: int
     column: int
 
 
-def place_of(document: AnyDocument, offset: int) -> Place:
+def place_of(document: AnyDocument, offset: int) -> LineAndColumn:
     line = document.line_at(offset)
-    return Place(line + 1, offset - document.line_start(line) + 1)
+    return LineAndColumn(line + 1, offset - document.line_start(line) + 1)
 
 
 def show_finding(path: Path, document: AnyDocument, finding: Finding, *, with_source: bool) -> None:

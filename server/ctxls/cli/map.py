@@ -11,7 +11,7 @@ import typer
 from ctxls.analysis import sizes
 from ctxls.analysis.context_map import context_map
 from ctxls.analysis.cutting import short_label
-from ctxls.analysis.sizes import Row
+from ctxls.analysis.sizes import SizeRow
 from ctxls.cli import console
 from ctxls.cli.options import LivePathOrNewest, Output, OutputOption, Window
 from ctxls.core.inert import counted, excerpt
@@ -63,7 +63,7 @@ def map_(path: LivePathOrNewest, window: Window = None, output: OutputOption = O
             _show_lines(lines, width, max(totals["tokens"], 1))
 
 
-def _heading(totals: dict[str, Any], rows: Sequence[Row], noun: str) -> str:
+def _heading(totals: dict[str, Any], rows: Sequence[SizeRow], noun: str) -> str:
     tokens, limit = totals["tokens"], totals["limit"]
     size = f"About {tokens:,} tokens"
     if limit:
@@ -73,7 +73,7 @@ def _heading(totals: dict[str, Any], rows: Sequence[Row], noun: str) -> str:
     return f"{size}, in {counted(len(rows), noun)}{labels}.{budget}"
 
 
-def _range(rows: Sequence[Row]) -> str:
+def _range(rows: Sequence[SizeRow]) -> str:
     ends = rows[:1] if len(rows) == 1 else (rows[0], rows[-1])
     return "-".join(excerpt(short_label(row.entry), 24) for row in ends)
 
@@ -92,7 +92,7 @@ def _tools(tools: Sequence[dict[str, Any]]) -> list[_Line]:
     return lines
 
 
-def _tasks(rows: Sequence[Row]) -> Iterator[_Line]:
+def _tasks(rows: Sequence[SizeRow]) -> Iterator[_Line]:
     """Named by their ranges, which `cut` takes."""
     starts = [n for n, row in enumerate(rows) if n == 0 or row.role.lower() == "user"]
     for start, end in zip(starts, [*starts[1:], len(rows)], strict=False):

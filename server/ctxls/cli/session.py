@@ -23,7 +23,7 @@ app = typer.Typer(help="Run a session: the host's side of a live file.", no_args
 _MOST_NAMED_LINES = 5
 
 
-class Document(StrEnum):
+class DocumentChoice(StrEnum):
     TEXT = "text"
     STRUCTURED = "structured"
 
@@ -36,7 +36,9 @@ class OnInvalid(StrEnum):
 @app.command()
 def new(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="The session's directory.")],
-    document: Annotated[Document, typer.Option(help="The live file's format.")] = Document.TEXT,
+    document: Annotated[
+        DocumentChoice, typer.Option(help="The live file's format.")
+    ] = DocumentChoice.TEXT,
     window: Annotated[int | None, typer.Option(min=1, help="The model's window in tokens.")] = None,
     headroom: Annotated[int | None, typer.Option(min=0, help="Tokens kept for output.")] = None,
     on_invalid: Annotated[

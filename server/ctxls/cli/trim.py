@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ctxls.analysis.trimming import Trim, plan_trim
+from ctxls.analysis.trimming import TrimPlan, plan_trim
 from ctxls.cli import console
 from ctxls.cli.files import report_save, save_as_json, save_repair
 from ctxls.cli.options import LivePath, Output, OutputOption, Window
@@ -75,7 +75,7 @@ def trim(
             console.show("This was a dry run, so nothing was changed.")
 
 
-def _as_json(plan: Trim, saved: SaveResult | None) -> dict[str, object]:
+def _as_json(plan: TrimPlan, saved: SaveResult | None) -> dict[str, object]:
     return {
         "before": plan.before.tokens,
         "after": plan.after.tokens,
@@ -87,7 +87,7 @@ def _as_json(plan: Trim, saved: SaveResult | None) -> dict[str, object]:
     }
 
 
-def _list_moves(plan: Trim, most: int) -> None:
+def _list_moves(plan: TrimPlan, most: int) -> None:
     largest = nlargest(most, plan.chosen, key=lambda each: each.move.saved_size)
     for move in map(plan.describe, largest):
         fate = f"to {move['path']}" if move["path"] else "dropped"
@@ -96,7 +96,7 @@ def _list_moves(plan: Trim, most: int) -> None:
         console.show(f"… and {len(plan.chosen) - most:,} more")
 
 
-def _advice(plan: Trim, deep: bool, best_effort: bool) -> str:
+def _advice(plan: TrimPlan, deep: bool, best_effort: bool) -> str:
     if plan.fits:
         return ""
     ways = [] if deep else ["--deep takes more than tool outputs."]

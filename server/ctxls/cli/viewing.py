@@ -1,4 +1,4 @@
-"""Commands that only look: `show`, `list` and `rule`."""
+"""Commands that only read: `show`, `list` and `rule`."""
 
 import sys
 import time
@@ -19,7 +19,7 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.findings import Verdict
 from ctxls.core.inert import excerpt
 from ctxls.workspace import history
-from ctxls.workspace.listing import Context, list_contexts
+from ctxls.workspace.listing import ListedContext, list_contexts
 from ctxls.workspace.live_file import LiveFile
 
 
@@ -92,12 +92,12 @@ def list_(output: OutputOption = Output.TEXT, window: Window = None) -> None:
             console.show(f"  Started by {excerpt(context.parent, 400)}")
 
 
-def _owner(context: Context) -> list[str]:
+def _owner(context: ListedContext) -> list[str]:
     name = excerpt(context.agent or context.host) + (" subagent" if context.subagent else "")
     return [name, context.model] if context.model else [name]
 
 
-def _condition(context: Context) -> list[str]:
+def _condition(context: ListedContext) -> list[str]:
     flow = context.flow
     words = {
         "stuck": context.refusal is not None,

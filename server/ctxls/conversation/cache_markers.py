@@ -5,15 +5,15 @@ from dataclasses import replace
 from itertools import chain
 
 from ctxls.conversation.edits import Edits
-from ctxls.conversation.mending import Sent
-from ctxls.conversation.sending import Composed, Outbound
+from ctxls.conversation.mending import SentItem
+from ctxls.conversation.sending import OutboundRequest, RewrittenMessage
 
 
-def with_cache_markers(outbound: Outbound, edits: Edits) -> list[int | Composed]:
+def with_cache_markers(outbound: OutboundRequest, edits: Edits) -> list[int | RewrittenMessage]:
     """The messages, with each lost marker on the nearest block that remains, earlier ones first."""
     history, dialect = outbound.history, outbound.conditions.dialect
     messages = list(outbound.messages)
-    changed: dict[int, list[Sent]] = {}
+    changed: dict[int, list[SentItem]] = {}
     for position in history.marked:
         original = history.items[position]
         if original.id not in edits:
@@ -32,14 +32,14 @@ def with_cache_markers(outbound: Outbound, edits: Edits) -> list[int | Composed]
             if takers and not segment.parts[takers[-1]].cache:
                 parts = list(segment.parts)
                 parts[takers[-1]] = replace(parts[takers[-1]], cache=marker)
-                group[place] = Sent(item, replace(segment, parts=tuple(parts)))
-                changed[index], messages[index] = group, Composed(dialect, group)
+                group[place] = SentItem(item, replace(segment, parts=tuple(parts)))
+                changed[index], messages[index] = group, RewrittenMessage(dialect, group)
             if takers:
                 break
     return messages
 
 
-def _nearest(outbound: Outbound, position: int) -> Iterator[tuple[int, int]]:
+def _nearest(outbound: OutboundRequest, position: int) -> Iterator[tuple[int, int]]:
     """Each segment's message and place in it, from a position of the history outwards."""
     positions = outbound.history.positions
     places = [(i, place) for i, group in enumerate(outbound.sent) for place in range(len(group))]

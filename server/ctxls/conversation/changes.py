@@ -21,31 +21,31 @@ class Fingerprint(NamedTuple):
     length: int
 
 
-class Slot(NamedTuple):
+class PartSlot(NamedTuple):
     source: int | None
     """The index of the original part that it keeps or replaces. None for a new part."""
     piece: Piece | None
     """None if the part is kept as it is."""
 
 
-class Change(NamedTuple):
+class MessageChange(NamedTuple):
     role: Role
     before: tuple[Fingerprint, ...]
-    after: tuple[Slot, ...]
+    after: tuple[PartSlot, ...]
     """Empty for a deletion."""
 
 
-def change_between(original: Spelling, edited: Spelling) -> Change:
+def change_between(original: Spelling, edited: Spelling) -> MessageChange:
     sources = _pair(original.pieces, edited.pieces)
     slots = []
     for index, piece in enumerate(edited.pieces):
         source = sources.get(index)
         is_kept = source is not None and original.pieces[source] == piece
-        slots.append(Slot(source, None if is_kept else piece))
-    return Change(edited.role, tuple(map(_fingerprint, original.pieces)), tuple(slots))
+        slots.append(PartSlot(source, None if is_kept else piece))
+    return MessageChange(edited.role, tuple(map(_fingerprint, original.pieces)), tuple(slots))
 
 
-def rebased(change: Change, current: Sequence[Piece]) -> list[Slot]:
+def rebased(change: MessageChange, current: Sequence[Piece]) -> list[PartSlot]:
     """The slots for an item as it is now. What the agent has added is kept."""
     prints = tuple(map(_fingerprint, current))
     if prints == change.before:
@@ -60,21 +60,21 @@ def rebased(change: Change, current: Sequence[Piece]) -> list[Slot]:
             _, lead, trail = grown[index]
             piece = piece._replace(text=trimmed(lead + piece.text + trail))
         if piece is not None or index is not None:
-            slots.append(Slot(index, piece))
+            slots.append(PartSlot(index, piece))
     used = {slot.source for slot in slots}
     for index, piece in enumerate(current):
         if index not in earlier:
-            _insert(slots, Slot(index, None))
+            _insert(slots, PartSlot(index, None))
         elif index in grown and index not in used:
             _, lead, trail = grown[index]
-            _insert(slots, Slot(index, piece._replace(text=trimmed(lead + trail))))
+            _insert(slots, PartSlot(index, piece._replace(text=trimmed(lead + trail))))
     # Thinking that comes back is no reason to show a deleted reply again.
     if not change.after and all(current[slot.source or 0].name == THINKING for slot in slots):
         return []
     return slots
 
 
-def _insert(slots: list[Slot], new: Slot) -> None:
+def _insert(slots: list[PartSlot], new: PartSlot) -> None:
     later = (i for i, slot in enumerate(slots) if (slot.source or 0) > (new.source or 0))
     slots.insert(next(later, len(slots)), new)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ctxls.conversation.changes import Change, rebased
+from ctxls.conversation.changes import MessageChange, rebased
 from ctxls.conversation.items import Item
 from ctxls.conversation.measures import segment_digest
 from ctxls.conversation.pieces import (
@@ -25,7 +25,7 @@ FindPart = Callable[[Piece], Part | None]
 def compose(
     item_id: int,
     original: Item | None,
-    change: Change,
+    change: MessageChange,
     find_part: FindPart,
     key: bytes,
     redactions: Redactions,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from ctxls.conversation.changes import Change, change_between
+from ctxls.conversation.changes import MessageChange, change_between
 from ctxls.conversation.history import History
 from ctxls.conversation.items import START, Item
 from ctxls.conversation.links import Links
@@ -15,7 +15,7 @@ from ctxls.core.alignment import longest_ordered
 _NOTHING = Spelling("user", ())
 
 
-class Place(NamedTuple):
+class Placement(NamedTuple):
     after: int
     """An item of the agent's, or `START`."""
     rank: int
@@ -23,8 +23,8 @@ class Place(NamedTuple):
 
 
 class ItemEdit(NamedTuple):
-    change: Change | None
-    place: Place | None = None
+    change: MessageChange | None
+    place: Placement | None = None
     """Set for a note, and for an item that was moved."""
     is_note: bool = False
 
@@ -34,7 +34,7 @@ Edits = Mapping[int, ItemEdit]
 
 
 def arrange(
-    history: History, edits: Edits, links: Links, compose: Callable[[int, Change], Item]
+    history: History, edits: Edits, links: Links, compose: Callable[[int, MessageChange], Item]
 ) -> list[Item]:
     """The view: the history with the edits applied. It must not be changed."""
     if not edits:
@@ -96,13 +96,13 @@ def edits_towards(
     return result
 
 
-def change_of(original: Item | None, spelling: Spelling) -> Change | None:
+def change_of(original: Item | None, spelling: Spelling) -> MessageChange | None:
     if original and original.spelling == spelling:
         return None
     return change_between(original.spelling if original else _NOTHING, spelling)
 
 
-def _places(turns: Sequence[Item], history: History) -> Iterator[Place | None]:
+def _places(turns: Sequence[Item], history: History) -> Iterator[Placement | None]:
     """As many items as possible stay in the agent's order, and the others are placed among them."""
     positions = history.positions
     # A system item counts twice, since it cannot be the one that moves.
@@ -116,7 +116,7 @@ def _places(turns: Sequence[Item], history: History) -> Iterator[Place | None]:
     after, rank = START, 0
     for index, item in enumerate(turns):
         after, rank = (item.id, 0) if index in in_order else (after, rank + 1)
-        yield Place(after, rank) if rank else None
+        yield Placement(after, rank) if rank else None
 
 
 def _stands_in_for(anchor: int, old_anchor: int, history: History, links: Links) -> bool:
@@ -130,7 +130,7 @@ def edits_for_excerpt(edits: Edits, whole: History, excerpt: History, links: Lin
     """The edits for a side request, where a note goes only if its neighbour does."""
     first = next((item.id for item in whole.items if item.role != "system"), None)
 
-    def has_neighbour(place: Place) -> bool:
+    def has_neighbour(place: Placement) -> bool:
         neighbour = whole.original(links.nearest_present(place.after, whole.positions))
         is_spoken = neighbour is not None and neighbour.role != "system"
         return (neighbour.id if neighbour and is_spoken else first) in excerpt.positions

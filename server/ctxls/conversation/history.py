@@ -11,7 +11,7 @@ from ctxls.conversation.pieces import PieceKind
 from ctxls.core.parts import Call, Part, Result, Segment, WireMessage
 
 
-class Received(NamedTuple):
+class ReceivedMessage(NamedTuple):
     """One wire message, decoded."""
 
     given: WireMessage | bytes
@@ -32,7 +32,7 @@ class History:
     """
 
     def __init__(self) -> None:
-        self.messages: list[Received] = []
+        self.messages: list[ReceivedMessage] = []
         self.items: list[Item] = []
         self.ids: list[int] = []
         self.segments: list[Segment] = []
@@ -45,7 +45,9 @@ class History:
         """The indexes of the messages that a redaction changed."""
         self._exchange_starts: list[int] = []
 
-    def continued(self, kept: int, messages: Sequence[Received], ids: Sequence[int]) -> "History":
+    def continued(
+        self, kept: int, messages: Sequence[ReceivedMessage], ids: Sequence[int]
+    ) -> "History":
         """The first `kept` messages and then these. `ids` has one ID for each of their segments."""
         later, end = History(), self.offsets[kept]
         later.messages = [*self.messages[:kept], *messages]

@@ -13,12 +13,12 @@ from ctxls.conversation.pieces import PieceKind, Spelling
 from ctxls.core.alignment import changes, pairs_around
 
 
-class Labelled(NamedTuple):
+class LabelledTurn(NamedTuple):
     number: str | None
     spelling: Spelling
 
 
-class Deleted:
+class DeletedItems:
     """The agent's items that the view leaves out. A turn that comes back is one of them."""
 
     def __init__(self, items: Iterable[Item]) -> None:
@@ -28,7 +28,7 @@ class Deleted:
     def _index(self) -> dict[Hashable, list[Item]]:
         index = defaultdict(list)
         for item in self._items:
-            for key in _keys_of_return(Labelled(str(item.id), item.spelling)):
+            for key in _keys_of_return(LabelledTurn(str(item.id), item.spelling)):
                 index[key].append(item)
         return index
 
@@ -37,10 +37,10 @@ class Deleted:
 
 
 def match_turns(
-    old: Sequence[Labelled],
+    old: Sequence[LabelledTurn],
     items: Sequence[Item],
-    new: Sequence[Labelled],
-    deleted: Deleted,
+    new: Sequence[LabelledTurn],
+    deleted: DeletedItems,
     *,
     is_renumbered: bool,
 ) -> list[Item | None]:
@@ -74,17 +74,17 @@ def match_turns(
     return matches
 
 
-def _wire_ids(turn: Labelled) -> Hashable:
+def _wire_ids(turn: LabelledTurn) -> Hashable:
     """The first ID that belongs to this turn alone. An image may stand in many."""
     named = (PieceKind.RESULT, PieceKind.CALL)
     return next(((p.kind, p.id) for p in turn.spelling.pieces if p.kind in named), None)
 
 
-def _keys_of_return(turn: Labelled) -> list[Hashable]:
+def _keys_of_return(turn: LabelledTurn) -> list[Hashable]:
     return [key for key in (turn, turn.spelling, _wire_ids(turn)) if key]
 
 
-def looks_renumbered(old: Sequence[Labelled], new: Sequence[Labelled]) -> bool:
+def looks_renumbered(old: Sequence[LabelledTurn], new: Sequence[LabelledTurn]) -> bool:
     """Whether a turn that has no twin has taken another turn's number."""
     counts = Counter(turn.spelling for turn in old)
     numbers = {turn.spelling: turn.number for turn in old if counts[turn.spelling] == 1}
@@ -93,7 +93,7 @@ def looks_renumbered(old: Sequence[Labelled], new: Sequence[Labelled]) -> bool:
         turn.number
         for turn in new
         if turn.spelling in numbers
-        and Labelled(numbers[turn.spelling], turn.spelling) not in intact
+        and LabelledTurn(numbers[turn.spelling], turn.spelling) not in intact
     ]
     # Under the same row of labels, one such turn was more likely edited into another's words.
     has_same_labels = [turn.number for turn in old] == [turn.number for turn in new]
@@ -101,7 +101,7 @@ def looks_renumbered(old: Sequence[Labelled], new: Sequence[Labelled]) -> bool:
 
 
 class _Pairs:
-    def __init__(self, old: Sequence[Labelled], new: Sequence[Labelled]) -> None:
+    def __init__(self, old: Sequence[LabelledTurn], new: Sequence[LabelledTurn]) -> None:
         self._old, self._new = old, new
         self.sources: dict[int, int] = {}
         self.settled: set[int] = set()
@@ -114,7 +114,7 @@ class _Pairs:
         taken = set(self.sources.values())
         return [source for source in range(len(self._old)) if source not in taken]
 
-    def by_key(self, key: Callable[[Labelled], Hashable]) -> None:
+    def by_key(self, key: Callable[[LabelledTurn], Hashable]) -> None:
         waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
         for source in self._free():
             waiting[key(self._old[source])].append(source)
@@ -123,7 +123,7 @@ class _Pairs:
             if queue := waiting.get(key(self._new[index])):
                 self.sources[index] = queue.popleft()
 
-    def in_order(self, key: Callable[[Labelled], Hashable]) -> None:
+    def in_order(self, key: Callable[[LabelledTurn], Hashable]) -> None:
         sources, indexes = self._free(), self.unpaired()
         old, new = [key(self._old[s]) for s in sources], [key(self._new[i]) for i in indexes]
         for left, right in pairs_around(changes(old, new), len(old)):

@@ -36,14 +36,14 @@ class Consequence(NamedTuple):
     part: Part | None = None
 
 
-class Sent(NamedTuple):
+class SentItem(NamedTuple):
     item: Item
     segment: Segment
     """The item's own, unless a remedy changed it or made it."""
 
 
-class Mended(NamedTuple):
-    sent: list[Sent]
+class MendedItems(NamedTuple):
+    sent: list[SentItem]
     consequences: list[Consequence]
 
 
@@ -84,28 +84,28 @@ def lost_links(changed: Iterable[Item], originals: Iterable[Item]) -> frozenset[
     return frozenset(before - Counter(link for item in changed for link in item.links))
 
 
-def mend(items: Sequence[Item], history: History, lost: frozenset[str]) -> Mended:
-    sent = [Sent(item, item.segment) for item in items]
+def mend(items: Sequence[Item], history: History, lost: frozenset[str]) -> MendedItems:
+    sent = [SentItem(item, item.segment) for item in items]
     position = history.positions.get(items[0].id)
     is_affected = any(item.is_redacted or (lost and lost & {*item.links}) for item in items)
     if position is not None and not is_affected:
         own = history.exchange_at(position)
         if history.items[own.start : own.stop] == list(items):
-            return Mended(sent, [])
+            return MendedItems(sent, [])
     consequences: list[Consequence] = []
     sent = list(_without_loose_parts(sent, lost, consequences))
     sent = _with_results(sent, history, consequences)
-    return Mended(_without_loose_reasoning(sent, history, consequences), consequences)
+    return MendedItems(_without_loose_reasoning(sent, history, consequences), consequences)
 
 
 def _without_loose_parts(
-    sent: list[Sent], lost: Set[str], consequences: list[Consequence]
-) -> Iterator[Sent]:
+    sent: list[SentItem], lost: Set[str], consequences: list[Consequence]
+) -> Iterator[SentItem]:
     for item, segment in sent:
         loose: list[Part] = [p for p in segment.parts if isinstance(p, Opaque) and p.link in lost]
         loose += _redacted_thinking(segment) if item.is_redacted else ()
         if item.message is not None and not loose:
-            yield Sent(item, segment)
+            yield SentItem(item, segment)
             continue
         kept = [part for part in segment.parts if part not in loose]
         # A reply cannot end in thinking, which leads up to what follows it.
@@ -113,7 +113,7 @@ def _without_loose_parts(
             loose.append(kept.pop())
         consequences += (Consequence(Remedy.DROPPED, item, part) for part in loose)
         if kept:
-            yield Sent(item, replace(segment, parts=tuple(kept)) if loose else segment)
+            yield SentItem(item, replace(segment, parts=tuple(kept)) if loose else segment)
 
 
 def _redacted_thinking(segment: Segment) -> list[Part]:
@@ -133,11 +133,13 @@ def _holds_redaction(part: Part) -> bool:
     return isinstance(part, Opaque) and REDACTED in part.content
 
 
-def _with_results(sent: list[Sent], history: History, found: list[Consequence]) -> list[Sent]:
+def _with_results(
+    sent: list[SentItem], history: History, found: list[Consequence]
+) -> list[SentItem]:
     """Puts each result directly after the reply that called for it."""
     waiting: defaultdict[str, deque[tuple[int, Call]]] = defaultdict(deque)
-    body: list[Sent] = []
-    results: list[tuple[int, Sent]] = []
+    body: list[SentItem] = []
+    results: list[tuple[int, SentItem]] = []
     last_result = 0
     for item, segment in sent:
         first = segment.parts[0] if segment.parts else None
@@ -145,7 +147,7 @@ def _with_results(sent: list[Sent], history: History, found: list[Consequence]) 
             caller, call = waiting[first.call_id].popleft()
             if first.source is None:
                 segment = replace(segment, parts=(replace(first, answers=call), *segment.parts[1:]))
-            results.append((caller, Sent(item, segment)))
+            results.append((caller, SentItem(item, segment)))
             last_result = len(body)
             continue
         if isinstance(first, Result) and not history.lacks_call(item.id, first.call_id):
@@ -154,13 +156,13 @@ def _with_results(sent: list[Sent], history: History, found: list[Consequence]) 
         for part in segment.parts:
             if isinstance(part, Call) and segment.role == "assistant":
                 waiting[part.id].append((len(body), part))
-        body.append(Sent(item, segment))
+        body.append(SentItem(item, segment))
     for caller, call in (each for queue in waiting.values() for each in queue):
         item, segment = body[caller]
         if segment.is_sent and not history.lacks_result(item.id, call.id):
             found.append(Consequence(Remedy.STAND_IN, item, call))
             stand_in = Segment("tool", (Result(call.id, answers=call), Text(REMOVED_RESULT)))
-            results.append((caller, Sent(item, stand_in)))
+            results.append((caller, SentItem(item, stand_in)))
     ordered, deferred = _in_order(body, results, history)
     late = (body[index] for index in deferred if index < last_result)
     found += (
@@ -172,8 +174,8 @@ def _with_results(sent: list[Sent], history: History, found: list[Consequence]) 
 
 
 def _in_order(
-    body: list[Sent], results: list[tuple[int, Sent]], history: History
-) -> tuple[list[Sent], list[int]]:
+    body: list[SentItem], results: list[tuple[int, SentItem]], history: History
+) -> tuple[list[SentItem], list[int]]:
     """Also returns the indexes in `body` of what comes after the reply's results."""
     answers = defaultdict(list)
     reply = [i for i, each in enumerate(body) if reply_of(each.item, history) is not None]
@@ -195,10 +197,10 @@ def _observation(segment: Segment) -> Segment:
 
 
 def _without_loose_reasoning(
-    sent: list[Sent], history: History, consequences: list[Consequence]
-) -> list[Sent]:
+    sent: list[SentItem], history: History, consequences: list[Consequence]
+) -> list[SentItem]:
     """A reasoning item and the item after it are valid only together, while that has its ID."""
-    kept: list[Sent] = []
+    kept: list[SentItem] = []
     for each in reversed(sent):
         position = history.positions.get(each.item.id, -1)
         if _is_reasoning(each.segment):
@@ -211,9 +213,9 @@ def _without_loose_reasoning(
     kept.reverse()
     present = {item.id for item, segment in kept if _is_reasoning(segment)}
     return [
-        Sent(item, replace(segment, wire_id=""))
+        SentItem(item, replace(segment, wire_id=""))
         if segment.wire_id and _reasoning_before(item, history) not in (None, *present)
-        else Sent(item, segment)
+        else SentItem(item, segment)
         for item, segment in kept
     ]
 

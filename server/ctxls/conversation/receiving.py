@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-from ctxls.conversation.history import History, Received
+from ctxls.conversation.history import History, ReceivedMessage
 from ctxls.conversation.identity import identify
 from ctxls.conversation.items import START
 from ctxls.conversation.links import Link
@@ -25,7 +25,7 @@ _MOST_MESSAGES_SAMPLED = 20
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
-class Arrival(NamedTuple):
+class ReceivedHistory(NamedTuple):
     history: History
     links: list[Link]
     """Those that the conversation does not know yet."""
@@ -34,7 +34,7 @@ class Arrival(NamedTuple):
     """How many messages of the previous history it starts with."""
 
 
-def read_messages(conversation: Conversation, given: Sequence[Any]) -> list[Received]:
+def read_messages(conversation: Conversation, given: Sequence[Any]) -> list[ReceivedMessage]:
     """Each message is JSON data, or its text as bytes."""
     known = conversation.history.messages
     same = common_prefix([message.given for message in known], list(given))
@@ -45,7 +45,9 @@ def read_messages(conversation: Conversation, given: Sequence[Any]) -> list[Rece
     return messages
 
 
-def _read(conversation: Conversation, message: Any, index: int, given: Sequence[Any]) -> Received:
+def _read(
+    conversation: Conversation, message: Any, index: int, given: Sequence[Any]
+) -> ReceivedMessage:
     dialect, place = conversation.dialect, f"Message {index + 1} of {len(given)}"
     too_deep = InvalidMessageError(f"{place} nests more than {MAX_JSON_DEPTH} deep.")
     try:
@@ -66,19 +68,23 @@ def _read(conversation: Conversation, message: Any, index: int, given: Sequence[
             f"{place} is not in the `{dialect.name}` dialect: {error}.{hint}"
         ) from None
     same = message if isinstance(message, bytes) else wire
-    return _redacted(conversation, Received(same, wire, segments, _digests(conversation, segments)))
+    return _redacted(
+        conversation, ReceivedMessage(same, wire, segments, _digests(conversation, segments))
+    )
 
 
-def from_storage(conversation: Conversation, text: str, digests: tuple[bytes, ...]) -> Received:
+def from_storage(
+    conversation: Conversation, text: str, digests: tuple[bytes, ...]
+) -> ReceivedMessage:
     """`digests` are those of the message as it first came, which may have been redacted since."""
     wire = json.loads(text)
-    message = Received(wire, wire, tuple(conversation.dialect.decode(wire)), digests)
+    message = ReceivedMessage(wire, wire, tuple(conversation.dialect.decode(wire)), digests)
     if REDACTED in text and (redacted := _digests(conversation, message.segments)) != digests:
         message = message._replace(redacted_digests=redacted)
     return _redacted(conversation, message)
 
 
-def _redacted(conversation: Conversation, message: Received) -> Received:
+def _redacted(conversation: Conversation, message: ReceivedMessage) -> ReceivedMessage:
     redactions = conversation.redactions
     wire = redactions.value(message.wire, SHAPE_FIELDS) if redactions else message.wire
     if wire is message.wire:
@@ -92,7 +98,9 @@ def _digests(conversation: Conversation, segments: Sequence[Segment]) -> tuple[b
     return tuple(segment_digest(segment, conversation.key) for segment in segments)
 
 
-def receive(conversation: Conversation, messages: list[Received], first_new_id: int) -> Arrival:
+def receive(
+    conversation: Conversation, messages: list[ReceivedMessage], first_new_id: int
+) -> ReceivedHistory:
     previous = conversation.history
     kept = common_prefix(list(map(id, previous.messages)), list(map(id, messages)))
     end = previous.offsets[kept]
@@ -106,7 +114,7 @@ def receive(conversation: Conversation, messages: list[Received], first_new_id: 
     ids = [next(new_ids) if item is None else item for item in found[start:]]
     parents = [previous.ids[start - 1] if start else START, *ids]
     links = map(Link, parents, ids, digests[start:])
-    return Arrival(
+    return ReceivedHistory(
         previous.continued(kept, messages[kept:], ids),
         [link for link in links if link not in conversation.links],
         next(new_ids),

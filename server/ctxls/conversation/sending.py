@@ -16,7 +16,7 @@ from typing import NamedTuple
 from ctxls.conversation.history import History
 from ctxls.conversation.items import Item
 from ctxls.conversation.measures import DIGEST_BYTES, part_size, segment_digest, segment_size
-from ctxls.conversation.mending import Sent, exchanges, mend
+from ctxls.conversation.mending import SentItem, exchanges, mend
 from ctxls.conversation.pieces import spell_part
 from ctxls.core.alignment import common_prefix
 from ctxls.core.parts import Part, Segment, Thinking, WireMessage
@@ -41,7 +41,7 @@ class ItemFault(NamedTuple):
     late_result: Item | None = None
 
 
-class Conditions(NamedTuple):
+class RequestConditions(NamedTuple):
     """All that a request depends on, beside its items."""
 
     dialect: Dialect
@@ -53,10 +53,10 @@ class Conditions(NamedTuple):
     lost_links: frozenset[str]
 
 
-class Composed:
+class RewrittenMessage:
     """A message that differs from the agent's."""
 
-    def __init__(self, dialect: Dialect, sent: Sequence[Sent]) -> None:
+    def __init__(self, dialect: Dialect, sent: Sequence[SentItem]) -> None:
         self._dialect = dialect
         self.sent = sent
 
@@ -84,14 +84,14 @@ class _Progress(NamedTuple):
 
 
 @dataclass(eq=False)
-class Outbound:
-    conditions: Conditions
+class OutboundRequest:
+    conditions: RequestConditions
     history: History
     view: Sequence[Item]
     steps: list[_Progress]
-    messages: list[int | Composed] = field(default_factory=list)
+    messages: list[int | RewrittenMessage] = field(default_factory=list)
     """A number stands for that message of the history, as the agent sent it."""
-    sent: list[Sequence[Sent]] = field(default_factory=list)
+    sent: list[Sequence[SentItem]] = field(default_factory=list)
     """The segments of each message."""
     sizes: list[int] = field(default_factory=list)
     """What each item of the view adds to the request."""
@@ -110,15 +110,15 @@ class Outbound:
 
 
 def build(
-    conditions: Conditions,
+    conditions: RequestConditions,
     history: History,
     view: Sequence[Item],
     bindings: Bindings,
-    previous: Outbound | None,
-) -> Outbound:
+    previous: OutboundRequest | None,
+) -> OutboundRequest:
     """Only what differs from `previous` is worked out."""
     start = _Progress(unedited=None if conditions.is_setup_altered else 0)
-    outbound = Outbound(conditions, history, view, [start])
+    outbound = OutboundRequest(conditions, history, view, [start])
     if previous and previous.conditions == conditions:
         _resume(outbound, previous)
     for exchange in exchanges(view, history, outbound.steps[-1].item_count):
@@ -126,7 +126,7 @@ def build(
     return outbound
 
 
-def _resume(outbound: Outbound, previous: Outbound) -> None:
+def _resume(outbound: OutboundRequest, previous: OutboundRequest) -> None:
     same_view = common_prefix(previous.view, outbound.view)
     same_history = common_prefix(previous.history.items, outbound.history.items)
     valid = min(
@@ -142,7 +142,7 @@ def _resume(outbound: Outbound, previous: Outbound) -> None:
     outbound.faults = previous.faults[: step.fault_count]
 
 
-def _add_exchange(outbound: Outbound, exchange: range, bindings: Bindings) -> None:
+def _add_exchange(outbound: OutboundRequest, exchange: range, bindings: Bindings) -> None:
     conditions, history = outbound.conditions, outbound.history
     items = outbound.view[exchange.start : exchange.stop]
     *_, reach, prefix, unedited = outbound.steps[-1]
@@ -165,7 +165,7 @@ def _add_exchange(outbound: Outbound, exchange: range, bindings: Bindings) -> No
             digest = item.digest if is_own else segment_digest(segment, conditions.key)
             prefix = hashlib.blake2b(prefix + digest, digest_size=DIGEST_BYTES).digest()
         sizes[item] += item.size if is_own else segment_size(segment)
-        sent.append(Sent(item, segment))
+        sent.append(SentItem(item, segment))
     for group in _grouped(sent, conditions.dialect):
         outbound.messages.append(_message(group, history, conditions.dialect))
         outbound.sent.append(group)
@@ -178,7 +178,7 @@ def _add_exchange(outbound: Outbound, exchange: range, bindings: Bindings) -> No
     outbound.steps.append(_Progress(*counts, reach, prefix, unedited))
 
 
-def faults_of(sent: Sequence[Sent], dialect: Dialect) -> list[ItemFault]:
+def faults_of(sent: Sequence[SentItem], dialect: Dialect) -> list[ItemFault]:
     return [
         ItemFault(kind, sent[index].item, part, None if late is None else sent[late].item)
         for kind, index, part, late in find_faults([s for _, s in sent], dialect.faults)
@@ -204,24 +204,24 @@ def with_valid_thinking(segment: Segment, original: Item | None) -> Segment:
     return replace(segment, parts=(*segment.parts[:intact], *rest))
 
 
-def _grouped(sent: Sequence[Sent], dialect: Dialect) -> Iterator[list[Sent]]:
-    group: list[Sent] = []
+def _grouped(sent: Sequence[SentItem], dialect: Dialect) -> Iterator[list[SentItem]]:
+    group: list[SentItem] = []
     for item, whole in sent:
         is_original = whole is item.segment and item.message is not None
         for segment in [whole] if is_original else dialect.split(whole):
             if group and not dialect.share_message(group[-1].segment, segment):
                 yield group
                 group = []
-            group.append(Sent(item, segment))
+            group.append(SentItem(item, segment))
     if group:
         yield group
 
 
-def _message(group: list[Sent], history: History, dialect: Dialect) -> int | Composed:
+def _message(group: list[SentItem], history: History, dialect: Dialect) -> int | RewrittenMessage:
     index = group[0].item.message
     if index is not None and not history.messages[index].redacted_digests:
         own = history.items[history.offsets[index] : history.offsets[index + 1]]
         is_whole = own == [each.item for each in group]
         if is_whole and all(segment is item.segment for item, segment in group):
             return index
-    return Composed(dialect, group)
+    return RewrittenMessage(dialect, group)

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 from ctxls.conversation import mending, sending
 from ctxls.conversation.cache_markers import with_cache_markers
-from ctxls.conversation.changes import Change
+from ctxls.conversation.changes import MessageChange
 from ctxls.conversation.composing import compose
 from ctxls.conversation.edits import (
     Edits,
     ItemEdit,
-    Place,
+    Placement,
     arrange,
     change_of,
     edits_towards,
@@ -21,10 +21,15 @@ from ctxls.conversation.edits import (
 from ctxls.conversation.history import History, ends_with_reply
 from ctxls.conversation.items import Item
 from ctxls.conversation.links import Links
-from ctxls.conversation.matching import Deleted
-from ctxls.conversation.mending import Sent
+from ctxls.conversation.matching import DeletedItems
+from ctxls.conversation.mending import SentItem
 from ctxls.conversation.pieces import Piece, PieceKind, Spelling
-from ctxls.conversation.sending import Bindings, Composed, Conditions, Outbound
+from ctxls.conversation.sending import (
+    Bindings,
+    OutboundRequest,
+    RequestConditions,
+    RewrittenMessage,
+)
 from ctxls.core.parts import Image, Part
 from ctxls.core.redaction import Redactions
 from ctxls.dialects.dialect import Dialect
@@ -39,8 +44,8 @@ _CLOSING_NOTE = Spelling(
 class _Memo:
     """Shared by successive states, so that each works out only what is new in it."""
 
-    composed: dict[int, tuple[Item | None, Change, Item]] = field(default_factory=dict)
-    outbound: Outbound | None = None
+    composed: dict[int, tuple[Item | None, MessageChange, Item]] = field(default_factory=dict)
+    outbound: OutboundRequest | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +84,9 @@ class Conversation:
         return arrange(self.history, edits, self.links, self._composed)
 
     @cached_property
-    def deleted(self) -> Deleted:
+    def deleted(self) -> DeletedItems:
         shown = {item.id for item in self.view}
-        return Deleted(item for item in self.history.items if item.id not in shown)
+        return DeletedItems(item for item in self.history.items if item.id not in shown)
 
     @property
     def dormant_count(self) -> int:
@@ -98,9 +103,9 @@ class Conversation:
         return mending.lost_links(edited, linked)
 
     @cached_property
-    def outbound(self) -> Outbound:
+    def outbound(self) -> OutboundRequest:
         binds = binds_thinking(self.model)
-        conditions = Conditions(
+        conditions = RequestConditions(
             self.dialect, self.key, binds, self.setup, self.is_setup_altered, self.lost_links
         )
         self._memo.outbound = sending.build(
@@ -121,14 +126,14 @@ class Conversation:
         return self.outbound.is_edited or bool(self.history.redacted)
 
     @cached_property
-    def messages(self) -> list[int | Composed]:
+    def messages(self) -> list[int | RewrittenMessage]:
         """The request. A number stands for that message of the history."""
         if not self.outbound.is_edited:
             return self.outbound.messages
         messages = with_cache_markers(self.outbound, self.edits)
         if self._lacks_prompt:
             note = self.item_for(self.next_id, _CLOSING_NOTE)
-            messages.append(Composed(self.dialect, [Sent(note, note.segment)]))
+            messages.append(RewrittenMessage(self.dialect, [SentItem(note, note.segment)]))
         return messages
 
     @property
@@ -142,7 +147,7 @@ class Conversation:
         if not self._lacks_prompt:
             return self
         note = ItemEdit(
-            change_of(None, _CLOSING_NOTE), Place(self.history.ids[-1], 1), is_note=True
+            change_of(None, _CLOSING_NOTE), Placement(self.history.ids[-1], 1), is_note=True
         )
         return replace(self, edits={**self.edits, self.next_id: note}, next_id=self.next_id + 1)
 
@@ -171,12 +176,12 @@ class Conversation:
             return self.load_image(piece.id) or self.history.named_parts.get(piece.id)
         return self.history.named_parts.get(piece.id)
 
-    def _composed(self, item_id: int, change: Change) -> Item:
+    def _composed(self, item_id: int, change: MessageChange) -> Item:
         original, known = self.history.original(item_id), self._memo.composed.get(item_id)
         if known is None or known[0] is not original or known[1] is not change:
             known = original, change, self._compose(item_id, original, change)
             self._memo.composed[item_id] = known
         return known[2]
 
-    def _compose(self, item_id: int, original: Item | None, change: Change) -> Item:
+    def _compose(self, item_id: int, original: Item | None, change: MessageChange) -> Item:
         return compose(item_id, original, change, self.find_part, self.key, self.redactions)

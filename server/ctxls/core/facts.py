@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Image:
+class StoredImage:
     media_type: str
     byte_count: int
     origin: str
@@ -29,7 +29,7 @@ class Image:
     @classmethod
     def inspected(
         cls, media_type: str, data: bytes, origin: str, load: Callable[[], bytes]
-    ) -> "Image":
+    ) -> "StoredImage":
         picture = inspect(data)
         is_readable = picture is not None and picture.media_type == media_type
         return cls(media_type, len(data), origin, load, picture, is_readable)
@@ -49,7 +49,7 @@ class Facts:
     """How many units each recorded `revision` of the current generation published."""
     base: AnyDocument | None = None
     """What the checked text descends from. Whatever came after it was never seen, not deleted."""
-    images: Mapping[str, Image] = field(default_factory=dict)
+    images: Mapping[str, StoredImage] = field(default_factory=dict)
     images_are_complete: bool = False
     """An ID that is not in `images` is certainly not the session's."""
     logged: Container[str] = frozenset()
@@ -61,7 +61,7 @@ class Facts:
     """The file is a symbolic link or has a hard link, and its host refuses such a file."""
     thinking_sizes: Mapping[str, int] = field(default_factory=dict)
     """The thinking that a structured `accepted` stands for but does not hold, by message ID."""
-    message_images: Mapping[str, Sequence[Image]] = field(default_factory=dict)
+    message_images: Mapping[str, Sequence[StoredImage]] = field(default_factory=dict)
     """The same for its images."""
     load_messages: "Callable[[], list[PlainMessage]] | None" = field(default=None, compare=False)
     """The host's own messages behind `accepted`. Not for a keystroke."""

@@ -17,7 +17,7 @@ class PartKind(StrEnum):
     """Anything else that is not text, such as a PDF."""
 
 
-class Editing(Enum):
+class PartEditing(Enum):
     """What `Format.replace_part` may put in a part's place."""
 
     ANY_TEXT = auto()
@@ -39,7 +39,7 @@ class Part:
     kind: PartKind = PartKind.TEXT
     tool: str | None = None
     """The tool that was called, or that gave the output."""
-    editing: Editing = Editing.ANY_TEXT
+    editing: PartEditing = PartEditing.ANY_TEXT
 
     @property
     def is_output(self) -> bool:

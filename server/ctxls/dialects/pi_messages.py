@@ -50,17 +50,17 @@ def custom_kind(message: Message) -> object:
     return message.get("customType") if message["role"] == "custom" else None
 
 
-class Answer(NamedTuple):
+class AnsweredCall(NamedTuple):
     call_id: str
     tool: str
     is_error: bool
 
 
-def answer_in(message: Message) -> Answer | None:
+def answer_in(message: Message) -> AnsweredCall | None:
     """What a tool's result answers. None for any other message."""
     if message["role"] != "toolResult":
         return None
-    return Answer(message["toolCallId"], message["toolName"], bool(message.get("isError")))
+    return AnsweredCall(message["toolCallId"], message["toolName"], bool(message.get("isError")))
 
 
 def is_call(block: Message) -> bool:

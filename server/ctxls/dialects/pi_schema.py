@@ -44,7 +44,7 @@ class _ToolCall(_Strict):
 _Blocks = list[Annotated[_Text | _Image | _Thinking | _ToolCall, Field(discriminator="type")]]
 
 
-class _Spoken(_Strict):
+class _ChatMessage(_Strict):
     role: Literal["user", "assistant", "custom"]
     content: _Blocks | str
 
@@ -68,7 +68,7 @@ class _Summary(_Strict):
 
 
 _MESSAGE: TypeAdapter[object] = TypeAdapter(
-    Annotated[_Spoken | _ToolResult | _BashExecution | _Summary, Field(discriminator="role")]
+    Annotated[_ChatMessage | _ToolResult | _BashExecution | _Summary, Field(discriminator="role")]
 )
 
 

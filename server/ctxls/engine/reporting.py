@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ctxls.engine.policy import AnyPolicy
 from ctxls.engine.results import Status
-from ctxls.hosts.host import OnDisk, State
+from ctxls.hosts.host import DiskFile, State
 from ctxls.store import disk
 
 
@@ -32,7 +32,7 @@ def status_of(policy: AnyPolicy) -> Status:
         return status
     on_disk, problem, size = None, None, forecast.size
     with suppress(disk.UnreadableFileError):
-        on_disk = OnDisk(policy.publisher.read(), policy.publisher.path.stat())
+        on_disk = DiskFile(policy.publisher.read(), policy.publisher.path.stat())
     sync_status = policy.host.inspect(on_disk, record=True)
     detail = " ".join([sync_status.detail, *sync_status.remarks])
     if latest is None:

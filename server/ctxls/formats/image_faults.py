@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ctxls.core.facts import Image
+from ctxls.core.facts import StoredImage
 from ctxls.core.findings import Finding, Fix, Fixes, Severity
 from ctxls.core.spans import Span
 from ctxls.dialects import limits
@@ -13,7 +13,7 @@ from ctxls.formats.provider_rules import MESSAGES
 
 
 class SentImage(NamedTuple):
-    image: Image
+    image: StoredImage
     place: Callable[[], Span]
     fixes: Callable[[FaultKind], Iterator[Fix]]
 
@@ -43,5 +43,5 @@ def image_findings(images: Sequence[SentImage], window: int | None) -> Iterator[
             yield warning(kind, each.place(), partial(each.fixes, kind))
 
 
-def _base64_length(image: Image) -> int:
+def _base64_length(image: StoredImage) -> int:
     return image.byte_count * 4 // 3

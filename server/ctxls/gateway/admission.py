@@ -8,7 +8,7 @@ import secrets
 
 from aiohttp import web
 
-from ctxls.gateway.errors import RefusedError
+from ctxls.gateway.errors import RequestRefusedError
 from ctxls.gateway.peers import user_of
 from ctxls.store import disk, places
 from ctxls.store.lock import locked
@@ -37,11 +37,11 @@ def path_for(secret: bytes, destination: str) -> str:
 def admit(request: web.Request) -> None:
     # Node's `fetch` sends `Sec-Fetch-Mode` too, but only a browser sends `Sec-Fetch-Site`.
     if "Origin" in request.headers or "Sec-Fetch-Site" in request.headers:
-        raise RefusedError("The gateway does not serve browsers.", 403)
+        raise RequestRefusedError("The gateway does not serve browsers.", 403)
     if not _LOOPBACK_HOST.fullmatch(request.headers.get("Host", "")):
-        raise RefusedError("The gateway serves only the hosts 127.0.0.1 and localhost.", 403)
+        raise RequestRefusedError("The gateway serves only the hosts 127.0.0.1 and localhost.", 403)
     # The secret path alone would not do: a command line that holds it is visible to everyone.
     if transport := request.transport:
         user = user_of(transport.get_extra_info("peername"), transport.get_extra_info("sockname"))
         if user is not None and user not in (0, os.geteuid()):
-            raise RefusedError("The gateway serves only the user who started it.", 403)
+            raise RequestRefusedError("The gateway serves only the user who started it.", 403)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Protocol
 
 from ctxls.dialects.endpoints.body import UnreadableBodyError
-from ctxls.gateway.errors import RefusedError
+from ctxls.gateway.errors import RequestRefusedError
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -34,7 +34,9 @@ _DECOMPRESSORS: dict[str, Callable[[], _Decompressor]] = {
 
 def check_size(byte_count: int) -> None:
     if byte_count > MAX_BODY_BYTES:
-        raise RefusedError(f"The request is over the limit of {MAX_BODY_BYTES >> 20} MiB.", 413)
+        raise RequestRefusedError(
+            f"The request is over the limit of {MAX_BODY_BYTES >> 20} MiB.", 413
+        )
 
 
 def readable_encodings(accepted: str) -> str:

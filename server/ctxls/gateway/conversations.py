@@ -16,7 +16,7 @@ from ctxls.dialects.fields import SHAPE_FIELDS
 from ctxls.engine import errors, prompts
 from ctxls.engine.served import Setup
 from ctxls.gateway.editing import Exchange
-from ctxls.gateway.errors import RefusedError
+from ctxls.gateway.errors import RequestRefusedError
 from ctxls.gateway.finding import ConversationFinder
 from ctxls.gateway.identity import Identity, Purpose
 from ctxls.gateway.served import GatewayInfo
@@ -76,7 +76,9 @@ class Conversations:
             # Only a fork writes here, and one with an ID is made only of an edited conversation.
             has_edits = await self.consult(lambda each: each.any_may_have_edits(identity, dialect))
             if has_edits or identity.conversation:
-                raise RefusedError(f"Nothing was sent, since edits may apply. {error}") from error
+                raise RequestRefusedError(
+                    f"Nothing was sent, since edits may apply. {error}"
+                ) from error
             self._gateway.warn(f"A request was sent that no live file shows. {error}")
             yield self._only_redacted(prompt.history)
             return
@@ -108,10 +110,10 @@ class Conversations:
         try:
             return EditedRequest(await exchange.edited_history(), added, exchange)
         except errors.InvalidContextError as error:
-            raise RefusedError(f"Nothing was sent. Repair {error}") from error
+            raise RequestRefusedError(f"Nothing was sent. Repair {error}") from error
         except (errors.StorageError, errors.InvalidMessageError) as error:
             if conversation.may_have_edits:
-                raise RefusedError(
+                raise RequestRefusedError(
                     f"Nothing was sent, since the edits in {conversation.path} cannot be applied. "
                     f"{error} To go on without them, run `ctxls forget` on that file."
                 ) from error
@@ -123,7 +125,9 @@ class Conversations:
         problem = f"The request cannot be read in the {dialect} format: {cause.rstrip('.')}."
         has_edits = await self.consult(lambda each: each.any_may_have_edits(identity, dialect))
         if has_edits or self.redactions():
-            raise RefusedError(f"{problem} It was not sent, as an edit or a redaction may apply.")
+            raise RequestRefusedError(
+                f"{problem} It was not sent, as an edit or a redaction may apply."
+            )
         self._gateway.warn(f"{problem} It was sent as it came.")
 
     def _only_redacted(self, history: Sequence[Item]) -> EditedRequest:

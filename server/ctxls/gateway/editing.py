@@ -16,7 +16,7 @@ from ctxls.dialects.table import DIALECTS
 from ctxls.engine.errors import InvalidContextError
 from ctxls.engine.served import ServedSession, Setup
 from ctxls.gateway import marks
-from ctxls.gateway.errors import RefusedError
+from ctxls.gateway.errors import RequestRefusedError
 from ctxls.gateway.holding import hold
 from ctxls.gateway.identity import Purpose
 from ctxls.gateway.served import ServedConversation
@@ -145,7 +145,7 @@ def _with_edited_quotation(session: ServedSession, history: Sequence[Item]) -> S
     if quoted is None and len(history) > _LONGEST_QUOTING_HISTORY:
         return history
     if quoted is None:
-        raise RefusedError(
+        raise RequestRefusedError(
             "This request for a summary quotes the conversation in a form that ctxls does not "
             "know, so deleted text would come back. It was not sent."
         )

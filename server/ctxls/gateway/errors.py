@@ -3,7 +3,7 @@
 from ctxls.core.errors import CtxlsError
 
 
-class RefusedError(CtxlsError):
+class RequestRefusedError(CtxlsError):
     """Agents show the message of a 400 and stop, whereas they retry most other statuses."""
 
     def __init__(self, message: str, status: int = 400) -> None:

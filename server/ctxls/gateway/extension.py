@@ -12,7 +12,7 @@ from ctxls.dialects.endpoints.endpoint import Prompt, Reply
 from ctxls.engine import prompts
 from ctxls.gateway.conversations import Conversations
 from ctxls.gateway.editing import Exchange
-from ctxls.gateway.errors import RefusedError
+from ctxls.gateway.errors import RequestRefusedError
 from ctxls.gateway.identity import Identity, Purpose
 from ctxls.store.pausing import Action, Flow
 
@@ -63,7 +63,7 @@ class ExtensionApi:
             return {}
         if name in ("status", *get_args(Action)):
             return await self._status(identity, name)
-        raise RefusedError("The gateway has no such operation.", 404)
+        raise RequestRefusedError("The gateway has no such operation.", 404)
 
     async def _status(self, identity: Identity, action: Any) -> dict[str, object]:
         conversation = await self._conversations.consult(

@@ -28,7 +28,7 @@ _MOST_BRANCHES = 200
 _LONGEST_SIDE_HISTORY = 2 * MARK_LENGTH
 
 
-class Found(NamedTuple):
+class FoundConversation(NamedTuple):
     conversation: ServedConversation | None
     """None for a side request that belongs to no conversation."""
     purpose: Purpose
@@ -82,7 +82,7 @@ class ConversationFinder:
             stored = next(known, stored)
         return self._opened(stored, self._new_summary(identity, dialect))
 
-    def find(self, identity: Identity, dialect: str, prompt: Prompt) -> Found:
+    def find(self, identity: Identity, dialect: str, prompt: Prompt) -> FoundConversation:
         conversation = self.existing(identity, dialect) if identity.conversation else None
         known = [conversation] if conversation else self._open.values()
         histories = [each.history for each in known if each.summary.dialect == dialect]
@@ -93,12 +93,14 @@ class ConversationFinder:
             purpose = Purpose.SIDE
         if purpose is not Purpose.TURN:
             nearest = None if conversation else self._nearest(dialect, new, identity)
-            return Found(self._opened(*nearest) if nearest else conversation, purpose, history)
+            return FoundConversation(
+                self._opened(*nearest) if nearest else conversation, purpose, history
+            )
         if conversation is None:
             conversation = self._for_first_turn(identity, dialect, new)
         conversation.history = history
         conversation.update(marks=new, reply_marks="", setup=setup, has_tools=bool(prompt.tools))
-        return Found(conversation, purpose, history)
+        return FoundConversation(conversation, purpose, history)
 
     def _for_first_turn(self, identity: Identity, dialect: str, new: str) -> ServedConversation:
         """The first with this ID, or any without one."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ctxls.core.errors import CtxlsError
-from ctxls.gateway.errors import RefusedError
+from ctxls.gateway.errors import RequestRefusedError
 from ctxls.store.pausing import Flow, FlowFile
 
 _POLL_SECONDS = 0.03
@@ -19,7 +19,7 @@ async def hold(flow: FlowFile, is_replaced: Callable[[], bool]) -> None:
     try:
         while (current := flow.read()).paused and not takes_step:
             if is_replaced():
-                raise RefusedError("A retry of this request has taken its place.")
+                raise RequestRefusedError("A retry of this request has taken its place.")
             takes_step = current.steps > 0
             if not takes_step:
                 await asyncio.sleep(_POLL_SECONDS)

@@ -8,7 +8,7 @@ from aiohttp import web
 from multidict import CIMultiDict, MultiMapping
 from yarl import URL
 
-from ctxls.gateway.errors import RefusedError
+from ctxls.gateway.errors import RequestRefusedError
 from ctxls.gateway.upstream import Upstream
 
 Observer = Callable[[bytes, bool], Awaitable[None]]
@@ -70,7 +70,7 @@ async def _explain_failure(
     try:
         return await send(request)
     except (aiohttp.ClientError, OSError) as error:
-        raise RefusedError(f"{request.url.origin()}: {_cause(error)}.", 502) from None
+        raise RequestRefusedError(f"{request.url.origin()}: {_cause(error)}.", 502) from None
 
 
 def _cause(error: Exception) -> str:

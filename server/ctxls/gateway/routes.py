@@ -3,11 +3,11 @@
 from yarl import URL
 
 from ctxls.gateway.admission import path_for
-from ctxls.gateway.errors import RefusedError
+from ctxls.gateway.errors import RequestRefusedError
 from ctxls.gateway.upstream import Upstream
 
 
-class Routes:
+class RouteTable:
     def __init__(self, secret: bytes) -> None:
         self._secret = secret
         self._upstreams: dict[str, Upstream] = {}
@@ -26,5 +26,5 @@ class Routes:
         segment, slash, rest = path.removeprefix("/").partition("/")
         upstream = self._upstreams.get(segment)
         if upstream is None:
-            raise RefusedError("Use the whole base URL that the gateway printed.", 403)
+            raise RequestRefusedError("Use the whole base URL that the gateway printed.", 403)
         return upstream, upstream.locate(slash + rest, query)

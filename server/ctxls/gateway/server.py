@@ -14,10 +14,10 @@ from ctxls.gateway import relay
 from ctxls.gateway.admission import admit, make_secret
 from ctxls.gateway.compression import check_size
 from ctxls.gateway.conversations import Conversations
-from ctxls.gateway.errors import RefusedError
+from ctxls.gateway.errors import RequestRefusedError
 from ctxls.gateway.extension import ExtensionApi
 from ctxls.gateway.forwarding import Forwarding
-from ctxls.gateway.routes import Routes
+from ctxls.gateway.routes import RouteTable
 from ctxls.gateway.served import GatewayInfo
 from ctxls.store import disk, presence
 from ctxls.store.conversations import StoredConversation
@@ -43,7 +43,7 @@ class Gateway:
         self.request_count = 0
         self._warn = warn
         self._port = port
-        self._routes = Routes(make_secret(port))
+        self._routes = RouteTable(make_secret(port))
         self._resources = AsyncExitStack()
         self._info = GatewayInfo(presence.new_folder(), agent, project, warn)
         self._conversations = Conversations(self._info, window=window, self_edit=self_edit)
@@ -103,7 +103,7 @@ class Gateway:
         try:
             admit(request)
             return await self._dispatch(request)
-        except RefusedError as error:
+        except RequestRefusedError as error:
             status, message = error.status, str(error)
         except CtxlsError as error:
             status, message = 400, str(error)
@@ -121,7 +121,7 @@ class Gateway:
         upstream, url = self._routes.resolve(request.raw_path)
         if "websocket" in request.headers.get("Upgrade", "").lower():
             # Codex falls back to HTTP after this status, and after no other.
-            raise RefusedError("The gateway does not serve WebSockets.", 426)
+            raise RequestRefusedError("The gateway does not serve WebSockets.", 426)
         body = await _read_body(request)
         self.request_count += 1
         headers = relay.end_to_end(request.headers)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ctxls.core.errors import CtxlsError, InvalidMessageError
-from ctxls.core.facts import Image
+from ctxls.core.facts import StoredImage
 from ctxls.core.secrets import find_secrets
 from ctxls.core.tokens import Calibration
 from ctxls.dialects import pi_messages
@@ -48,8 +48,8 @@ class Contents:
     header: dict[str, Any] = field(default_factory=dict)
     conversation: list[LogEntry] = field(default_factory=list)
     """The messages on the path to the last row."""
-    images_by_bytes: dict[str, Image] = field(default_factory=dict)
-    images_by_base64: dict[str, Image] = field(default_factory=dict)
+    images_by_bytes: dict[str, StoredImage] = field(default_factory=dict)
+    images_by_base64: dict[str, StoredImage] = field(default_factory=dict)
     thinking_with_secrets: dict[int, str] = field(default_factory=dict)
     """By `reply_key`."""
     broken_lines: list[int] = field(default_factory=list)
@@ -165,7 +165,7 @@ class AgentLog:
         for index, block in enumerate(pi_messages.blocks_of_type(message, "image")):
             load = partial(self._load_image, offset, index)
             data = pi_messages.image_bytes(block)
-            image = Image.inspected(pi_messages.image_type(block), data, origin, load)
+            image = StoredImage.inspected(pi_messages.image_type(block), data, origin, load)
             self.contents.images_by_bytes.setdefault(pi_messages.image_id(block), image)
             digest = hashlib.sha256(block["data"].encode()).hexdigest()
             self.contents.images_by_base64.setdefault(digest, image)

@@ -33,7 +33,7 @@ from ctxls.hosts.clearhead_evidence import (
 )
 from ctxls.hosts.dropping import record_drop, record_new_baseline
 from ctxls.hosts.generations import last_publication, publication_details, unit_counts
-from ctxls.hosts.host import ACCEPTED, PENDING, OnDisk, State, SyncStatus
+from ctxls.hosts.host import ACCEPTED, PENDING, DiskFile, State, SyncStatus
 from ctxls.hosts.outside import OutsideHost
 from ctxls.hosts.pi_files import find_log
 from ctxls.hosts.reworking import was_reworked
@@ -70,12 +70,12 @@ class ClearheadHost(OutsideHost):
         for pattern in _PATTERNS:
             yield from Path(tempfile.gettempdir()).glob(pattern)
 
-    def inspect(self, on_disk: OnDisk | None, *, record: bool) -> SyncStatus:
+    def inspect(self, on_disk: DiskFile | None, *, record: bool) -> SyncStatus:
         sync_status = super().inspect(on_disk, record=record)
         self._last_inode = on_disk.status.st_ino if on_disk else 0
         return sync_status
 
-    def _without_history(self, on_disk: OnDisk | None) -> SyncStatus:
+    def _without_history(self, on_disk: DiskFile | None) -> SyncStatus:
         if on_disk is None or not self.owns(self.path):
             return SyncStatus()
         if self.log is None and self._log_sought_for != on_disk.status.st_ino:
@@ -116,7 +116,7 @@ class ClearheadHost(OutsideHost):
             unit_counts=unit_counts(transaction.revisions()),
         )
 
-    def _observe(self, transaction: Transaction, on_disk: OnDisk) -> None:
+    def _observe(self, transaction: Transaction, on_disk: DiskFile) -> None:
         document = as_structured(on_disk.document)
         if not self._is_new(transaction, document):
             return
@@ -151,7 +151,7 @@ class ClearheadHost(OutsideHost):
         super()._settle(transaction, None if is_opaque else disk)
 
     def _may_be_published(
-        self, transaction: Transaction, on_disk: OnDisk, header: Header, baseline: Revision | None
+        self, transaction: Transaction, on_disk: DiskFile, header: Header, baseline: Revision | None
     ) -> bool:
         document = as_structured(on_disk.document)
         if not publication.could_be_publication(document) or is_ours(transaction, document):

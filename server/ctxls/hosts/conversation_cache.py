@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from ctxls.conversation.history import Received
+from ctxls.conversation.history import ReceivedMessage
 from ctxls.conversation.receiving import from_storage
 from ctxls.conversation.sending import Binding
 from ctxls.conversation.state import Conversation
@@ -16,7 +16,7 @@ from ctxls.core.parts import Image
 from ctxls.core.redaction import Redactions
 from ctxls.dialects.table import DIALECTS
 from ctxls.formats.native.document import NativeDocument
-from ctxls.formats.native.facts import Accepted, Refusal
+from ctxls.formats.native.facts import AcceptedState, Refusal
 from ctxls.formats.native.rendering import render_view
 from ctxls.store.conversation_tables import ConversationTables, Head
 from ctxls.store.transaction import Transaction
@@ -25,7 +25,7 @@ from ctxls.store.transaction import Transaction
 class _Images:
     """Apart from the cache, so that a conversation does not keep the cache alive."""
 
-    known: Mapping[str, facts.Image] = {}
+    known: Mapping[str, facts.StoredImage] = {}
 
 
 def _load_image(images: _Images, image_id: str) -> Image | None:
@@ -44,16 +44,16 @@ class ConversationCache:
         self.bindings: dict[tuple[int, str], Binding] = {}
         self.known_parts: set[str] = set()
         self.counts = (0, 0, 0)
-        self._accepted: Accepted | None = None
+        self._accepted: AcceptedState | None = None
         self._accepted_for: tuple[Head, NativeDocument] | None = None
 
     def load(
         self,
         transaction: Transaction,
         redactions: Redactions,
-        images: Mapping[str, facts.Image],
+        images: Mapping[str, facts.StoredImage],
         document: NativeDocument,
-    ) -> Accepted:
+    ) -> AcceptedState:
         """`document` is the latest revision's."""
         self._images.known = images
         try:
@@ -70,7 +70,7 @@ class ConversationCache:
             if len(document.blocks) != max(len(conversation.view), 1):
                 # A new redaction has changed what an edit leaves of some turn.
                 document = render_view(conversation.view, NativeDocument.parse(""), [None])
-            self._accepted = Accepted(
+            self._accepted = AcceptedState(
                 conversation,
                 document,
                 self.known_parts,
@@ -108,7 +108,7 @@ class ConversationCache:
     def _with_changes(
         self, tables: ConversationTables, conversation: Conversation, old: Head, head: Head
     ) -> Conversation:
-        kept, messages, ids = head.length, list[Received](), list[int]()
+        kept, messages, ids = head.length, list[ReceivedMessage](), list[int]()
         for row in tables.history_since(old.serial):
             kept = min(kept, row.position)
             messages.append(from_storage(conversation, row.text, row.digests))

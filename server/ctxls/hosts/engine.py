@@ -15,7 +15,7 @@ from ctxls.core.findings import Verdict
 from ctxls.core.format import AnyFormat, PlainMessage
 from ctxls.core.lines import BOM
 from ctxls.dialects.pi_messages import awaits_reply, first_prompt, plain_message
-from ctxls.hosts.host import ACCEPTED, PENDING, Description, Host, OnDisk, State, SyncStatus
+from ctxls.hosts.host import ACCEPTED, PENDING, Description, DiskFile, Host, State, SyncStatus
 from ctxls.hosts.session_files import LIVE_FILE_NAMES, SessionFiles, session_facts
 from ctxls.hosts.thinking import hides_thinking, thinking_by_position
 from ctxls.store import places
@@ -54,7 +54,7 @@ class EngineHost(Host):
     def lock(self) -> AbstractContextManager[None]:
         return locked(self._files.lock)
 
-    def inspect(self, on_disk: OnDisk | None, *, record: bool) -> SyncStatus:
+    def inspect(self, on_disk: DiskFile | None, *, record: bool) -> SyncStatus:
         disk = on_disk.document if on_disk else None
         self._recent = disk or self._recent
         if record:

@@ -32,7 +32,7 @@ class State(StrEnum):
     UNKNOWN = "unknown"
 
 
-class OnDisk(NamedTuple):
+class DiskFile(NamedTuple):
     document: AnyDocument
     status: os.stat_result
 
@@ -97,7 +97,7 @@ class Host(ABC):
         return [self.path, self.ledger.path]
 
     @abstractmethod
-    def inspect(self, on_disk: OnDisk | None, *, record: bool) -> SyncStatus:
+    def inspect(self, on_disk: DiskFile | None, *, record: bool) -> SyncStatus:
         """Never fails: an unreadable store is a gap in the facts."""
 
     @abstractmethod

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TypeVar
 
-from ctxls.core.facts import Image
+from ctxls.core.facts import StoredImage
 from ctxls.core.pictures import ImageRepair, inspect, picture_size, repaired, repaired_id
 from ctxls.core.tokens import USUAL_IMAGE_SIZE
 from ctxls.dialects import pi_messages
@@ -16,24 +16,24 @@ from ctxls.store.transaction import Transaction
 _MOST_INSPECTED = 4096
 _MOST_REPAIRED = 128
 # An ID is a hash of the image, so what is known of it holds in every session.
-_inspected: dict[str, Image] = {}
-_repaired: dict[str, Image] = {}
+_inspected: dict[str, StoredImage] = {}
+_repaired: dict[str, StoredImage] = {}
 _ids_in_message: dict[str, list[str]] = {}
 
 T = TypeVar("T")
 
 
-class SessionImages(Mapping[str, Image]):
+class SessionImages(Mapping[str, StoredImage]):
     """A repaired image is made when it is first looked up, and is not listed until it is stored."""
 
     def __init__(self, ledger: Ledger, transaction: Transaction) -> None:
-        self._stored: dict[str, Image] = {}
-        self._made: dict[str, Image | None] = {}
+        self._stored: dict[str, StoredImage] = {}
+        self._made: dict[str, StoredImage | None] = {}
         for image_id, media_type, _, origin in transaction.images():
             load = partial(_load_image, ledger, image_id)
             known = _inspected.get(image_id)
             if known is None or known.media_type != media_type:
-                known = Image.inspected(*transaction.image(image_id), origin, bytes)
+                known = StoredImage.inspected(*transaction.image(image_id), origin, bytes)
                 _remember(_inspected, image_id, known, _MOST_INSPECTED)
             self._stored[image_id] = replace(known, origin=origin, load=load)
 
@@ -43,7 +43,7 @@ class SessionImages(Mapping[str, Image]):
     def __len__(self) -> int:
         return len(self._stored)
 
-    def __getitem__(self, image_id: str) -> Image:
+    def __getitem__(self, image_id: str) -> StoredImage:
         if image_id in self._stored:
             return self._stored[image_id]
         if image_id not in self._made:
@@ -59,7 +59,7 @@ class SessionImages(Mapping[str, Image]):
                 transaction.add_image(image_id, image.media_type, image.origin, image.load())
 
     @cached_property
-    def _repairs(self) -> dict[str, tuple[Image, ImageRepair]]:
+    def _repairs(self) -> dict[str, tuple[StoredImage, ImageRepair]]:
         return {
             repaired_id(image_id, repair): (image, repair)
             for image_id, image in self._stored.items()
@@ -67,17 +67,17 @@ class SessionImages(Mapping[str, Image]):
         }
 
     @staticmethod
-    def _repair(image_id: str, original: Image, repair: ImageRepair) -> Image | None:
+    def _repair(image_id: str, original: StoredImage, repair: ImageRepair) -> StoredImage | None:
         image = _repaired.get(image_id)
         if image is None and (made := repaired(original.load(), repair)):
-            image = Image.inspected(*made, "", partial(bytes, made[1]))
+            image = StoredImage.inspected(*made, "", partial(bytes, made[1]))
             _remember(_repaired, image_id, image, _MOST_REPAIRED)
         return image and replace(image, origin=f"{original.origin}, {repair}")
 
 
 def images_by_message(
-    published_messages: Iterable[str], images: Mapping[str, Image]
-) -> dict[str, list[Image]]:
+    published_messages: Iterable[str], images: Mapping[str, StoredImage]
+) -> dict[str, list[StoredImage]]:
     """Takes the JSON of a structured publication's messages, which it numbers from `m0`."""
     found = {}
     for number, text in enumerate(published_messages):

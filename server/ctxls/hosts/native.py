@@ -17,12 +17,12 @@ from ctxls.core.plain import plain_segment
 from ctxls.dialects.table import DIALECTS
 from ctxls.formats.native import NATIVE
 from ctxls.formats.native.document import NativeDocument
-from ctxls.formats.native.facts import Accepted, NativeFacts
+from ctxls.formats.native.facts import AcceptedState, NativeFacts
 from ctxls.formats.native.reading import request_of
 from ctxls.formats.native.syntax import marker_line
 from ctxls.hosts.conversation_cache import ConversationCache
 from ctxls.hosts.engine import EngineHost
-from ctxls.hosts.host import Description, OnDisk, SyncStatus
+from ctxls.hosts.host import Description, DiskFile, SyncStatus
 from ctxls.hosts.images import SessionImages
 from ctxls.hosts.session_files import SessionFiles, session_budget
 from ctxls.store.conversations import conversation_at
@@ -54,7 +54,7 @@ class NativeHost(EngineHost):
         gateway = self._flow.read().gateway
         return [*super().watched_files(), self._flow.path, *([Path(gateway)] if gateway else [])]
 
-    def inspect(self, on_disk: OnDisk | None, *, record: bool) -> SyncStatus:
+    def inspect(self, on_disk: DiskFile | None, *, record: bool) -> SyncStatus:
         return replace(super().inspect(on_disk, record=record), flow=self._flow.current())
 
     def _published(self, transaction: Transaction) -> SyncStatus:
@@ -134,7 +134,7 @@ def _model(transaction: Transaction) -> str | None:
     return excerpt(model) if isinstance(model, str) else None
 
 
-def _is_in_mid_turn(state: Accepted) -> bool:
+def _is_in_mid_turn(state: AcceptedState) -> bool:
     items = state.conversation.history.items
     return bool(items) and not state.refusal and (not state.is_answered or bool(items[-1].call_ids))
 

@@ -13,7 +13,7 @@ from ctxls.core.facts import Facts
 from ctxls.core.format import AnyFormat, PlainMessage
 from ctxls.dialects.pi_messages import Message, first_prompt, plain_message
 from ctxls.hosts.agent_log import AgentLog, LogError
-from ctxls.hosts.host import Description, Host, OnDisk, SyncStatus
+from ctxls.hosts.host import Description, DiskFile, Host, SyncStatus
 from ctxls.store import disk, places, pruning
 from ctxls.store.ledger import Ledger, LedgerError
 from ctxls.store.lock import locked
@@ -63,7 +63,7 @@ class OutsideHost(Host):
     def watched_files(self) -> list[Path]:
         return super().watched_files() + ([self.log.path] if self.log else [])
 
-    def inspect(self, on_disk: OnDisk | None, *, record: bool) -> SyncStatus:
+    def inspect(self, on_disk: DiskFile | None, *, record: bool) -> SyncStatus:
         document = on_disk.document if on_disk else None
         self._recent = document or self._recent
         sync_status = self._without_history(on_disk)
@@ -85,8 +85,8 @@ class OutsideHost(Host):
                 sync_status, facts=replace(sync_status.facts, gaps=gaps), detail=gaps[-1]
             )
 
-    def _if_recorded(self, on_disk: OnDisk, sync_status: SyncStatus) -> SyncStatus | None:
-        """What a look that is recorded would say. The transaction is rolled back."""
+    def _if_recorded(self, on_disk: DiskFile, sync_status: SyncStatus) -> SyncStatus | None:
+        """The status that recording this version would give. Nothing is stored."""
         found = None
         with suppress(_RollBackError, LedgerError), self.ledger.writing() as transaction:
             self._observe(transaction, on_disk)
@@ -101,7 +101,7 @@ class OutsideHost(Host):
         sync_status = self._with_history(transaction, document, sync_status)
         return self._with_drafts(transaction, document, sync_status)
 
-    def _without_history(self, on_disk: OnDisk | None) -> SyncStatus:
+    def _without_history(self, on_disk: DiskFile | None) -> SyncStatus:
         return SyncStatus(Facts())
 
     def _with_history(
@@ -109,7 +109,7 @@ class OutsideHost(Host):
     ) -> SyncStatus:
         return sync_status
 
-    def _observe(self, transaction: Transaction, on_disk: OnDisk) -> None:
+    def _observe(self, transaction: Transaction, on_disk: DiskFile) -> None:
         if self._is_new(transaction, on_disk.document):
             self._record(transaction, on_disk.document)
 

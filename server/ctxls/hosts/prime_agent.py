@@ -14,7 +14,7 @@ from ctxls.formats.text import TEXT
 from ctxls.formats.text.document import TextDocument
 from ctxls.hosts import prime_evidence, prime_files
 from ctxls.hosts.agent_log import AgentLog, Contents, LogError
-from ctxls.hosts.host import ACCEPTED, Description, OnDisk, State, SyncStatus
+from ctxls.hosts.host import ACCEPTED, Description, DiskFile, State, SyncStatus
 from ctxls.hosts.outside import OutsideHost
 from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
@@ -48,7 +48,7 @@ class PrimeAgentHost(OutsideHost):
         still_whole = prime_evidence.appended_turns(_as_text(base), _as_text(later)) is not None
         return (appended is not None and not still_whole) or super().carries(base, draft, later)
 
-    def _without_history(self, on_disk: OnDisk | None) -> SyncStatus:
+    def _without_history(self, on_disk: DiskFile | None) -> SyncStatus:
         try:
             self._contents = contents = self._read_log()
         except LogError as error:
@@ -111,7 +111,7 @@ class PrimeAgentHost(OutsideHost):
             return replace(sync_status, state=State.ACCEPTED, detail=ACCEPTED)
         return sync_status
 
-    def _observe(self, transaction: Transaction, on_disk: OnDisk) -> None:
+    def _observe(self, transaction: Transaction, on_disk: DiskFile) -> None:
         document = _as_text(on_disk.document)
         if self._is_new(transaction, document):
             details = {"logged": self._log_position(document, transaction.latest())}

@@ -11,7 +11,7 @@ from ctxls.store.conversations import conversation_at
 from ctxls.store.pausing import Action, FlowFile
 
 
-async def control(action: Action, server: Server, params: parameters.OfFile) -> Json:
+async def control(action: Action, server: Server, params: parameters.FileParameters) -> Json:
     mirror = server.mirror(params.uri)
     try:
         flow = await server.write(lambda: FlowFile(mirror.live.path).apply(action))
@@ -22,7 +22,7 @@ async def control(action: Action, server: Server, params: parameters.OfFile) -> 
     return dict(flow.as_json())
 
 
-async def forget(server: Server, params: parameters.OfFile) -> Json:
+async def forget(server: Server, params: parameters.FileParameters) -> Json:
     mirror = server.mirror(params.uri)
     stored = conversation_at(mirror.live.path)
     if stored is None:

@@ -12,7 +12,7 @@ from ctxls.analysis.checking import check
 from ctxls.analysis.differences import edits_between
 from ctxls.analysis.fixing import fix_all as apply_fixes
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.analysis.trimming import Trim, plan_trim, trim_exactly
+from ctxls.analysis.trimming import TrimPlan, plan_trim, trim_exactly
 from ctxls.core.errors import CtxlsError
 from ctxls.core.findings import Severity
 from ctxls.core.inert import counted
@@ -118,7 +118,7 @@ async def fix_all(server: Server, params: parameters.FixAll) -> Json:
     return await _finish(server, params.uri, version, snapshot, await server.compute(repair))
 
 
-def plan_of(snapshot: Snapshot, params: parameters.Trim, folder: str) -> Trim:
+def plan_of(snapshot: Snapshot, params: parameters.Trim, folder: str) -> TrimPlan:
     if params.ids is not None:
         return trim_exactly(snapshot, params.ids, folder)
     return plan_trim(snapshot, params.target or params.tokens, folder, deep=params.deep)

@@ -123,7 +123,7 @@ def document_symbols(request: DocumentRequest, params: types.DocumentSymbolParam
     return symbols
 
 
-def _part_symbols(request: DocumentRequest, row: sizes.Row) -> list[Json]:
+def _part_symbols(request: DocumentRequest, row: sizes.SizeRow) -> list[Json]:
     parts = request.snapshot.parts_at(request.snapshot.document.index_at(row.head.start))
     extents = [request.positions.range(part.span.shifted(row.start)) for part in parts]
     return [

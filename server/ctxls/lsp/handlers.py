@@ -25,7 +25,7 @@ from ctxls.lsp import (
 )
 from ctxls.lsp.document_request import DocumentRequest
 from ctxls.lsp.lifeline import exit_with
-from ctxls.lsp.protocol import Encoded, encode
+from ctxls.lsp.protocol import JsonText, encode
 from ctxls.lsp.server import Server
 from ctxls.store import disk
 
@@ -58,10 +58,10 @@ _COMMANDS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
     "ctxls.trim": (editing.trim, parameters.Trim),
     "ctxls.fixAll": (editing.fix_all, parameters.FixAll),
     "ctxls.redact": (redacting.redact, parameters.Redact),
-    "ctxls.pause": (partial(agents.control, "pause"), parameters.OfFile),
-    "ctxls.step": (partial(agents.control, "step"), parameters.OfFile),
-    "ctxls.resume": (partial(agents.control, "resume"), parameters.OfFile),
-    "ctxls.forget": (agents.forget, parameters.OfFile),
+    "ctxls.pause": (partial(agents.control, "pause"), parameters.FileParameters),
+    "ctxls.step": (partial(agents.control, "step"), parameters.FileParameters),
+    "ctxls.resume": (partial(agents.control, "resume"), parameters.FileParameters),
+    "ctxls.forget": (agents.forget, parameters.FileParameters),
     "ctxls.bringBack": (editing.bring_back, parameters.BringBack),
 }
 _REQUESTS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
@@ -70,13 +70,13 @@ _REQUESTS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
     "ctxls/readText": (slots.read_text, parameters.ReadText),
     "ctxls/writeText": (slots.write_text, parameters.WriteText),
     "ctxls/view": (views.view, parameters.View),
-    "ctxls/history": (views.revisions, parameters.OfFile),
-    "ctxls/map": (views.context_map, parameters.OfFile),
-    "ctxls/deleted": (views.deleted, parameters.OfFile),
+    "ctxls/history": (views.revisions, parameters.FileParameters),
+    "ctxls/map": (views.context_map, parameters.FileParameters),
+    "ctxls/deleted": (views.deleted, parameters.FileParameters),
     "ctxls/planTrim": (views.trim_plan, parameters.Trim),
     "ctxls/planRestore": (saving.plan_restore, parameters.Restore),
     "ctxls/list": (views.contexts, parameters.Parameters),
-    "ctxls/refusal": (views.refusal, parameters.OfFile),
+    "ctxls/refusal": (views.refusal, parameters.FileParameters),
     "ctxls/agents": (agents.installed, parameters.Parameters),
     "ctxls/demo": (views.demo, parameters.Parameters),
 }
@@ -108,7 +108,7 @@ def _register_lifecycle(server: Server) -> None:
         if params.process_id:
             exit_with(params.process_id)
 
-    def pull(params: types.DocumentDiagnosticParams) -> Encoded:
+    def pull(params: types.DocumentDiagnosticParams) -> JsonText:
         document = server.documents.get(params.text_document.uri)
         return encode(
             {"kind": "full", "items": server.pull_diagnostics(document) if document else []}
@@ -128,8 +128,8 @@ def _register_lifecycle(server: Server) -> None:
 
 def _on_snapshot(
     server: Server, feature: Callable[[DocumentRequest, Any], object]
-) -> Callable[[Any], Awaitable[Encoded]]:
-    async def answer(params: Any) -> Encoded:
+) -> Callable[[Any], Awaitable[JsonText]]:
+    async def answer(params: Any) -> JsonText:
         document = server.documents.get(params.text_document.uri)
         if document is None or document.refusal:
             return encode(None)
@@ -154,8 +154,8 @@ def _on_snapshot(
 
 def _checked(
     server: Server, handler: _Handler, model: type[parameters.Parameters]
-) -> Callable[[Any], Awaitable[Encoded]]:
-    async def answer(given: Any) -> Encoded:
+) -> Callable[[Any], Awaitable[JsonText]]:
+    async def answer(given: Any) -> JsonText:
         try:
             params = model.model_validate(given or {})
         except ValidationError as error:

@@ -1,4 +1,4 @@
-"""A dead editor usually closes our input, but another of its children may hold that open."""
+"""Ends the server when its editor dies, even if another process still holds our input open."""
 
 import os
 import threading

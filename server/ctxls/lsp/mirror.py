@@ -58,7 +58,7 @@ class Mirror:
             try:
                 waiting.append(self.inspect())
             except Exception as error:
-                logging.getLogger(__name__).error("Cannot look at a file: %s", describe_bug(error))
+                logging.getLogger(__name__).error("Cannot inspect a file: %s", describe_bug(error))
             with suppress(RuntimeError):  # The loop has closed.
                 loop.call_soon_threadsafe(hand_over)
 

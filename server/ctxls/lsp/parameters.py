@@ -21,11 +21,11 @@ class Settings(Parameters):
     confirms_redaction: bool = False
 
 
-class OfFile(Parameters):
+class FileParameters(Parameters):
     uri: str
 
 
-class Save(OfFile):
+class Save(FileParameters):
     force: bool = False
     prefer: Side | None = None
     shown: str | None = None
@@ -44,11 +44,11 @@ class Write(Save):
     earlier: tuple[StoredChange, ...] = ()
 
 
-class Read(OfFile):
+class Read(FileParameters):
     base: str | None = None
 
 
-class ReadText(OfFile):
+class ReadText(FileParameters):
     entry: NonNegativeInt
     part: NonNegativeInt
     base: str | None = None
@@ -65,7 +65,7 @@ class Restore(Save):
     base: str | None = None
 
 
-class Versioned(OfFile):
+class Versioned(FileParameters):
     version: int | None = None
 
 
@@ -106,7 +106,7 @@ class Redact(Versioned):
     purge: bool = False
 
 
-class View(OfFile):
+class View(FileParameters):
     view: Literal[
         "accepted", "revision", "restored", "disk", "messages", "acceptedMessages", "audit"
     ]

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from ctxls.core.facts import Image
+from ctxls.core.facts import StoredImage
 from ctxls.store.replacing import write_private
 
 # No SVG, which can carry scripts and links.
@@ -21,7 +21,7 @@ class Pictures:
     def __init__(self) -> None:
         self._folder: Path | None = None
 
-    def markdown(self, image: Image) -> str:
+    def markdown(self, image: StoredImage) -> str:
         if image.media_type not in _SUFFIXES:
             return ""
         data = image.load()

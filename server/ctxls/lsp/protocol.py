@@ -33,20 +33,20 @@ _SYNCHRONIZATION = (
 )
 
 
-class Encoded(str):
+class JsonText(str):
     """A result that is JSON text already."""
 
 
-def encode(result: object) -> Encoded:
+def encode(result: object) -> JsonText:
     """Takes long lists in pieces, since one call of `json.dumps` holds up every other thread."""
     if isinstance(result, dict):
         members = (f"{json.dumps(key)}:{encode(value)}" for key, value in result.items())
-        return Encoded("{" + ",".join(members) + "}")
+        return JsonText("{" + ",".join(members) + "}")
     if isinstance(result, list):
         starts = range(0, len(result), _ITEMS_ENCODED_AT_ONCE)
         pieces = (json.dumps(result[at : at + _ITEMS_ENCODED_AT_ONCE])[1:-1] for at in starts)
-        return Encoded("[" + ",".join(pieces) + "]")
-    return Encoded(json.dumps(result))
+        return JsonText("[" + ",".join(pieces) + "]")
+    return JsonText(json.dumps(result))
 
 
 def make_converter() -> cattrs.Converter:
@@ -167,7 +167,7 @@ class Protocol(LanguageServerProtocol):
             logging.getLogger(__name__).error("A message failed: %s", bug := describe_bug(error))
             self._refuse(number, types.ErrorCodes.InternalError, f"ctxls has a bug: {bug}")
         else:
-            text = result if isinstance(result, Encoded) else encode(result)
+            text = result if isinstance(result, JsonText) else encode(result)
             self._write(f'{{"jsonrpc":"2.0","id":{json.dumps(number)},"result":{text}}}')
 
     def _refuse(self, number: int | str, code: int, message: str) -> None:

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.core.outline import Editing
+from ctxls.core.outline import PartEditing
 from ctxls.core.redaction import Redactions
 from ctxls.core.spans import Span
 from ctxls.lsp import parameters
@@ -37,7 +37,9 @@ def _selected_text(snapshot: Snapshot, span: Span) -> str:
     text, index = document.slice(*span).strip(), document.index_at(span.start)
     here = span.shifted(-document.starts[index])
     parts = [part for part in snapshot.parts_at(index) if part.span.touches(here)]
-    if snapshot.format.name == "structured" or any(p.editing is Editing.JSON_OBJECT for p in parts):
+    if snapshot.format.name == "structured" or any(
+        p.editing is PartEditing.JSON_OBJECT for p in parts
+    ):
         with suppress(ValueError):
             return str(json.loads(f'"{text}"'))
     return text

@@ -197,7 +197,7 @@ async def write_draft(
     def work() -> tuple[Json, FileState | None, AnyDocument | None]:
         base = find(params.base)
         pairs = [(find(each.base), find(each.draft)) for each in params.earlier]
-        earlier = [saving.Change(old, new) for old, new in pairs if old and new]
+        earlier = [saving.DraftChange(old, new) for old, new in pairs if old and new]
         if base is None or len(earlier) < len(pairs):
             return _as_json(SaveResult(SaveStatus.REFUSED, _LOST_BASE)), None, None
         draft = draft_from(base)

@@ -83,12 +83,12 @@ def _history(live: LiveFile | None) -> list[Json]:
     return [each._asdict() for each in history.list_revisions(live, live.inspect())] if live else []
 
 
-async def revisions(server: Server, params: parameters.OfFile) -> list[Json]:
+async def revisions(server: Server, params: parameters.FileParameters) -> list[Json]:
     live = server.mirror(params.uri).live
     return await server.compute(lambda: _history(live))
 
 
-async def context_map(server: Server, params: parameters.OfFile) -> Json:
+async def context_map(server: Server, params: parameters.FileParameters) -> Json:
     snapshot, live = await server.snapshot(params.uri), _live_if_any(server, params.uri)
 
     def work() -> Json:
@@ -99,7 +99,7 @@ async def context_map(server: Server, params: parameters.OfFile) -> Json:
     return await server.compute(work)
 
 
-async def deleted(server: Server, params: parameters.OfFile) -> list[Json]:
+async def deleted(server: Server, params: parameters.FileParameters) -> list[Json]:
     snapshot, live = await server.snapshot(params.uri), server.mirror(params.uri).live
 
     return await server.compute(
@@ -133,7 +133,7 @@ async def contexts(server: Server, params: parameters.Parameters) -> list[Json]:
     return [each.as_json() for each in found]
 
 
-async def refusal(server: Server, params: parameters.OfFile) -> Json | None:
+async def refusal(server: Server, params: parameters.FileParameters) -> Json | None:
     snapshot = await server.snapshot(params.uri)
     finding = await server.compute(lambda: refusal_finding(snapshot))
     if finding is None:

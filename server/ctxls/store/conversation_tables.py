@@ -16,8 +16,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-from ctxls.conversation.changes import Change, Fingerprint, Slot
-from ctxls.conversation.edits import Edits, ItemEdit, Place
+from ctxls.conversation.changes import Fingerprint, MessageChange, PartSlot
+from ctxls.conversation.edits import Edits, ItemEdit, Placement
 from ctxls.conversation.links import Link
 from ctxls.conversation.measures import DIGEST_BYTES
 from ctxls.conversation.pieces import Piece, PieceKind
@@ -151,11 +151,11 @@ def _read_edit(text: str) -> ItemEdit:
         change, place, is_note = json.loads(text)
         if change is not None:
             role, before, after = change
-            change = Change(
+            change = MessageChange(
                 role,
                 tuple(Fingerprint(PieceKind(kind), *rest) for kind, *rest in before),
-                tuple(Slot(at, p and Piece(PieceKind(p[0]), *p[1:])) for at, p in after),
+                tuple(PartSlot(at, p and Piece(PieceKind(p[0]), *p[1:])) for at, p in after),
             )
-        return ItemEdit(change, place and Place(*place), is_note)
+        return ItemEdit(change, place and Placement(*place), is_note)
     except (TypeError, ValueError):
         raise sqlite3.DatabaseError("a row of `edits` cannot be read") from None

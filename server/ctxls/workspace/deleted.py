@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from ctxls.analysis.recovery import Deleted, find_in_log
+from ctxls.analysis.recovery import DeletedTurn, find_in_log
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import PlainMessage
@@ -21,13 +21,13 @@ _MOST_EDITS_SEARCHED = 50
 _TYPED = "t"
 
 
-class _Seen(NamedTuple):
+class _LastSighting(NamedTuple):
     key: str
     version: Version
     position: int
 
 
-def find_deleted(live: LiveFile, snapshot: Snapshot) -> list[Deleted]:
+def find_deleted(live: LiveFile, snapshot: Snapshot) -> list[DeletedTurn]:
     """The latest deletion first. What no recent revision holds is sought in the audit log."""
     document, base = snapshot.document, snapshot.facts.base or snapshot.document
     lineage, steps = Lineage(live.format.tracker), []
@@ -64,12 +64,12 @@ class _Search:
         self._snapshot, self._lineage, self._version = snapshot, lineage, version
         self._first_block = lineage.tracker.first_block
         self._blocks = {each: self._first_block + at for at, each in enumerate(version.ids)}
-        self._first: dict[int, _Seen] = {}
-        self._last: dict[int, _Seen] = {}
+        self._first: dict[int, _LastSighting] = {}
+        self._last: dict[int, _LastSighting] = {}
         self._ages: dict[int, int] = {}
         for age, (key, step) in enumerate([*steps, ("", version)]):
             for position, identity in enumerate(step.ids):
-                self._last[identity], self._ages[identity] = _Seen(key, step, position), age
+                self._last[identity], self._ages[identity] = _LastSighting(key, step, position), age
                 if key != _TYPED:
                     self._first.setdefault(identity, self._last[identity])
         self._after: dict[int, int | None] = {}
@@ -78,7 +78,7 @@ class _Search:
         for identity in version.order:
             self._after[identity] = block = self._blocks.get(identity, block)
 
-    def in_revisions(self) -> Iterator[Deleted]:
+    def in_revisions(self) -> Iterator[DeletedTurn]:
         present = set(self._lineage.as_read(self._version)[0])
         gone = [each for each in self._version.order if each not in present and each in self._last]
         gone.sort(key=self._ages.__getitem__)
@@ -87,10 +87,10 @@ class _Search:
             if entry := (item := version.items[position]).entry:
                 source = f"revision {key[1:]}" if key.startswith("r") else "an earlier edit"
                 name = f"{key.replace(' ', '-')}.{position + 1}"
-                deleted = Deleted(name, entry.role, entry.summary, item.size, source, ())
+                deleted = DeletedTurn(name, entry.role, entry.summary, item.size, source, ())
                 yield self._with_exchange(deleted, identity)
 
-    def _with_exchange(self, deleted: Deleted, identity: int) -> Deleted:
+    def _with_exchange(self, deleted: DeletedTurn, identity: int) -> DeletedTurn:
         _, version, position = self._last[identity]
         blocks = self._snapshot.format.exchange(version.document, self._first_block + position)
         members = {version.ids[block - self._first_block] for block in blocks}
@@ -102,25 +102,25 @@ class _Search:
         partners = [self._blocks[each] for each in members if each in self._blocks]
         return deleted._replace(runs=runs, partners=partners)
 
-    def in_log(self, live: LiveFile) -> list[Deleted]:
+    def in_log(self, live: LiveFile) -> list[DeletedTurn]:
         try:
             log = list(live.host.audit())
         except CtxlsError:
             return []
         present = {each: self._last[each] for each in self._version.ids}
         as_first_seen, as_now = (self._ids_in(log, seen) for seen in (self._first, present))
-        found: list[Deleted] = []
+        found: list[DeletedTurn] = []
         after, published = None, 0
         for position, message in enumerate(log, 1):
             ids = as_first_seen[position - 1], as_now[position - 1]
             if known := [identity for identity in ids if identity is not None]:
                 after, published = self._after.get(known[0], after), len(found)
             elif message.images or any(map(str.strip, message.texts)):
-                found.append(Deleted.logged(position, message, after))
+                found.append(DeletedTurn.logged(position, message, after))
         # The last logged messages may not have reached the file yet.
         return found[:published][::-1]
 
-    def _ids_in(self, log: list[PlainMessage], seen: dict[int, _Seen]) -> list[int | None]:
+    def _ids_in(self, log: list[PlainMessage], seen: dict[int, _LastSighting]) -> list[int | None]:
         """The item that shows each logged message."""
         ids, shown = list(seen), []
         for _, version, position in seen.values():

@@ -1,4 +1,4 @@
-"""Says the edits that a rejection or a compaction dropped as one change of what came after it."""
+"""Turns the edits that a rejection or a compaction dropped into a change to the later file."""
 
 from collections import defaultdict
 from itertools import takewhile
@@ -11,12 +11,12 @@ from ctxls.hosts.generations import last_publication
 from ctxls.store.records import Revision, RevisionKind
 from ctxls.workspace.lineage import Lineage, Version
 from ctxls.workspace.recorded import revision_key
-from ctxls.workspace.saving import Change
+from ctxls.workspace.saving import DraftChange
 from ctxls.workspace.tracing import Trace
 
 
 class DroppedEdits(NamedTuple):
-    change: Change
+    change: DraftChange
     sources: list[Version]
     """The versions of the file whose edits the change holds."""
     is_whole: bool
@@ -34,7 +34,7 @@ def dropped_edits(format: AnyFormat, trace: Trace, drop: Revision) -> DroppedEdi
     after, unedited = trace.versions[last], trace.unedited_before[drop.number]
     is_rejection = drop.kind is RevisionKind.FALLBACK
     draft, is_whole = _carried_over(trace.lineage, edited, unedited, after, is_rejection)
-    return DroppedEdits(Change(after.document, draft.document), sources, is_whole)
+    return DroppedEdits(DraftChange(after.document, draft.document), sources, is_whole)
 
 
 def _last_valid(

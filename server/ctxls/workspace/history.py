@@ -22,7 +22,7 @@ from ctxls.workspace.recorded import draft_key, revision_key
 from ctxls.workspace.save_notes import save_notes
 
 
-class Listed(NamedTuple):
+class RevisionRow(NamedTuple):
     revision: int
     time: float
     kind: str
@@ -35,7 +35,7 @@ def name_of(number: int) -> str:
     return f"revision {number}" if number >= 0 else f"draft {-number}"
 
 
-def list_revisions(live: LiveFile, file_state: FileState) -> list[Listed]:
+def list_revisions(live: LiveFile, file_state: FileState) -> list[RevisionRow]:
     """Newest first."""
     if not live.host.ledger.exists():
         return []
@@ -46,13 +46,17 @@ def list_revisions(live: LiveFile, file_state: FileState) -> list[Listed]:
     tokens = {each.number: tokens_of(each.size) for each in revisions}
     steps = pairwise([*tokens.values(), *list(tokens.values())[-1:]])
     rows = [
-        Listed(each.number, each.time, _kind(each, restores), each.accepted, after, after - before)
+        RevisionRow(
+            each.number, each.time, _kind(each, restores), each.accepted, after, after - before
+        )
         for each, (after, before) in zip(revisions, steps, strict=True)
     ]
     for draft, size in reversed(replaced):
         change = tokens_of(size) - tokens.get(draft.revision, 0)
         at = next((at for at, row in enumerate(rows) if row.time < draft.time), len(rows))
-        rows.insert(at, Listed(-draft.id, draft.time, "replaced", False, tokens_of(size), change))
+        rows.insert(
+            at, RevisionRow(-draft.id, draft.time, "replaced", False, tokens_of(size), change)
+        )
     return rows
 
 

@@ -15,7 +15,7 @@ from ctxls.store.pausing import Flow, FlowFile
 from ctxls.workspace.live_file import LiveFile
 
 
-class Context(NamedTuple):
+class ListedContext(NamedTuple):
     path: str
     host: str
     format: str
@@ -52,8 +52,8 @@ class Context(NamedTuple):
         )
 
 
-class _Listed(NamedTuple):
-    context: Context | None
+class _ListingEntry(NamedTuple):
+    context: ListedContext | None
     sources: list[Path]
     stamps: object
 
@@ -62,16 +62,16 @@ class Listing:
     """Can be asked every few seconds: it reads a context again only when its files change."""
 
     def __init__(self) -> None:
-        self._listed: dict[tuple[Path, int | None], _Listed] = {}
+        self._listed: dict[tuple[Path, int | None], _ListingEntry] = {}
 
-    def contexts(self, window: int | None) -> list[Context]:
+    def contexts(self, window: int | None) -> list[ListedContext]:
         """Newest first. Listing a context records nothing about it."""
         listed = {(path, window): self._list(path, window) for path in find_live_files()}
         self._listed = listed
         contexts = (each.context for each in listed.values() if each.context)
         return sorted(contexts, key=lambda context: -context.modified)
 
-    def _list(self, path: Path, window: int | None) -> _Listed:
+    def _list(self, path: Path, window: int | None) -> _ListingEntry:
         known = self._listed.get((path, window))
         sources = known.sources if known else []
         # Taken before the read, so that a change during the read is seen next time.
@@ -79,7 +79,7 @@ class Listing:
         if known and known.stamps == stamps:
             return known
         live = LiveFile(path, window)
-        return _Listed(_describe_despite_damage(live), live.host.watched_files(), stamps)
+        return _ListingEntry(_describe_despite_damage(live), live.host.watched_files(), stamps)
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:
@@ -90,7 +90,7 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def list_contexts(window: int | None) -> list[Context]:
+def list_contexts(window: int | None) -> list[ListedContext]:
     return Listing().contexts(window)
 
 
@@ -126,7 +126,7 @@ def _project_of(live: LiveFile) -> Path | None:
     return None
 
 
-def _describe_despite_damage(live: LiveFile) -> Context | None:
+def _describe_despite_damage(live: LiveFile) -> ListedContext | None:
     """Whatever is wrong with one context's records, the others are still listed."""
     try:
         return _describe(live)
@@ -134,7 +134,7 @@ def _describe_despite_damage(live: LiveFile) -> Context | None:
         _warn_of_damage(live, error)
     with suppress(OSError):
         path, modified = str(live.path), live.path.stat().st_mtime
-        return Context(
+        return ListedContext(
             path,
             live.host.name,
             live.format.name,
@@ -157,7 +157,7 @@ def _warn_of_damage(live: LiveFile, error: Exception) -> None:
     )
 
 
-def _describe(live: LiveFile) -> Context | None:
+def _describe(live: LiveFile) -> ListedContext | None:
     file_state = live.inspect(record=False)
     if file_state.on_disk is None:
         return None
@@ -165,7 +165,7 @@ def _describe(live: LiveFile) -> Context | None:
     summaries = (
         entry.summary for _, entry in file_state.document.entries() if entry.role == "user"
     )
-    return Context(
+    return ListedContext(
         str(live.path),
         live.host.name,
         live.format.name,

@@ -14,7 +14,7 @@ from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import AnyFormat
 from ctxls.hosts.engine import EngineHost
-from ctxls.hosts.host import OnDisk, SyncStatus
+from ctxls.hosts.host import DiskFile, SyncStatus
 from ctxls.hosts.table import canonical, host_of
 from ctxls.hosts.thinking import thinking_by_first_line
 from ctxls.store import disk
@@ -27,7 +27,7 @@ class FileState:
     serial: int
     """A later state has a higher one."""
     sync_status: SyncStatus
-    on_disk: OnDisk | None
+    on_disk: DiskFile | None
     data: bytes
     problem: disk.UnreadableFileError | None
 
@@ -76,7 +76,7 @@ class LiveFile:
             if not isinstance(self.host, EngineHost) and EngineHost.owns(self.path):
                 self.host = host_of(self.path)
                 self._recent = (b"", self.format.parse(""))
-            # Where the lock cannot be had, as in a read-only folder, a look is still of use.
+            # Where the lock cannot be had, as in a read-only folder, the file can still be read.
             with suppress(LockError):
                 if record and self.host.keeps_history():
                     stack.enter_context(self.locked())
@@ -88,7 +88,7 @@ class LiveFile:
             data, status = disk.read(self.path)
             if data != self._recent[0]:
                 self.expect(data, self.parse(decode(data)))
-            on_disk = OnDisk(self._recent[1], status)
+            on_disk = DiskFile(self._recent[1], status)
         except disk.UnreadableFileError as error:
             problem = error.with_traceback(None)
             if isinstance(problem, disk.MissingFileError):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 
-from ctxls.analysis.outputs import Move
+from ctxls.analysis.outputs import PartMove
 from ctxls.core.errors import CtxlsError
 from ctxls.core.moved_files import MovedFile
 from ctxls.core.secrets import find_secrets, mask_secrets
@@ -23,14 +23,14 @@ def outputs_folder(live_file: Path | None) -> str:
     return f"{places.moved_outputs(live_file or Path('untitled'))}{os.sep}"
 
 
-def write_outputs(moves: Iterable[Move], advance: Callable[[], object] = lambda: None) -> None:
+def write_outputs(moves: Iterable[PartMove], advance: Callable[[], object] = lambda: None) -> None:
     """`advance` is called once for each move."""
     with ThreadPoolExecutor(_PARALLEL_WRITES) as pool:
         for _ in pool.map(_write, moves):
             advance()
 
 
-def _write(move: Move) -> None:
+def _write(move: PartMove) -> None:
     for path, data in move.files.items():
         try:
             write_private(Path(path), data)

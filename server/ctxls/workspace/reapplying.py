@@ -17,7 +17,7 @@ from ctxls.store.transaction import Transaction
 from ctxls.workspace.dropped_edits import dropped_edits
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.recorded import draft_key, replaced_key, revision_key
-from ctxls.workspace.saving import LOST_EDIT, Change, SaveResult, save
+from ctxls.workspace.saving import LOST_EDIT, DraftChange, SaveResult, save
 from ctxls.workspace.tracing import Trace
 
 _LEFT_OUT = " Part of the lost edits is left out: it has an error, or what it changed is gone."
@@ -38,7 +38,7 @@ def reapply(live: LiveFile, prefer: Side | None = None) -> SaveResult:
                     changes, is_whole = _lost_changes(live, transaction, trace, losses)
         if not losses:
             raise CtxlsError(f"No edit of {live.path} is known to have been lost.")
-        *earlier, last = changes or [Change(on_disk, on_disk)]
+        *earlier, last = changes or [DraftChange(on_disk, on_disk)]
         result = save(live, *last, prefer=prefer, earlier=earlier, trace=trace)
         if not result.succeeded:
             return result
@@ -68,9 +68,9 @@ def _first_revision(transaction: Transaction, draft: Draft) -> int:
 
 def _lost_changes(
     live: LiveFile, transaction: Transaction, trace: Trace, losses: list[_Loss]
-) -> tuple[list[Change], bool]:
+) -> tuple[list[DraftChange], bool]:
     """Also says whether nothing had to be left out."""
-    changes: list[tuple[int, Change]] = []
+    changes: list[tuple[int, DraftChange]] = []
     is_whole = True
     for position, (draft, drop) in enumerate(losses):
         saved, base = (trace.versions.get(key(draft.id)) for key in (draft_key, replaced_key))
@@ -78,10 +78,10 @@ def _lost_changes(
         is_included = found is not None and saved in found.sources
         if draft.outcome is Outcome.OVERWRITTEN and not is_included:
             if saved and base:
-                change = Change(base.document, saved.document)
+                change = DraftChange(base.document, saved.document)
             else:
                 texts = (draft.base, draft.blocks)
-                change = Change(*(live.host.load(transaction, each) for each in texts))
+                change = DraftChange(*(live.host.load(transaction, each) for each in texts))
             changes.append((draft.revision, change))
         elif not is_included and transaction.text(draft.blocks).strip():
             is_whole = False
@@ -97,4 +97,4 @@ def _lost_changes(
         merge = trace.merge(*change, carried, facts, Side.THEIRS)
         carried, is_whole = merge.document, is_whole and not merge.conflicts
     later = (change for number, change in changes if number >= compaction.number)
-    return [Change(compacted.document, carried), *later], is_whole
+    return [DraftChange(compacted.document, carried), *later], is_whole

@@ -12,7 +12,7 @@ from ctxls.store.transaction import Transaction
 from ctxls.workspace import save_notes
 
 
-class Recorded(NamedTuple):
+class RecordedVersion(NamedTuple):
     revision: int
     """The latest revision at the time."""
     key: str
@@ -47,11 +47,11 @@ def revisions_of(transaction: Transaction, keys: Collection[str]) -> Iterator[in
             yield draft.revision
 
 
-def find_recorded(transaction: Transaction, document: AnyDocument) -> Recorded | None:
+def find_recorded(transaction: Transaction, document: AnyDocument) -> RecordedVersion | None:
     """The latest version with this text. An editor may have changed its line ends and its BOM."""
     wanted = document.without_bom()
 
-    def is_equal(recorded: Recorded) -> bool:
+    def is_equal(recorded: RecordedVersion) -> bool:
         if len(unpack(recorded.blocks)) != len(wanted.blocks):
             return False
         found = transaction.document(recorded.blocks, wanted)
@@ -67,21 +67,26 @@ def find_publication(transaction: Transaction, publication: Publication) -> Revi
     return next(filter(is_named, transaction.revisions()), None)
 
 
-def _all_versions(transaction: Transaction) -> Iterator[Recorded]:
+def _all_versions(transaction: Transaction) -> Iterator[RecordedVersion]:
     """Newest first, and then those that other editors wrote."""
     submitted = (
-        Recorded(each.revision, each.pin, blocks)
+        RecordedVersion(each.revision, each.pin, blocks)
         for each in reversed(save_notes.submitted_drafts(transaction))
         if (blocks := transaction.pinned(each.pin))
     )
     drafts = list(transaction.drafts())
     yield from merge(
         submitted,
-        (Recorded(each.revision, draft_key(each.id), each.blocks) for each in drafts),
-        (Recorded(r.number, revision_key(r.number), r.blocks) for r in transaction.revisions()),
+        (RecordedVersion(each.revision, draft_key(each.id), each.blocks) for each in drafts),
+        (
+            RecordedVersion(r.number, revision_key(r.number), r.blocks)
+            for r in transaction.revisions()
+        ),
         key=lambda recorded: -recorded.revision,
     )
-    yield from (Recorded(each.revision, replaced_key(each.id), each.base) for each in drafts)
+    yield from (RecordedVersion(each.revision, replaced_key(each.id), each.base) for each in drafts)
     for revision in transaction.revisions():
         if revision.replaces:
-            yield Recorded(revision.number - 1, candidate_key(revision.number), revision.replaces)
+            yield RecordedVersion(
+                revision.number - 1, candidate_key(revision.number), revision.replaces
+            )

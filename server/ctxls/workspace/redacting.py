@@ -8,7 +8,7 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import counted
-from ctxls.core.outline import Editing
+from ctxls.core.outline import PartEditing
 from ctxls.core.redaction import SHORTEST_LITERAL, Redactions
 from ctxls.hosts.engine import EngineHost
 from ctxls.hosts.session_files import SessionFiles
@@ -125,7 +125,7 @@ def _within_reach(snapshot: Snapshot, rules: Redactions) -> AnyDocument:
         if rules.spans(text)
         for part in snapshot.parts_at(index)
     ]
-    if all(part.editing is not Editing.READ_ONLY for _, part in parts):
+    if all(part.editing is not PartEditing.READ_ONLY for _, part in parts):
         return whole
     texts = ((i, p, format.read_part(document, i, p)) for i, p in parts if p.is_prose)
     return document.with_edits(

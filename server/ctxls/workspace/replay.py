@@ -25,7 +25,7 @@ from ctxls.workspace.recorded import (
     revision_key,
     revisions_of,
 )
-from ctxls.workspace.save_notes import Run, SaveNote, Source, Submitted
+from ctxls.workspace.save_notes import Run, SaveNote, Source, SubmittedText
 
 _FRESH_STARTS = (RevisionKind.FALLBACK, RevisionKind.RESET)
 
@@ -56,7 +56,7 @@ class Replay:
         self._earlier_ids: dict[Source, int] = {}
         self._blocks: Manifest | None = None
         self._notes = {note.draft: note for note in save_notes.save_notes(transaction)}
-        notes: list[SaveNote | Submitted] = [*self._notes.values(), *submitted]
+        notes: list[SaveNote | SubmittedText] = [*self._notes.values(), *submitted]
         named = {*keys, *(key for note in notes for key, _, _ in note.runs if key)}
         self._run({*named, *(each.after for each in submitted)})
         for each in submitted:
@@ -202,7 +202,7 @@ class Replay:
             return Author.UNKNOWN
         return Author.EDITOR if revision.kind is RevisionKind.EDIT else Author.HOST
 
-    def _add_submitted(self, submitted: Submitted) -> None:
+    def _add_submitted(self, submitted: SubmittedText) -> None:
         after, blocks = self.versions.get(submitted.after), self._transaction.pinned(submitted.pin)
         if after is None or blocks is None:
             return
@@ -214,7 +214,7 @@ class Replay:
             version = self.lineage.add(seen, document, known)
             self.versions[submitted.pin] = replace(version, next_id=after.next_id)
 
-    def _resolved(self, note: SaveNote | Submitted) -> Known:
+    def _resolved(self, note: SaveNote | SubmittedText) -> Known:
         return [source and self._id_at(source) for source in save_notes.sources_in(note.runs)]
 
     def _id_at(self, source: Source) -> int:

@@ -28,7 +28,7 @@ class SaveNote(NamedTuple):
     is_restore: bool
 
 
-class Submitted(NamedTuple):
+class SubmittedText(NamedTuple):
     """An editor's text that was merged, and so never stood in the file. It is the next base."""
 
     pin: str
@@ -47,10 +47,10 @@ def save_notes(transaction: Transaction) -> list[SaveNote]:
     return []
 
 
-def submitted_drafts(transaction: Transaction) -> list[Submitted]:
+def submitted_drafts(transaction: Transaction) -> list[SubmittedText]:
     with suppress(TypeError, ValueError):
         return [
-            Submitted(str(pin), int(revision), str(after), _checked(runs))
+            SubmittedText(str(pin), int(revision), str(after), _checked(runs))
             for pin, revision, after, runs in transaction.setting("submitted_drafts", [])
         ]
     return []
@@ -66,7 +66,7 @@ def note_submitted(
 ) -> None:
     latest, pin = transaction.latest(), f"submitted {secrets.token_hex(8)}"
     transaction.pin(pin, transaction.store(document))
-    new = Submitted(pin, latest.number if latest else 0, after, runs)
+    new = SubmittedText(pin, latest.number if latest else 0, after, runs)
     notes = [*submitted_drafts(transaction), new]
     for old in notes[:-MAX_DRAFTS]:
         transaction.unpin(old.pin)

@@ -34,7 +34,7 @@ class SaveResult:
         return self.status not in (SaveStatus.REFUSED, SaveStatus.CONFLICT)
 
 
-class RefusedError(Exception):
+class SaveRefusedError(Exception):
     def __init__(self, reason: str, offset: int | None = None, *, can_force: bool = False) -> None:
         message = f"Not saved: {reason} Your draft is kept."
         self.result = SaveResult(
@@ -42,7 +42,7 @@ class RefusedError(Exception):
         )
 
 
-class ConflictError(RefusedError):
+class ConflictError(SaveRefusedError):
     def __init__(self, reason: str, conflict: Conflict) -> None:
         super().__init__(reason)
         self.result = replace(self.result, status=SaveStatus.CONFLICT, conflict=conflict)

@@ -16,7 +16,7 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
 from ctxls.core.format import Merge, Side
 from ctxls.core.limits import MAX_FILE_BYTES
-from ctxls.hosts.host import OnDisk, State
+from ctxls.hosts.host import DiskFile, State
 from ctxls.store import disk, replacing
 from ctxls.store.ledger import LedgerError
 from ctxls.workspace.blame import blame
@@ -24,10 +24,10 @@ from ctxls.workspace.conflicts import Conflict
 from ctxls.workspace.draft_record import DraftRecord
 from ctxls.workspace.growth import Growth, find_growth
 from ctxls.workspace.live_file import FileState, LiveFile
-from ctxls.workspace.save_result import ConflictError, RefusedError, SaveResult, SaveStatus
+from ctxls.workspace.save_result import ConflictError, SaveRefusedError, SaveResult, SaveStatus
 from ctxls.workspace.tracing import Trace
 
-__all__ = ["LOST_EDIT", "Change", "SaveResult", "SaveStatus", "save"]
+__all__ = ["LOST_EDIT", "DraftChange", "SaveResult", "SaveStatus", "save"]
 
 _MOST_ATTEMPTS = 20
 LOST_EDIT = " An earlier edit was lost, and can be reapplied."
@@ -38,7 +38,7 @@ _UNKNOWN_BASE = (
 )
 
 
-class Change(NamedTuple):
+class DraftChange(NamedTuple):
     base: AnyDocument
     draft: AnyDocument
 
@@ -51,7 +51,7 @@ def save(
     force: bool = False,
     prefer: Side | None = None,
     shown: str | None = None,
-    earlier: Sequence[Change] = (),
+    earlier: Sequence[DraftChange] = (),
     trace: Trace | None = None,
     is_restore: bool = False,
 ) -> SaveResult:
@@ -64,16 +64,16 @@ def save(
     try:
         if live.path.is_symlink():
             target = live.path.readlink()
-            raise RefusedError(f"{live.path} is a symbolic link. Open {target} and save there.")
+            raise SaveRefusedError(f"{live.path} is a symbolic link. Open {target} and save there.")
         with live.locked():
             record = DraftRecord(live.host, is_restore)
             return _Save(live, base, draft, earlier, force, prefer, shown, record, trace).run()
-    except RefusedError as refusal:
+    except SaveRefusedError as refusal:
         return refusal.result
     except CtxlsError as error:
-        return RefusedError(str(error)).result
+        return SaveRefusedError(str(error)).result
     except OSError as error:
-        return RefusedError(_cannot_write(live, error)).result
+        return SaveRefusedError(_cannot_write(live, error)).result
 
 
 def _cannot_write(live: LiveFile, error: OSError) -> str:
@@ -85,7 +85,7 @@ class _Save:
     live: LiveFile
     base: AnyDocument | None
     draft: AnyDocument
-    earlier: Sequence[Change]
+    earlier: Sequence[DraftChange]
     force: bool
     prefer: Side | None
     shown: str | None
@@ -94,20 +94,20 @@ class _Save:
     gave_way: bool = False
 
     @property
-    def _changes(self) -> list[Change]:
+    def _changes(self) -> list[DraftChange]:
         assert self.base is not None
-        return [*self.earlier, Change(self.base, self.draft)]
+        return [*self.earlier, DraftChange(self.base, self.draft)]
 
     def run(self) -> SaveResult:
         for _ in range(_MOST_ATTEMPTS):
             with suppress(replacing.OvertakenError):
                 return self._attempt()
-        raise RefusedError("another program keeps rewriting the file. Try again.")
+        raise SaveRefusedError("another program keeps rewriting the file. Try again.")
 
     def _attempt(self) -> SaveResult:
         file_state = self.live.inspect_while_locked()
         if isinstance(file_state.problem, disk.MissingFileError):
-            raise RefusedError(
+            raise SaveRefusedError(
                 f"{file_state.problem} A deleted file is never made again by a save."
             )
         current = file_state.document
@@ -125,7 +125,9 @@ class _Save:
                 SaveStatus.UNCHANGED, "The file already holds this edit.", file_state
             )
         if self.live.format.check(current, facts).read_only:
-            raise RefusedError("the file is in another tool's format, which is never rewritten.")
+            raise SaveRefusedError(
+                "the file is in another tool's format, which is never rewritten."
+            )
         self._refuse_staged_proposal(current, self.base, facts)
         self._validate(merged, current, facts)
         return self._write(file_state, merged)
@@ -146,7 +148,7 @@ class _Save:
         self, current: AnyDocument, base: AnyDocument, facts: Facts
     ) -> None:
         if not self.force and self.live.host.holds_staged_proposal(current, base, facts):
-            raise RefusedError(
+            raise SaveRefusedError(
                 "the file holds a change that the model has staged, and a save now would make the "
                 "host drop every edit. Wait for its next request, or, if that change is your own, "
                 "force the save.",
@@ -159,7 +161,9 @@ class _Save:
             self._settle(Conflict((), self.draft, self.draft, current), _UNKNOWN_BASE)
         return self.draft if self.gave_way else current
 
-    def _merge(self, changes: Sequence[Change], theirs: AnyDocument, facts: Facts) -> AnyDocument:
+    def _merge(
+        self, changes: Sequence[DraftChange], theirs: AnyDocument, facts: Facts
+    ) -> AnyDocument:
         keeping_mine = self._merge_preferring(Side.MINE, changes, theirs, facts)
         if not keeping_mine.conflicts:
             return keeping_mine.document
@@ -175,7 +179,7 @@ class _Save:
         return keeping_mine.document if self.prefer is Side.MINE else keeping_theirs
 
     def _merge_preferring(
-        self, side: Side, changes: Sequence[Change], theirs: AnyDocument, facts: Facts
+        self, side: Side, changes: Sequence[DraftChange], theirs: AnyDocument, facts: Facts
     ) -> Merge[AnyDocument]:
         conflicts: tuple[str, ...] = ()
         for base, draft in changes:
@@ -196,7 +200,7 @@ class _Save:
         format = self.live.format
         if format.name == "structured" and (errors := format.check(self.draft, Facts()).errors):
             line = self.draft.line_at(errors[0].span.start) + 1
-            raise RefusedError(
+            raise SaveRefusedError(
                 f"line {line} has an error ({errors[0].rule}), which keeps your edit from being "
                 f"merged with what changed meanwhile. {errors[0].message}",
                 errors[0].span.start,
@@ -205,10 +209,12 @@ class _Save:
     def _validate(self, merged: AnyDocument, on_disk: AnyDocument, facts: Facts) -> None:
         report = self.live.format.check(merged, facts)
         if report.read_only:
-            raise RefusedError("the draft is in another tool's format.")
+            raise SaveRefusedError("the draft is in another tool's format.")
         if report.errors and not self.force:
             snapshot = Snapshot(self.live.format, merged, facts)
-            raise RefusedError(*blame(report.errors, snapshot, self.draft, on_disk), can_force=True)
+            raise SaveRefusedError(
+                *blame(report.errors, snapshot, self.draft, on_disk), can_force=True
+            )
 
     def _unverified_fault(self, merged: AnyDocument, facts: Facts) -> str:
         """Against a file that may be a draft, a fault is no error. The person should still know."""
@@ -233,7 +239,7 @@ class _Save:
         try:
             written = self._put_in_place(before, merged, data)
             disk.sync_directory(self.live.path.parent)
-        except (RefusedError, replacing.OvertakenError):
+        except (SaveRefusedError, replacing.OvertakenError):
             self.record.withdraw()
             raise
         except (OSError, CtxlsError) as error:
@@ -267,7 +273,7 @@ class _Save:
             displaced, written = self.live.parse(decode(found)), wanted
             try:
                 wanted = displaced if refusal else self._carry_over(expected, written, displaced)
-            except RefusedError as error:
+            except SaveRefusedError as error:
                 wanted, refusal = displaced, error
             expected, expected_data, data = written, data, encode(wanted.text)
         self.live.expect(data, wanted)
@@ -278,13 +284,15 @@ class _Save:
     def _carry_over(
         self, expected: AnyDocument, written: AnyDocument, displaced: AnyDocument
     ) -> AnyDocument:
-        """No look at the file could have shown the displaced text, so the host is told of it."""
+        """The displaced text was never read from the file, so the host must be told of it."""
         self.record.withdraw()
         self.trace = None
-        facts = self.live.host.inspect(OnDisk(displaced, self.live.path.stat()), record=True).facts
+        facts = self.live.host.inspect(
+            DiskFile(displaced, self.live.path.stat()), record=True
+        ).facts
         self._refuse_staged_proposal(displaced, expected, facts)
         # The other writer may have read an earlier attempt, or may never have seen any.
-        carried = self._merge([Change(expected, written)], displaced, facts)
+        carried = self._merge([DraftChange(expected, written)], displaced, facts)
         carried = self._merge(self._changes, carried, facts)
         self._validate(carried, displaced, facts)
         self.record.keep(displaced, carried, self.draft, None)
@@ -297,7 +305,7 @@ def _bytes_of(document: AnyDocument) -> bytes:
     except UnicodeEncodeError as error:
         line = document.line_at(error.start) + 1
         reason = f"line {line} holds half of a character, which UTF-8 cannot store."
-        raise RefusedError(reason) from error
+        raise SaveRefusedError(reason) from error
     if len(data) > MAX_FILE_BYTES:
-        raise RefusedError(f"the text is over the limit of {MAX_FILE_BYTES >> 20} MiB.")
+        raise SaveRefusedError(f"the text is over the limit of {MAX_FILE_BYTES >> 20} MiB.")
     return data

@@ -11,7 +11,7 @@ from ctxls.core.succession import Author
 from ctxls.hosts.host import Host
 from ctxls.store.transaction import Transaction
 from ctxls.workspace.lineage import Version
-from ctxls.workspace.recorded import Recorded, find_publication, find_recorded, revision_key
+from ctxls.workspace.recorded import RecordedVersion, find_publication, find_recorded, revision_key
 from ctxls.workspace.replay import Replay
 
 ON_DISK = "on disk"
@@ -46,7 +46,7 @@ class Trace(Replay):
                 self.lineage.register(base, self.versions[recorded.key])
 
     def _place(
-        self, transaction: Transaction, base: AnyDocument, recorded: Recorded | None
+        self, transaction: Transaction, base: AnyDocument, recorded: RecordedVersion | None
     ) -> tuple[int, str] | None:
         if recorded:
             return recorded.revision, recorded.key

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ctxls.conversation.matching import Labelled
+from ctxls.conversation.matching import LabelledTurn
 from ctxls.conversation.pieces import (
     THINKING,
     Piece,
@@ -16,7 +16,7 @@ from ctxls.conversation.pieces import (
 )
 from ctxls.core.inert import excerpt
 from ctxls.core.lines import with_lf
-from ctxls.core.outline import Editing, Entry, Part, PartKind
+from ctxls.core.outline import Entry, Part, PartEditing, PartKind
 from ctxls.core.parts import Role
 from ctxls.core.spans import Span
 from ctxls.core.tokens import USUAL_IMAGE_SIZE
@@ -29,7 +29,7 @@ from ctxls.formats.text.turn import Turn
 _MARKER_CLUE = re.compile(r"\[(?:\[[ \t]*)?(?i:ctx[_ -]?(?:call|result|part|text))")
 
 
-class Placed(NamedTuple):
+class PlacedPiece(NamedTuple):
     piece: Piece
     marker: Span | None
     """None for a text that needs no marker."""
@@ -49,8 +49,8 @@ class NativeTurn(Turn):
     """What the last review made of this turn, which the next keystroke may use again."""
 
     @cached_property
-    def placed(self) -> tuple[Placed, ...]:
-        placed: list[Placed] = []
+    def placed(self) -> tuple[PlacedPiece, ...]:
+        placed: list[PlacedPiece] = []
         markers = list(syntax.MARKER_LINE.finditer(self.text, self.body_start))
         ends = [*(marker.start() for marker in markers), self.length]
         for marker, end in zip([None, *markers], ends, strict=True):
@@ -59,11 +59,11 @@ class NativeTurn(Turn):
             if marker:
                 piece, line = syntax.piece_of(marker), Span(*marker.span())
                 if syntax.takes_text(piece):
-                    placed.append(Placed(piece._replace(text=text), line, span))
+                    placed.append(PlacedPiece(piece._replace(text=text), line, span))
                     continue
-                placed.append(Placed(piece, line, Span(line.end, line.end)))
+                placed.append(PlacedPiece(piece, line, Span(line.end, line.end)))
             if text:
-                placed.append(Placed(Piece(PieceKind.TEXT, text=text), None, span))
+                placed.append(PlacedPiece(Piece(PieceKind.TEXT, text=text), None, span))
         return tuple(placed)
 
     def _trimmed(self, start: int, end: int) -> Span:
@@ -81,8 +81,8 @@ class NativeTurn(Turn):
         return Spelling(self.spelled_role, tuple(each.piece for each in self.placed))
 
     @property
-    def labelled(self) -> Labelled:
-        return Labelled(self.number, self.spelling)
+    def labelled(self) -> LabelledTurn:
+        return LabelledTurn(self.number, self.spelling)
 
     @cached_property
     def marker_like_lines(self) -> list[Span]:
@@ -106,20 +106,24 @@ class NativeTurn(Turn):
         is_output = any(each.piece.kind is PieceKind.RESULT for each in self.placed[:1])
         for index, each in enumerate(self.placed):
             piece, span, tool = each.piece, each.text, None
-            size, editing = len(piece.text), Editing.ANY_TEXT
+            size, editing = len(piece.text), PartEditing.ANY_TEXT
             if piece.kind is PieceKind.TEXT:
                 kind = PartKind.OUTPUT if is_output else PartKind.TEXT
             elif piece.kind is PieceKind.CALL:
-                kind, tool, editing = PartKind.ARGUMENTS, read_name(piece.name), Editing.JSON_OBJECT
+                kind, tool, editing = (
+                    PartKind.ARGUMENTS,
+                    read_name(piece.name),
+                    PartEditing.JSON_OBJECT,
+                )
             elif piece.kind is PieceKind.IMAGE:
                 kind, span, size = PartKind.IMAGE, each.head, USUAL_IMAGE_SIZE
-                editing = Editing.REMOVAL
+                editing = PartEditing.REMOVAL
             elif piece.kind is PieceKind.PART:
                 kind = PartKind.THINKING if piece.name == THINKING else PartKind.ATTACHMENT
-                span, editing = each.head, Editing.REMOVAL
+                span, editing = each.head, PartEditing.REMOVAL
             else:
                 continue
-            editing = Editing.READ_ONLY if self.spelled_role == "system" else editing
+            editing = PartEditing.READ_ONLY if self.spelled_role == "system" else editing
             yield index, Part(kind.value, self.role, span, size, kind, tool, editing)
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from ctxls.conversation.pieces import Piece, PieceKind, Spelling, spell_text
 from ctxls.core.format import PlainMessage
 from ctxls.core.lines import LINE_END
-from ctxls.core.outline import Editing, Part
+from ctxls.core.outline import Part, PartEditing
 from ctxls.core.spans import Edit
 from ctxls.formats.native import syntax
 from ctxls.formats.native.document import NativeDocument, NativeTurn
@@ -38,9 +38,9 @@ def read_part(document: NativeDocument, index: int, part: Part) -> str:
 def replace_part(document: NativeDocument, index: int, part: Part, text: str) -> list[Edit]:
     turn = document.blocks[index]
     piece = next(i for i, own in turn.parts.items() if own.span == part.span)
-    if part.editing is Editing.REMOVAL and not text:
+    if part.editing is PartEditing.REMOVAL and not text:
         return [remove_piece(document, index, piece)]
-    if part.editing is Editing.REMOVAL:
+    if part.editing is PartEditing.REMOVAL:
         return [replace_piece(document, index, piece, Piece(PieceKind.TEXT, text=text))]
     opening = "" if turn.placed[piece].piece.text else document.line_end
     return [Edit(*part.span, opening + syntax.escape(text)).shifted(document.starts[index])]

@@ -25,7 +25,7 @@ class Refusal(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Accepted:
+class AcceptedState:
     conversation: Conversation
     document: NativeDocument
     """It has one block for each item of the conversation's view."""
@@ -49,9 +49,9 @@ class Accepted:
 
 @dataclass(frozen=True, slots=True)
 class NativeFacts(Facts):
-    state: Accepted | None = field(default=None)
+    state: AcceptedState | None = field(default=None)
 
 
-def state_of(facts: Facts) -> Accepted | None:
+def state_of(facts: Facts) -> AcceptedState | None:
     """None if the ledger could not be read."""
     return facts.state if isinstance(facts, NativeFacts) else None

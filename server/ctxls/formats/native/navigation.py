@@ -11,11 +11,11 @@ from ctxls.core.parts import Opaque, Part, Result, Thinking
 from ctxls.core.secrets import mask_secrets
 from ctxls.core.spans import Span
 from ctxls.formats.native import syntax
-from ctxls.formats.native.document import NativeDocument, Placed, summary_of
+from ctxls.formats.native.document import NativeDocument, PlacedPiece, summary_of
 from ctxls.formats.native.review import review_of
 from ctxls.formats.text import highlighting
 
-Located = tuple[int, Placed]
+Located = tuple[int, PlacedPiece]
 """A piece, with the index of its block."""
 _FARTHEST_TURNS = 200
 _MOST_HOVER_CHARACTERS = 3000
@@ -45,7 +45,7 @@ def call_of(document: NativeDocument, index: int) -> Located | None:
     return calls[min(answered, len(calls) - 1)]
 
 
-def results_of(document: NativeDocument, index: int, call: Placed) -> Iterator[Located]:
+def results_of(document: NativeDocument, index: int, call: PlacedPiece) -> Iterator[Located]:
     after = range(index + 1, min(index + _FARTHEST_TURNS, len(document.blocks)))
     results = _with_id(document, after, PieceKind.RESULT, call.piece.id)
     return (each for each in results if call_of(document, each[0]) == (index, call))

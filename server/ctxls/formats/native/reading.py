@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from ctxls.conversation.measures import part_size
 from ctxls.conversation.pieces import PieceKind, read_name
-from ctxls.conversation.sending import Composed
+from ctxls.conversation.sending import RewrittenMessage
 from ctxls.conversation.state import Conversation
 from ctxls.core import parts as typed
 from ctxls.core.facts import Facts
 from ctxls.core.format import Cost, PlainMessage
-from ctxls.core.outline import Editing, Part, PartKind
+from ctxls.core.outline import Part, PartEditing, PartKind
 from ctxls.core.plain import plain_segment
 from ctxls.formats.native.document import NativeDocument, NativeTurn
 from ctxls.formats.native.navigation import call_of
@@ -27,7 +27,7 @@ def read(document: NativeDocument, facts: Facts) -> list[PlainMessage]:
 def request_of(conversation: Conversation) -> list[PlainMessage]:
     segments: list[typed.Segment] = []
     for message in conversation.messages:
-        if isinstance(message, Composed):
+        if isinstance(message, RewrittenMessage):
             segments += (each.segment for each in message.sent)
         else:
             segments += conversation.history.messages[message].segments
@@ -76,7 +76,7 @@ def parts(document: NativeDocument, index: int, facts: Facts) -> Sequence[Part]:
                 part,
                 size=size if item is None or item.segment.is_sent else 0,
                 tool=part.tool or tool,
-                editing=Editing.ANY_TEXT if is_free_text else part.editing,
+                editing=PartEditing.ANY_TEXT if is_free_text else part.editing,
             )
         )
     return found

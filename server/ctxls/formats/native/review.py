@@ -10,7 +10,7 @@ from typing import TypeVar
 from ctxls.conversation.items import Item
 from ctxls.conversation.matching import looks_renumbered, match_turns
 from ctxls.conversation.measures import part_size
-from ctxls.conversation.mending import Mended, exchange_start, exchanges, lost_links, mend
+from ctxls.conversation.mending import MendedItems, exchange_start, exchanges, lost_links, mend
 from ctxls.conversation.sending import is_bound, with_valid_thinking
 from ctxls.conversation.state import Conversation
 from ctxls.core.alignment import Change, changes, common_prefix
@@ -19,7 +19,7 @@ from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.core.parts import Part
 from ctxls.formats.native.document import NativeDocument, NativeTurn
-from ctxls.formats.native.facts import Accepted, state_of
+from ctxls.formats.native.facts import AcceptedState, state_of
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ def _changed_turns(
 class Review:
     """An *index* is that of a block. Turns that the writer never saw come after the last block."""
 
-    def __init__(self, state: Accepted, document: NativeDocument, seen: int) -> None:
+    def __init__(self, state: AcceptedState, document: NativeDocument, seen: int) -> None:
         self.state = state
         self.conversation = state.conversation
         self.block_count = len(document.blocks)
@@ -171,11 +171,11 @@ class Review:
         return [index for index, item in self.changed.items() if item is None]
 
     @cached_property
-    def touched_exchanges(self) -> list[tuple[Sequence[Item], Mended]]:
+    def touched_exchanges(self) -> list[tuple[Sequence[Item], MendedItems]]:
         if self.is_unchanged:
             return []
         history, end = self.conversation.history, 0
-        found: list[tuple[Sequence[Item], Mended]] = []
+        found: list[tuple[Sequence[Item], MendedItems]] = []
         remaining = filter(None, self.changed.values())
         lost = self.conversation.lost_links | lost_links(remaining, self.departed)
         for change in self.changes:

@@ -7,7 +7,7 @@ from ctxls.core.facts import Facts
 from ctxls.formats.structured.document import StructuredDocument
 
 
-class Seen(NamedTuple):
+class PublishedCount(NamedTuple):
     """How many units a revision published. The bounds differ if it was never recorded."""
 
     at_least: int
@@ -27,20 +27,22 @@ def of_generation(
     return found if found and found.frame.generation == document.frame.generation else None
 
 
-def seen_by(document: StructuredDocument, published: StructuredDocument, facts: Facts) -> Seen:
+def seen_by(
+    document: StructuredDocument, published: StructuredDocument, facts: Facts
+) -> PublishedCount:
     total = len(published.units)
     revision, current = document.frame.revision, published.frame.revision
     if revision is None or current is None or revision >= current:
-        return Seen(total, total, total)
+        return PublishedCount(total, total, total)
     counts = facts.unit_counts.items()
     at_most = min([total, *(count for number, count in counts if number >= revision)])
     at_least = min(at_most, max([0, *(count for number, count in counts if number <= revision)]))
     if at_least == at_most:
-        return Seen(at_least, at_most, at_least)
+        return PublishedCount(at_least, at_most, at_least)
     base = of_generation(facts.base, document)
     listed = document.ids + (base.ids if base and base.frame.revision == revision else [])
     last_listed = max([-1, *(published.positions.get(unit_id, -1) for unit_id in listed)])
-    return Seen(at_least, at_most, max(at_least, min(last_listed + 1, at_most)))
+    return PublishedCount(at_least, at_most, max(at_least, min(last_listed + 1, at_most)))
 
 
 def omitted(

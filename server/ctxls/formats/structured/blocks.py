@@ -14,7 +14,7 @@ from ctxls.core.outline import Entry
 from ctxls.core.spans import Span, apply_edits
 from ctxls.core.tokens import size_of
 from ctxls.formats.structured import outline, units
-from ctxls.formats.structured.faults import Fault, explain_refusal, first_few
+from ctxls.formats.structured.faults import JsonFault, explain_refusal, first_few
 from ctxls.formats.structured.json_text.decoding import (
     GAP,
     decode_at,
@@ -91,7 +91,7 @@ class UnitBlock(Block):
         self.structure = hash((self.shape, self.is_note, self.id, self.message_ids))
         """Equal for units that differ only in their texts, as the host demands."""
         self.fingerprint = hash((self.structure, self.content))
-        self._comparison: tuple[int, tuple[Fault, ...]] | None = None
+        self._comparison: tuple[int, tuple[JsonFault, ...]] | None = None
 
     @cached_property
     def size(self) -> int:
@@ -144,7 +144,7 @@ class UnitBlock(Block):
         return [slot for message in self.messages() for slot in message.slots]
 
     @cached_property
-    def syntax_faults(self) -> tuple[Fault, ...]:
+    def syntax_faults(self) -> tuple[JsonFault, ...]:
         decoded = decode_rest(self.text, self.start, UNIT_DEPTH) if self.decodes else None
         if decoded and not decoded.repeats_a_key:
             return ()
@@ -152,7 +152,7 @@ class UnitBlock(Block):
         return explain_refusal(flaws, self.decodes, min(self.start, self.length - 1))
 
     @cached_property
-    def form_faults(self) -> tuple[Fault, ...]:
+    def form_faults(self) -> tuple[JsonFault, ...]:
         """What no host can have published, or would take as a note."""
         return first_few(check_form(self.source(), self.value())) if self.decodes else ()
 
@@ -162,7 +162,7 @@ class UnitBlock(Block):
         written = HOST_LAYOUT.new_line(margin) + HOST_LAYOUT.write(unit, margin)
         return self.text.removeprefix(",") == written and units.has_host_key_order(unit)
 
-    def faults_against(self, published: "UnitBlock") -> tuple[Fault, ...]:
+    def faults_against(self, published: "UnitBlock") -> tuple[JsonFault, ...]:
         comparison = self._comparison
         if comparison is None or comparison[0] != published.fingerprint:
             faults = compare_unit(self.source(), self.value(), published.value())

@@ -44,7 +44,7 @@ _FLAW_REASONS = {
 }
 
 
-class Fault(NamedTuple):
+class JsonFault(NamedTuple):
     reason: Reason
     span: Span
     cause: str
@@ -54,14 +54,14 @@ class Fault(NamedTuple):
     rule: Rule | None = None
     """Given where the host's reason hides the real mistake."""
 
-    def shifted(self, distance: int) -> "Fault":
+    def shifted(self, distance: int) -> "JsonFault":
         def fixes() -> Iterator[Fix]:
             for fix in self.fixes():
                 yield replace(fix, edits=tuple(edit.shifted(distance) for edit in fix.edits))
 
         return self._replace(span=self.span.shifted(distance), fixes=fixes)
 
-    def also_fixed_by(self, more: Fixes) -> "Fault":
+    def also_fixed_by(self, more: Fixes) -> "JsonFault":
         return self._replace(fixes=lambda: chain(self.fixes(), more()))
 
     def finding(self) -> Finding:
@@ -82,12 +82,12 @@ class Fault(NamedTuple):
         )
 
 
-def from_flaw(flaw: Flaw) -> Fault:
+def from_flaw(flaw: Flaw) -> JsonFault:
     fixes = [flaw.fix] if flaw.fix else []
-    return Fault(_FLAW_REASONS[flaw.kind], flaw.span, flaw.cause, lambda: fixes)
+    return JsonFault(_FLAW_REASONS[flaw.kind], flaw.span, flaw.cause, lambda: fixes)
 
 
-def explain_refusal(flaws: Iterable[Flaw], decodes: bool, start: int) -> tuple[Fault, ...]:
+def explain_refusal(flaws: Iterable[Flaw], decodes: bool, start: int) -> tuple[JsonFault, ...]:
     """The decoder has the last word on validity, should the scanner overlook the cause."""
     found = list(islice(flaws, MAX_SHOWN_FINDINGS))
     if decodes:
@@ -99,7 +99,7 @@ def explain_refusal(flaws: Iterable[Flaw], decodes: bool, start: int) -> tuple[F
     return tuple(map(from_flaw, found))
 
 
-def first_few(faults: Iterable[Fault]) -> tuple[Fault, ...]:
+def first_few(faults: Iterable[JsonFault]) -> tuple[JsonFault, ...]:
     return tuple(islice(faults, MAX_SHOWN_FINDINGS))
 
 

@@ -9,7 +9,7 @@ from ctxls.core.encoding import first_undecodable
 from ctxls.core.findings import Fix
 from ctxls.core.lines import BOM
 from ctxls.core.spans import Edit, Span
-from ctxls.formats.structured.faults import Fault, explain_refusal, from_flaw
+from ctxls.formats.structured.faults import JsonFault, explain_refusal, from_flaw
 from ctxls.formats.structured.json_text import intruders
 from ctxls.formats.structured.json_text.decoding import decode_rest, skip_gap
 from ctxls.formats.structured.json_text.flaws import Flaw, guess
@@ -52,7 +52,7 @@ class Frame:
         return Layout.of(self.text, self.start)
 
     @cached_property
-    def syntax_faults(self) -> tuple[Fault, ...]:
+    def syntax_faults(self) -> tuple[JsonFault, ...]:
         if self.decodes and not self.repeats_a_key:
             return ()
         text, start = self.text, self.start
@@ -72,7 +72,7 @@ class Frame:
             flaw = Flaw(whole, "The file must be one JSON object. Plain text goes in a note.", fix)
         return (from_flaw(flaw),)
 
-    def placed(self, fault: Fault, units_length: int) -> Fault:
+    def placed(self, fault: JsonFault, units_length: int) -> JsonFault:
         """The fault in the document's offsets. A fix that would swallow the units is dropped."""
 
         def distance(start: int) -> int:

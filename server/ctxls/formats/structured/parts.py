@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ctxls.core.facts import Facts
-from ctxls.core.outline import Editing, Part, PartKind
+from ctxls.core.outline import Part, PartEditing, PartKind
 from ctxls.core.tokens import USUAL_IMAGE_SIZE
 from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.document import StructuredDocument
@@ -29,14 +29,14 @@ def _read_only_parts(unit: UnitBlock, facts: Facts) -> Iterator[Part]:
                 tool, span = string_at(block, "name"), source.span((*path, "arguments"))
                 size = len(tool) + len(canonical(block["arguments"]))
                 kind = PartKind.ARGUMENTS
-                yield Part("arguments", role, span, size, kind, tool, Editing.READ_ONLY)
+                yield Part("arguments", role, span, size, kind, tool, PartEditing.READ_ONLY)
             elif block.get("type") == "image":
                 span, kind = source.span((*path, "type")), PartKind.IMAGE
                 size = next((image.size for image in images), USUAL_IMAGE_SIZE)
-                yield Part("image", role, span, size, kind, None, Editing.READ_ONLY)
+                yield Part("image", role, span, size, kind, None, PartEditing.READ_ONLY)
             has_thinking = has_thinking or block.get("type") == "thinking"
         if has_thinking and "id" in message:
             # The message's ID stands for its thinking.
             span = source.span(("messages", number, "id"))
             size = facts.thinking_sizes.get(string_at(message, "id"), 0)
-            yield Part("thinking", role, span, size, PartKind.THINKING, None, Editing.READ_ONLY)
+            yield Part("thinking", role, span, size, PartKind.THINKING, None, PartEditing.READ_ONLY)

@@ -8,7 +8,7 @@ from ctxls.core.findings import Fixes
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.spans import Span
 from ctxls.formats.structured import units
-from ctxls.formats.structured.faults import Fault, first_few, one_edit, shown
+from ctxls.formats.structured.faults import JsonFault, first_few, one_edit, shown
 from ctxls.formats.structured.json_text.decoding import canonical
 from ctxls.formats.structured.json_text.source import Path, Source
 from ctxls.formats.structured.rules import Reason
@@ -22,14 +22,14 @@ _ARRAYS = {
 }
 
 
-def compare_unit(source: Source, unit: _Object, published: _Object) -> Iterator[Fault]:
+def compare_unit(source: Source, unit: _Object, published: _Object) -> Iterator[JsonFault]:
     yield from _compare_array(source, (), unit, published, "messages")
     yield from _compare_members(source, (), unit, published, Reason.CHANGED_UNIT, "messages")
 
 
 def _compare_array(
     source: Source, path: Path, holder: _Object, published: _Object, key: str
-) -> Iterator[Fault]:
+) -> Iterator[JsonFault]:
     noun, name_key, reason = _ARRAYS[key]
     at = (*path, key)
     elements, expected = holder.get(key), published.get(key)
@@ -50,7 +50,7 @@ def _compare_array(
     if len(elements) != len(expected):
         advice = 'To remove a text, set it to "".' if key == "texts" else "Keep or delete it whole."
         cause = f"This was published with {listing} and now has {len(elements)}. {advice}"
-        yield Fault(reason, source.mark(at), cause, restore())
+        yield JsonFault(reason, source.mark(at), cause, restore())
         return
     compare = _compare_message if key == "messages" else _compare_slot
     faults = first_few(
@@ -60,7 +60,7 @@ def _compare_array(
     )
     if faults and names != expected_names and sorted(names) == sorted(expected_names):
         cause = f"The {listing} must stay in this published order."
-        faults = (Fault(faults[0].reason, source.mark(at), cause, restore()),)
+        faults = (JsonFault(faults[0].reason, source.mark(at), cause, restore()),)
     yield from faults
 
 
@@ -76,7 +76,9 @@ def _restore_array(
     return one_edit(title, partial(source.rebuild, path, elements), safe=loses_nothing)
 
 
-def _compare_message(source: Source, path: Path, message: Any, model: _Object) -> Iterator[Fault]:
+def _compare_message(
+    source: Source, path: Path, message: Any, model: _Object
+) -> Iterator[JsonFault]:
     if not isinstance(message, dict):
         yield not_an_object(source, path, "A message").also_fixed_by(_restore(source, path, model))
         return
@@ -84,7 +86,7 @@ def _compare_message(source: Source, path: Path, message: Any, model: _Object) -
     yield from _compare_members(source, path, message, model, Reason.CHANGED_METADATA, "texts")
 
 
-def _compare_slot(source: Source, path: Path, slot: Any, model: _Object) -> Iterator[Fault]:
+def _compare_slot(source: Source, path: Path, slot: Any, model: _Object) -> Iterator[JsonFault]:
     if not isinstance(slot, dict):
         meant = {**model, "text": slot} if isinstance(slot, str) else model
         yield not_an_object(source, path, "A slot").also_fixed_by(_restore(source, path, meant))
@@ -99,14 +101,14 @@ def _compare_slot(source: Source, path: Path, slot: Any, model: _Object) -> Iter
 
 def _compare_members(
     source: Source, path: Path, members: _Object, model: _Object, reason: Reason, but: str | None
-) -> Iterator[Fault]:
+) -> Iterator[JsonFault]:
     for key, value in members.items():
         if key == but:
             continue
         if key in model:
             yield from _compare(source, (*path, key), value, model[key], reason)
         else:
-            yield Fault(
+            yield JsonFault(
                 reason,
                 source.child((*path, key)).key,
                 f"The key {shown(key)} was not published, and none may be added.",
@@ -117,7 +119,9 @@ def _compare_members(
             yield _missing(source, path, key, model, reason)
 
 
-def _compare(source: Source, path: Path, value: Any, model: Any, reason: Reason) -> Iterator[Fault]:
+def _compare(
+    source: Source, path: Path, value: Any, model: Any, reason: Reason
+) -> Iterator[JsonFault]:
     if canonical(value) == canonical(model):
         return
     if isinstance(value, dict) and isinstance(model, dict) and value:
@@ -129,14 +133,16 @@ def _compare(source: Source, path: Path, value: Any, model: Any, reason: Reason)
         yield _changed(source, path, model, reason)
 
 
-def _changed(source: Source, path: Path, model: Any, reason: Reason) -> Fault:
+def _changed(source: Source, path: Path, model: Any, reason: Reason) -> JsonFault:
     cause = f"This was published as {shown(model)}, and only texts may change."
     holds_texts = path[-1] in _ARRAYS
-    return Fault(reason, source.mark(path), cause, _restore(source, path, model, not holds_texts))
+    return JsonFault(
+        reason, source.mark(path), cause, _restore(source, path, model, not holds_texts)
+    )
 
 
-def _missing(source: Source, path: Path, key: str, model: _Object, reason: Reason) -> Fault:
-    return Fault(
+def _missing(source: Source, path: Path, key: str, model: _Object, reason: Reason) -> JsonFault:
+    return JsonFault(
         reason,
         source.mark(path),
         f"The key {shown(key)} is missing. It was published as {shown(model[key])}.",

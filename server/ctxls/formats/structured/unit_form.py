@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ctxls.formats.structured import units
-from ctxls.formats.structured.faults import Fault, first_few, one_edit, shown
+from ctxls.formats.structured.faults import JsonFault, first_few, one_edit, shown
 from ctxls.formats.structured.json_text.source import Path, Source
 from ctxls.formats.structured.rules import Reason
 
@@ -16,20 +16,20 @@ _MESSAGE_ID = re.compile("m(0|[1-9][0-9]{0,15})")
 _BLOCK_TYPES = ("text", "image", "thinking", "toolCall")
 
 
-def check_form(source: Source, unit: Any) -> Iterator[Fault]:
+def check_form(source: Source, unit: Any) -> Iterator[JsonFault]:
     if not isinstance(unit, dict):
         yield not_an_object(source, (), "A unit")
     elif not isinstance(unit.get("id"), str):
         span = source.mark(("id",) if "id" in unit else ())
-        yield Fault(Reason.INVALID_UNIT_ID, span, 'A unit needs an "id" that is a string.')
+        yield JsonFault(Reason.INVALID_UNIT_ID, span, 'A unit needs an "id" that is a string.')
     elif units.is_note(unit):
         yield from _check_note(source, unit)
     else:
         yield from _check_source_unit(source, unit)
 
 
-def not_an_object(source: Source, path: Path, what: str) -> Fault:
-    return Fault(Reason.INVALID_STRUCTURE, source.mark(path), f"{what} must be an object.")
+def not_an_object(source: Source, path: Path, what: str) -> JsonFault:
+    return JsonFault(Reason.INVALID_STRUCTURE, source.mark(path), f"{what} must be an object.")
 
 
 def check_keys(
@@ -39,11 +39,11 @@ def check_keys(
     keys: Sequence[str],
     reason: Reason,
     model: dict[str, Any] | None = None,
-) -> Iterator[Fault]:
+) -> Iterator[JsonFault]:
     """`model` holds the values that missing keys can be restored with."""
     for key in members:
         if key not in keys:
-            yield Fault(
+            yield JsonFault(
                 reason,
                 source.child((*path, key)).key,
                 f"The key {shown(key)} is not allowed here, only {', '.join(keys)}. Remove it.",
@@ -51,7 +51,9 @@ def check_keys(
             )
     for key in keys:
         if key not in members:
-            fault = Fault(reason, source.mark(path), f'The key "{key}" is missing. Put it back.')
+            fault = JsonFault(
+                reason, source.mark(path), f'The key "{key}" is missing. Put it back.'
+            )
             if model and key in model:
                 restore = partial(source.add, path, key, model)
                 fault = fault.also_fixed_by(one_edit(f'Restore "{key}"', restore, safe=True))
@@ -60,7 +62,7 @@ def check_keys(
 
 def check_text(
     source: Source, path: Path, holder: Mapping[str, Any], reason: Reason
-) -> Iterator[Fault]:
+) -> Iterator[JsonFault]:
     text = holder.get("text", "")
     if isinstance(text, str):
         return
@@ -69,7 +71,7 @@ def check_text(
         meant = "\n".join(text)
     else:
         meant = "" if text is None else source.text[slice(*source.span(path))]
-    yield Fault(
+    yield JsonFault(
         reason,
         source.mark(path),
         f'A text must be one string, not {shown(text)}. Write "" for none, and \\n between lines.',
@@ -77,23 +79,23 @@ def check_text(
     )
 
 
-def _check_note(source: Source, note: dict[str, Any]) -> Iterator[Fault]:
+def _check_note(source: Source, note: dict[str, Any]) -> Iterator[JsonFault]:
     yield from check_keys(source, (), note, units.NOTE_KEYS, Reason.UNEXPECTED_FIELDS)
     if not units.NOTE_ID.fullmatch(note["id"]):
         cause = 'A note\'s ID is "new:" and then ASCII letters, digits, _ or -.'
-        yield Fault(Reason.INVALID_NOTE, source.mark(("id",)), cause)
+        yield JsonFault(Reason.INVALID_NOTE, source.mark(("id",)), cause)
     yield from check_text(source, (), note, Reason.INVALID_NOTE)
 
 
-def _check_source_unit(source: Source, unit: dict[str, Any]) -> Iterator[Fault]:
+def _check_source_unit(source: Source, unit: dict[str, Any]) -> Iterator[JsonFault]:
     if not _SOURCE_ID.fullmatch(unit["id"]):
         cause = f'The host gives no ID like {shown(unit["id"])}. A new unit needs "kind": "note".'
-        yield Fault(Reason.UNKNOWN_SOURCE, source.mark(("id",)), cause)
+        yield JsonFault(Reason.UNKNOWN_SOURCE, source.mark(("id",)), cause)
         return
     messages = unit.get("messages")
     if not isinstance(messages, list) or not messages:
         span = source.mark(("messages",) if "messages" in unit else ())
-        yield Fault(Reason.INCOMPLETE_UNIT, span, "A unit needs its messages. Delete it whole.")
+        yield JsonFault(Reason.INCOMPLETE_UNIT, span, "A unit needs its messages. Delete it whole.")
         return
     faults = first_few(
         fault
@@ -102,18 +104,20 @@ def _check_source_unit(source: Source, unit: dict[str, Any]) -> Iterator[Fault]:
     )
     yield from faults or _check_exchange(source, messages)
     if unit.get("kind", "source") != "source":
-        yield Fault(Reason.CHANGED_UNIT, source.mark(("kind",)), 'The kind must be "source".')
+        yield JsonFault(Reason.CHANGED_UNIT, source.mark(("kind",)), 'The kind must be "source".')
     yield from check_keys(
         source, (), unit, units.UNIT_KEYS, Reason.CHANGED_UNIT, {"kind": "source"}
     )
 
 
-def _check_message(source: Source, path: Path, message: Any) -> Iterator[Fault]:
+def _check_message(source: Source, path: Path, message: Any) -> Iterator[JsonFault]:
     if not isinstance(message, dict):
         yield not_an_object(source, path, "A message")
         return
     if not isinstance(message.get("texts"), list):
-        yield Fault(Reason.CHANGED_SLOTS, source.mark(path), 'A message needs its "texts" array.')
+        yield JsonFault(
+            Reason.CHANGED_SLOTS, source.mark(path), 'A message needs its "texts" array.'
+        )
         return
     for index, slot in enumerate(message["texts"]):
         at = (*path, "texts", index)
@@ -127,7 +131,7 @@ def _check_message(source: Source, path: Path, message: Any) -> Iterator[Fault]:
     elif found := _impossible_member(message):
         key, cause = found
         reason = Reason.CHANGED_SLOTS if key == "texts" else Reason.CHANGED_METADATA
-        yield Fault(reason, source.mark((*path, key)), f"{cause} Undo the change.")
+        yield JsonFault(reason, source.mark((*path, key)), f"{cause} Undo the change.")
 
 
 def _impossible_member(message: dict[str, Any]) -> tuple[str, str] | None:
@@ -163,7 +167,7 @@ def _is_descriptor(descriptor: Any, role: str) -> bool:
     )
 
 
-def _check_exchange(source: Source, messages: list[dict[str, Any]]) -> Iterator[Fault]:
+def _check_exchange(source: Source, messages: list[dict[str, Any]]) -> Iterator[JsonFault]:
     first, *results = messages
     calls = [
         units.string_at(block, "id")
@@ -181,4 +185,4 @@ def _check_exchange(source: Source, messages: list[dict[str, Any]]) -> Iterator[
         reason, cause = Reason.CHANGED_METADATA, "The messages are not in the order of their IDs."
     else:
         return
-    yield Fault(reason, source.mark(("messages",)), cause)
+    yield JsonFault(reason, source.mark(("messages",)), cause)

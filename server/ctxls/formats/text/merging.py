@@ -10,7 +10,7 @@ from ctxls.core.succession import Author
 from ctxls.formats.text.assembling import assemble
 from ctxls.formats.text.document import TextDocument, split_turns
 from ctxls.formats.text.lineage import follow
-from ctxls.formats.text.turn_merge import Kinship, TurnMerge
+from ctxls.formats.text.turn_merge import TurnMatches, TurnMerge
 
 
 def merge(
@@ -31,9 +31,11 @@ def merge(
     return Merge(merged.edited(Edit(0, 0, BOM)) if keeps_bom else merged, tuple(conflicts))
 
 
-def _kinship(base: TextDocument, mine: TextDocument, theirs: TextDocument, facts: Facts) -> Kinship:
+def _kinship(
+    base: TextDocument, mine: TextDocument, theirs: TextDocument, facts: Facts
+) -> TurnMatches:
     shared = facts.succession(mine, theirs)
-    return Kinship(
+    return TurnMatches(
         (facts.succession(base, mine) or follow(base.blocks, mine.blocks, Author.EDITOR)).pairs,
         facts.succession(base, theirs) or follow(base.blocks, theirs.blocks, Author.UNKNOWN),
         shared.sure_pairs if shared else {},

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ctxls.core.facts import Facts
 from ctxls.core.lines import LINE_END, with_lf
-from ctxls.core.outline import Editing, Part, PartKind
+from ctxls.core.outline import Part, PartEditing, PartKind
 from ctxls.core.spans import Span
 from ctxls.formats.text import syntax
 from ctxls.formats.text.document import TextDocument
@@ -30,7 +30,7 @@ def parts(document: TextDocument, index: int, facts: Facts) -> Sequence[Part]:
             image.span,
             image_size(image.id, facts),
             PartKind.IMAGE,
-            editing=Editing.REMOVAL,
+            editing=PartEditing.REMOVAL,
         )
         for image in turn.images
     ]
@@ -72,7 +72,9 @@ def _arguments(turn: Turn) -> Iterator[Part]:
         except (ValueError, RecursionError):
             continue
         span, kind = Span(*found.span(2)), PartKind.ARGUMENTS
-        yield Part("arguments", turn.role, span, len(found[0]), kind, found[1], Editing.JSON_OBJECT)
+        yield Part(
+            "arguments", turn.role, span, len(found[0]), kind, found[1], PartEditing.JSON_OBJECT
+        )
 
 
 def _thinking(turn: Turn, facts: Facts) -> Iterator[Part]:
@@ -83,7 +85,9 @@ def _thinking(turn: Turn, facts: Facts) -> Iterator[Part]:
             end = _end_of_lines(turn.text, line.start(), thinking.count("\n") + 1)
             if with_lf(turn.text[line.start() : end]).rstrip() == thinking:
                 span, kind = Span(line.start(), end), PartKind.THINKING
-                yield Part("thinking", turn.role, span, len(thinking), kind, None, Editing.REMOVAL)
+                yield Part(
+                    "thinking", turn.role, span, len(thinking), kind, None, PartEditing.REMOVAL
+                )
 
 
 def _end_of_lines(text: str, start: int, count: int) -> int:

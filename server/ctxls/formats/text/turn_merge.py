@@ -15,7 +15,7 @@ from ctxls.formats.text.lineage import joined_runs
 from ctxls.formats.text.turn import Turn
 
 
-class Kinship(NamedTuple):
+class TurnMatches(NamedTuple):
     """Which turns of the three versions are the same."""
 
     base_to_mine: Mapping[int, int]
@@ -30,7 +30,7 @@ class TurnMerge:
         base: TextDocument,
         mine: TextDocument,
         theirs: TextDocument,
-        kinship: Kinship,
+        kinship: TurnMatches,
         prefer: Side,
     ) -> None:
         self._base, self._mine, self._prefer = base.blocks, mine.blocks, prefer

@@ -13,7 +13,7 @@ from ctxls.gateway.launch.agent import (
     loopback_exemption,
 )
 from ctxls.gateway.launch.claude_settings import (
-    Settings,
+    ClaudeSettings,
     is_trusted,
     read_settings,
     settings_option,
@@ -60,7 +60,9 @@ def _prepare(invocation: Invocation, routes: Routes) -> Launch:
     return Launch([*option, *invocation.arguments], variables)
 
 
-def _check(invocation: Invocation, settings: Settings, environment: Mapping[str, str]) -> None:
+def _check(
+    invocation: Invocation, settings: ClaudeSettings, environment: Mapping[str, str]
+) -> None:
     for name, set_up in _UNSERVABLE.items():
         if environment.get(name, "").strip().lower() not in ("", "0", "false", "no", "off"):
             raise UnservableError(

@@ -17,7 +17,7 @@ MANAGED_FOLDER = Path(
 
 
 @dataclass(frozen=True)
-class Settings:
+class ClaudeSettings:
     """The variables of each layer. A later layer wins."""
 
     user: dict[str, str]
@@ -30,7 +30,7 @@ class Settings:
         return self.user | self.project | self.option | self.managed
 
 
-def read_settings(invocation: Invocation) -> Settings:
+def read_settings(invocation: Invocation) -> ClaudeSettings:
     here, user_folder = invocation.directory, invocation.folder("CLAUDE_CONFIG_DIR", ".claude")
     repository = next((each for each in (here, *here.parents) if (each / ".git").exists()), here)
     chosen = invocation.values_of("--setting-sources") or ["user,project,local"]
@@ -47,7 +47,7 @@ def read_settings(invocation: Invocation) -> Settings:
         *sorted(MANAGED_FOLDER.glob("managed-settings.d/*.json")),
         user_folder / "remote-settings.json",
     ]
-    return Settings(
+    return ClaudeSettings(
         user=_variables(*map(_read, user)),
         project=_variables(*map(_read, project)),
         option=_variables(settings_option(invocation)),

@@ -16,12 +16,12 @@ from ctxls.gateway.server import Gateway
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AgentExit:
     status: int
     messages: list[str]  # Held back until the end, since the screen is the agent's.
 
 
-async def run_agent(command: Sequence[str], *, window: int | None, self_edit: bool) -> Outcome:
+async def run_agent(command: Sequence[str], *, window: int | None, self_edit: bool) -> AgentExit:
     program, *arguments = command
     executable = shutil.which(program)
     if executable is None:
@@ -43,7 +43,7 @@ async def run_agent(command: Sequence[str], *, window: int | None, self_edit: bo
             status = await run_in_foreground([executable, *launch.arguments], environment)
     options = [*(["--window", str(window)] if window else []), *(["--self-edit"] * self_edit)]
     messages = [f"warning: {warning}" for warning in dict.fromkeys(warnings)]
-    return Outcome(status, [*messages, *_closing_messages(gateway, program, options)])
+    return AgentExit(status, [*messages, *_closing_messages(gateway, program, options)])
 
 
 def _closing_messages(gateway: Gateway, program: str, options: Sequence[str]) -> Iterator[str]:

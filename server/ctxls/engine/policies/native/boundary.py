@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ctxls.conversation.history import Received
+from ctxls.conversation.history import ReceivedMessage
 from ctxls.conversation.items import START, Item
-from ctxls.conversation.receiving import Arrival, read_messages, receive
+from ctxls.conversation.receiving import ReceivedHistory, read_messages, receive
 from ctxls.conversation.sending import Binding
 from ctxls.core import errors
 from ctxls.core.findings import Verdict
@@ -56,23 +56,27 @@ class Boundary:
         if live and not live.equals(facts.state.document) and (review := review_of(live, facts)):
             self._shown, self.edited = review.items, review.edited()
         self.conversation = self.edited
-        self._arrival = Arrival(self.edited.history, [], self.edited.next_id, self.head.length)
+        self._arrival = ReceivedHistory(
+            self.edited.history, [], self.edited.next_id, self.head.length
+        )
         self._new: list[int] = []
         self._edit_kind = RevisionKind.EDIT
         self._bindings: dict[tuple[int, str], Binding] = {}
 
-    def read(self, given: Sequence[Any], after: Sequence[Received] = ()) -> list[Received]:
+    def read(
+        self, given: Sequence[Any], after: Sequence[ReceivedMessage] = ()
+    ) -> list[ReceivedMessage]:
         try:
             return [*after, *read_messages(self.edited, given)]
         except errors.InvalidMessageError as error:
             raise InvalidMessageError(f"{error} Nothing was stored.") from None
 
-    def arrival_of(self, messages: list[Received]) -> Arrival:
+    def arrival_of(self, messages: list[ReceivedMessage]) -> ReceivedHistory:
         # An item's ID is its first label in the file, so it starts above those in use.
         first_id = max(self.edited.next_id, max(self._live.columns["counted_number"]) + 1)
         return receive(self.edited, messages, first_id)
 
-    def take(self, messages: list[Received], head: Head) -> None:
+    def take(self, messages: list[ReceivedMessage], head: Head) -> None:
         """It adds to the links and bindings in memory, so `store` must follow."""
         self._arrival = arrival = self.arrival_of(messages)
         self._new = storing.new_versions(self.edited, arrival)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ctxls.conversation.items import Item, digest_of_items
-from ctxls.conversation.mending import Sent
+from ctxls.conversation.mending import SentItem
 from ctxls.conversation.state import Conversation
 from ctxls.core.parts import Call, Part, Result
 from ctxls.core.secrets import mask_secrets
@@ -34,7 +34,7 @@ def locate(complaint: Complaint, conversation: Conversation) -> Refusal:
     return Refusal(message, item.id, item.piece_of(part), digest_of_items([item]))
 
 
-def _block_of(group: Sequence[Sent], complaint: Complaint) -> tuple[Item, Part | None] | None:
+def _block_of(group: Sequence[SentItem], complaint: Complaint) -> tuple[Item, Part | None] | None:
     """Where a message holds results, each is one block, with its content inside it."""
     if complaint.block is None:
         return None
@@ -49,7 +49,7 @@ def _block_of(group: Sequence[Sent], complaint: Complaint) -> tuple[Item, Part |
     return blocks[complaint.block] if complaint.block < len(blocks) else None
 
 
-def _named(sent: Sequence[Sent], message: str) -> tuple[Item, Part | None] | None:
+def _named(sent: Sequence[SentItem], message: str) -> tuple[Item, Part | None] | None:
     """What has the first ID that the message mentions."""
     places: dict[str, tuple[Item, Part | None]] = {}
     for item, segment in sent:
@@ -61,6 +61,6 @@ def _named(sent: Sequence[Sent], message: str) -> tuple[Item, Part | None] | Non
     return next((places[word] for word in words if word in places), None)
 
 
-def _first_broken(group: Sequence[Sent]) -> tuple[Item, Part | None]:
+def _first_broken(group: Sequence[SentItem]) -> tuple[Item, Part | None]:
     parts = ((item, part) for item, segment in group for part in segment.parts)
     return next((each for each in parts if broken_characters(each[1])), (group[0].item, None))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ctxls.conversation.history import History
 from ctxls.conversation.items import START, Item
 from ctxls.conversation.pieces import spell_part
-from ctxls.conversation.receiving import Arrival
+from ctxls.conversation.receiving import ReceivedHistory
 from ctxls.conversation.sending import Binding, binding_key, is_bound
 from ctxls.conversation.state import Conversation
 from ctxls.core.parts import Image, Opaque, Thinking
@@ -14,7 +14,7 @@ from ctxls.store.conversation_tables import ConversationTables
 from ctxls.store.transaction import Transaction
 
 
-def new_versions(conversation: Conversation, arrival: Arrival) -> list[int]:
+def new_versions(conversation: Conversation, arrival: ReceivedHistory) -> list[int]:
     """The positions of the items that were never seen as they are now."""
     history = arrival.history
     return [
@@ -42,7 +42,7 @@ def new_bindings(
 
 
 def store_history(
-    transaction: Transaction, arrival: Arrival, new: Sequence[int], serial: int
+    transaction: Transaction, arrival: ReceivedHistory, new: Sequence[int], serial: int
 ) -> None:
     """A message that differs only in its cache markers keeps its row."""
     tables, history = ConversationTables(transaction), arrival.history

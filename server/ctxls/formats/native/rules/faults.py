@@ -6,7 +6,7 @@ from itertools import chain
 
 from ctxls.conversation.history import ends_with_reply
 from ctxls.conversation.items import Item
-from ctxls.conversation.mending import Sent
+from ctxls.conversation.mending import SentItem
 from ctxls.conversation.sending import ItemFault, faults_of
 from ctxls.core.columns import Columns
 from ctxls.core.parts import Call
@@ -61,7 +61,7 @@ def _is_in_history(review: Review, fault: ItemFault) -> bool:
     if (position := history.positions.get(fault.item.id)) is None:
         return False
     exchange = history.exchange_at(position)
-    sent = [Sent(item, item.segment) for item in history.items[exchange.start : exchange.stop]]
+    sent = [SentItem(item, item.segment) for item in history.items[exchange.start : exchange.stop]]
     own = faults_of(sent, review.conversation.dialect)
     return any((each.kind, each.item.id) == (fault.kind, fault.item.id) for each in own)
 

@@ -7,7 +7,7 @@ from functools import partial
 from ctxls.core.facts import Facts
 from ctxls.formats.structured.baseline import of_generation, readable
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.faults import Fault, one_edit, shown
+from ctxls.formats.structured.faults import JsonFault, one_edit, shown
 from ctxls.formats.structured.frame import DOCUMENT_KEYS, FORMAT, OLDER_FORMAT, Frame
 from ctxls.formats.structured.rules import Reason
 from ctxls.formats.structured.unit_form import check_keys, not_an_object
@@ -15,7 +15,7 @@ from ctxls.formats.structured.unit_form import check_keys, not_an_object
 _UUID = re.compile("[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-def check_header(document: StructuredDocument, facts: Facts) -> Iterator[Fault]:
+def check_header(document: StructuredDocument, facts: Facts) -> Iterator[JsonFault]:
     frame = document.frame
     if not frame.decodes:
         return
@@ -35,12 +35,14 @@ def check_header(document: StructuredDocument, facts: Facts) -> Iterator[Fault]:
     if "revision" in frame.fields:
         yield from _check_revision(document, facts)
     if not isinstance(frame.fields.get("units", []), list):
-        yield Fault(Reason.INVALID_UNITS, frame.source.mark(("units",)), "This must be an array.")
+        yield JsonFault(
+            Reason.INVALID_UNITS, frame.source.mark(("units",)), "This must be an array."
+        )
 
 
 def _check_format(
     frame: Frame, accepted: StructuredDocument | None, trusted: bool
-) -> Iterator[Fault]:
+) -> Iterator[JsonFault]:
     is_known = frame.format in (FORMAT, OLDER_FORMAT)
     if accepted and (trusted or accepted.frame.format in (FORMAT, OLDER_FORMAT)):
         expected = accepted.frame.format
@@ -48,7 +50,7 @@ def _check_format(
         expected = frame.format if is_known else FORMAT
     if frame.format != expected:
         restore = partial(frame.source.replace, ("format",), expected)
-        yield Fault(
+        yield JsonFault(
             Reason.UNSUPPORTED_FORMAT,
             frame.source.mark(("format",)),
             f"The format must be {shown(expected)}.",
@@ -59,24 +61,24 @@ def _check_format(
 
 def _check_generation(
     document: StructuredDocument, accepted: StructuredDocument | None, facts: Facts
-) -> Iterator[Fault]:
+) -> Iterator[JsonFault]:
     frame = document.frame
     if accepted and facts.trusted and frame.generation == accepted.frame.generation:
         return
     span = frame.source.mark(("generation",))
     if not _UUID.fullmatch(frame.generation) and not (accepted and facts.trusted):
         cause = "The host's generation is a UUID in lower case. Undo the change to it."
-        yield Fault(Reason.STALE_GENERATION, span, cause)
+        yield JsonFault(Reason.STALE_GENERATION, span, cause)
     elif accepted and frame.generation != accepted.frame.generation:
         if of_generation(facts.base, accepted):
             advice = "Undo the change to it, or load the file again."
         else:
             advice = "The guarded save carries your changes over to it; a plain save loses them."
         cause = f"The host is at generation {shown(accepted.frame.generation)}. {advice}"
-        yield Fault(Reason.STALE_GENERATION, span, cause, is_certain=facts.trusted)
+        yield JsonFault(Reason.STALE_GENERATION, span, cause, is_certain=facts.trusted)
 
 
-def _check_revision(document: StructuredDocument, facts: Facts) -> Iterator[Fault]:
+def _check_revision(document: StructuredDocument, facts: Facts) -> Iterator[JsonFault]:
     frame = document.frame
     published = of_generation(facts.accepted, document)
     current = published.frame.revision if published else None
@@ -87,7 +89,7 @@ def _check_revision(document: StructuredDocument, facts: Facts) -> Iterator[Faul
     else:
         return
     is_certain = facts.trusted or frame.revision is None
-    fault = Fault(
+    fault = JsonFault(
         Reason.UNKNOWN_REVISION, frame.source.mark(("revision",)), cause, tuple, is_certain
     )
     base = of_generation(facts.base, document)

@@ -20,7 +20,7 @@ from ctxls.formats.structured.checks.syntax import (
 )
 from ctxls.formats.structured.checks.units import UnitChecker
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.faults import Fault
+from ctxls.formats.structured.faults import JsonFault
 from ctxls.formats.structured.rules import Reason
 
 _WHOLE_FILE_REASONS = (Reason.MALFORMED_JSON, Reason.UNSUPPORTED_INPUT, Reason.DUPLICATE_KEYS)
@@ -58,7 +58,7 @@ def check(document: StructuredDocument, facts: Facts) -> Report:
 
 def _faults(
     document: StructuredDocument, published: StructuredDocument | None, facts: Facts
-) -> Iterator[Fault]:
+) -> Iterator[JsonFault]:
     frame, gap = document.frame, units_length(document)
     return chain(
         check_syntax(document, published),
@@ -70,13 +70,13 @@ def _faults(
 
 def _check_not_empty(
     document: StructuredDocument, published: StructuredDocument | None
-) -> Iterator[Fault]:
+) -> Iterator[JsonFault]:
     if document.units or document.frame.fields.get("units") != []:
         return
     if published and not published.units:
         return  # The engine publishes this before the first message.
     note = PlainMessage("note", (NOTE_PLACEHOLDER,))
-    yield Fault(
+    yield JsonFault(
         Reason.EMPTY_CONTEXT,
         document.frame.source.span(("units",)),
         "No unit is left. Keep one, or add a note that says where the work stands.",
@@ -84,12 +84,12 @@ def _check_not_empty(
     )
 
 
-def _first_reason(faults: list[Fault]) -> Reason | None:
+def _first_reason(faults: list[JsonFault]) -> Reason | None:
     reasons = [fault.reason for fault in faults if fault.is_certain]
     return next(chain((each for each in _WHOLE_FILE_REASONS if each in reasons), reasons), None)
 
 
-def _ids_are_reliable(document: StructuredDocument, faults: list[Fault]) -> bool:
+def _ids_are_reliable(document: StructuredDocument, faults: list[JsonFault]) -> bool:
     """Whether a unit that seems to be gone really is, and is not just hidden by another fault."""
     in_doubt = (Reason.INVALID_UNIT_ID, Reason.UNKNOWN_SOURCE, Reason.UNKNOWN_REVISION)
     return (

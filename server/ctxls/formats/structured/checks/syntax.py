@@ -11,7 +11,7 @@ from ctxls.formats.shared_rules import invalid_encoding
 from ctxls.formats.structured import edits
 from ctxls.formats.structured.blocks import FrameBlock
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.faults import Fault, from_flaw
+from ctxls.formats.structured.faults import JsonFault, from_flaw
 from ctxls.formats.structured.json_text.decoding import decode_rest, is_unfinished, open_brackets
 from ctxls.formats.structured.json_text.scanner import missing_comma, stray_comma
 from ctxls.formats.structured.rules import Reason
@@ -45,7 +45,7 @@ def check_encoding(document: StructuredDocument) -> Finding | None:
 
 def check_syntax(
     document: StructuredDocument, published: StructuredDocument | None
-) -> Iterator[Fault]:
+) -> Iterator[JsonFault]:
     frame, units = document.frame, document.units
     # Where the text stops inside a unit, that the document is not closed either is no news.
     stops_in_unit = units and not units[-1].decodes and not document.tail.text
@@ -54,7 +54,7 @@ def check_syntax(
     if units and frame.decodes and not frame.opens_units:
         start = document.starts[1] + units[0].start
         cause = 'A unit belongs inside "units": [ ].'
-        yield Fault(Reason.MALFORMED_JSON, Span(start, start + 1), cause)
+        yield JsonFault(Reason.MALFORMED_JSON, Span(start, start + 1), cause)
     for position in document.irregular:
         unit, start = units[position], document.starts[position + 1]
         if position == 0 and unit.has_comma:

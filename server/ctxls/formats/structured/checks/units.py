@@ -9,7 +9,7 @@ from ctxls.core.spans import Edit
 from ctxls.formats.structured import edits, rules
 from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.faults import Fault, shown
+from ctxls.formats.structured.faults import JsonFault, shown
 from ctxls.formats.structured.json_text.writing import quote
 from ctxls.formats.structured.rules import Reason
 from ctxls.formats.structured.units import NOTE_ID
@@ -30,7 +30,7 @@ class UnitChecker:
         self._published = published
         self._trusted = trusted and published is not None
 
-    def faults(self) -> Iterator[Fault]:
+    def faults(self) -> Iterator[JsonFault]:
         for position in self._suspects():
             start = self._document.starts[position + 1]
             for fault in self._check(position):
@@ -54,11 +54,11 @@ class UnitChecker:
         unit_id = self._document.ids[position]
         return unit_id is not None and self._document.positions[unit_id] != position
 
-    def _check(self, position: int) -> Iterator[Fault]:
+    def _check(self, position: int) -> Iterator[JsonFault]:
         unit = self._document.units[position]
         if self._has_repeated_ids and self._repeats_an_id(position):
             cause = f"An earlier unit has the ID {shown(unit.id)} too. No two may share one."
-            yield Fault(Reason.INVALID_UNIT_ID, unit.id_span, cause)
+            yield JsonFault(Reason.INVALID_UNIT_ID, unit.id_span, cause)
         elif unit.id is None or unit.is_note or not self._published:
             yield from unit.form_faults
         elif self._trusted:
@@ -70,18 +70,18 @@ class UnitChecker:
                 yield fault._replace(fixes=doubt.fixes) if doubt else fault
             yield from (doubt._replace(is_certain=False) for doubt in doubts.values())
 
-    def _compare(self, unit: UnitBlock, published: StructuredDocument) -> tuple[Fault, ...]:
+    def _compare(self, unit: UnitBlock, published: StructuredDocument) -> tuple[JsonFault, ...]:
         at = published.positions.get(unit.id)
         if at is None or published.units[at].is_note:
             cause = f'The host published no unit {shown(unit.id)}. A new unit needs "kind": "note".'
-            faults: tuple[Fault, ...] = (Fault(Reason.UNKNOWN_SOURCE, unit.id_span, cause),)
+            faults: tuple[JsonFault, ...] = (JsonFault(Reason.UNKNOWN_SOURCE, unit.id_span, cause),)
         else:
             faults = unit.faults_against(published.units[at])
         original = self._original_id(unit) if faults else unit.id
         if original == unit.id:
             return faults
         cause = f"This unit was published as {shown(original)}, and IDs must not be renumbered."
-        return (Fault(faults[0].reason, unit.id_span, cause, rule=rules.UNKNOWN_UNIT),)
+        return (JsonFault(faults[0].reason, unit.id_span, cause, rule=rules.UNKNOWN_UNIT),)
 
     @cached_property
     def _has_repeated_ids(self) -> bool:
@@ -100,7 +100,7 @@ class UnitChecker:
         owner = self._owners.get(unit.message_ids)
         return owner.id if owner and owner.shape == unit.shape and not unit.is_note else unit.id
 
-    def _fixes(self, position: int, fault: Fault) -> Iterator[Fix]:
+    def _fixes(self, position: int, fault: JsonFault) -> Iterator[Fix]:
         document = self._document
         unit = document.units[position]
         if not unit.is_sound:
