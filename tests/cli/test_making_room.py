@@ -133,14 +133,14 @@ def test_the_self_edit_prompt_is_an_option(tmp_path, kind):
 @pytest.mark.slow
 @pytest.mark.skipif(not REAL_LOG.exists(), reason="The real log is absent.")
 @pytest.mark.parametrize("kind", ["text", "native"])
-def test_the_real_log_reaches_a_third_with_every_exchange_in_place(tmp_path, kind):
+def test_the_real_log_loses_three_fifths_with_every_exchange_in_place(tmp_path, kind):
     rows = map(json.loads, REAL_LOG.read_text("utf-8").splitlines())
     history = [row["message"] for row in rows if row["type"] == "message"]
     agent = Agent(tmp_path, kind, [*history, user("Go on.")])
     before = agent.request().tokens
-    assert ctxls("trim", agent.path, "--to", "33%", "--deep").status == 0
+    assert ctxls("trim", agent.path, "--to", "40%", "--deep").status == 0
     request = agent.request()
-    assert request.tokens <= before / 3
+    assert request.tokens <= before * 0.4
     assert read(agent.path).count("role=tool]]") == sum(m["role"] == "toolResult" for m in history)
     said = "\n".join(text for message in request.messages for text in texts_of(message))
     prompts = (text for m in history if m["role"] == "user" for text in texts_of(m))

@@ -107,7 +107,7 @@ def test_a_history_in_another_dialect_is_refused_and_recognised(name):
             try:
                 DIALECTS[name].decode(message)
             except InvalidMessageError:
-                guesses.append(likely_dialect(message))
+                guesses.append(likely_dialect([message]))
         assert other in guesses, (name, other)
 
 
@@ -147,7 +147,7 @@ def test_a_damaged_message_is_refused_or_kept_whole(name):
         try:
             segments = dialect.decode(message)
         except InvalidMessageError:
-            likely_dialect(message)
+            likely_dialect([message])
         else:
             assert dialect.encode(segments) == message
 

@@ -181,7 +181,7 @@ def test_all_that_a_provider_needs_is_carried_both_ways(tmp_path, document):
     prompt = ["Compare.", CHART, paper, ImageUrl("https://example.com/a.png")]
     session = Session.create(tmp_path, document=document)
     Script(session, reply, "Drawn.", tools=[draw]).agent.run_sync(prompt)
-    resumed = Script(Session.open(tmp_path), "Yes.")
+    resumed = Script(Session.open(tmp_path), "Yes.", tools=[draw])
     resumed.agent.run_sync("Sure?")
     request, *replied, returned, _, _ = resumed.parts(0)
     assert request.content == prompt

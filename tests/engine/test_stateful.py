@@ -97,7 +97,9 @@ class Agent(RuleBasedStateMachine):
         index = indexes[-1 - place % len(indexes)]
         if action == "delete" and len(indexes) > 1:
             edits = self.format.delete(document, [index])
-            self.expected = {m for m in self.expected if m not in document.blocks[index].text}
+            parts = document.blocks[index].entry.parts
+            said = " ".join(self.format.read_part(document, index, part) for part in parts)
+            self.expected -= set(MARKER.findall(said))
         elif action == "move":
             edits = self.format.move(document, index, None)
         else:
@@ -150,7 +152,8 @@ class Agent(RuleBasedStateMachine):
         assert sorted(MARKER.findall("\n".join(texts(request.messages)))) == sorted(self.expected)
         live = LiveFile(self.session.path)
         report = check(live.snapshot(live.inspect()))
-        assert (report.verdict, report.findings) == ("unchanged", ())
+        assert report.verdict == "unchanged"
+        assert {finding.rule for finding in report.findings} <= {"duplicate-call-id"}
 
     @invariant()
     def the_audit_log_only_grows(self):

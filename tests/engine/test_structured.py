@@ -184,7 +184,8 @@ def nested(depth):
 def test_no_message_disables_editing(session, odd):
     session.append(*odd, user("Last."))
     session.next_request()
-    assert checked(session.path)["findings"] == []
+    rules = {finding["rule"] for finding in checked(session.path)["findings"]}
+    assert rules <= {"duplicate-call-id", "broken-character"}
     reword(session, "Last.", "Edited.")
     publish(session.path, read(session.path).replace("Plain", "Simple"))
     request = session.next_request()

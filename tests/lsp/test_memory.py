@@ -38,25 +38,25 @@ def test_a_checked_version_is_freed_at_once(no_collector, tmp_path, document):
 
 
 async def test_a_stalled_loop_gets_only_the_latest_states(session, monkeypatch):
-    mirror, looks, looked = Mirror(session.path, None), [], threading.Condition()
-    real_look, taken = mirror.live.file_state, []
+    mirror, states, inspected = Mirror(session.path, None), [], threading.Condition()
+    real_inspect, taken = mirror.live.inspect, []
 
     def inspect():
-        result = real_look()
-        with looked:
-            looks.append(result)
-            looked.notify()
+        result = real_inspect()
+        with inspected:
+            states.append(result)
+            inspected.notify()
         return result
 
     def is_seen():
-        return looks and looks[-1].on_disk.document.text == read(session.path)
+        return states and states[-1].on_disk.document.text == read(session.path)
 
     monkeypatch.setattr(mirror.live, "inspect", inspect)
     mirror.watch(taken.append)
     for step in range(20):
         session.append(assistant(f"Step {step}."))
-        with looked:
-            assert looked.wait_for(is_seen, PATIENCE_SECONDS)
+        with inspected:
+            assert inspected.wait_for(is_seen, PATIENCE_SECONDS)
     mirror.stop_watching().join()
     await asyncio.sleep(0)
-    assert [each.serial for each in taken] == [each.serial for each in looks[-8:]]
+    assert [each.serial for each in taken] == [each.serial for each in states[-8:]]

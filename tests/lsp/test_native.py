@@ -136,8 +136,7 @@ async def test_fix_all_takes_a_stuck_conversation_to_an_accepted_one(editor, ser
     (listed,) = await editor.request("ctxls/list", {})
     assert (listed["refusal"], listed["canPause"]) == (status["refusal"], True)
     assert "tester, test-model, stuck, running" in ctxls_process("list").out
-    marker = tab.text_in((await tab.custom("refusal"))["range"])
-    await tab.act(marker, "Fix everything")
+    await tab.act((await tab.custom("refusal"))["range"], "Fix everything")
     assert (await tab.command("save"))["status"] == "saved"
     assert (await served.send(STUCK[name])).status == 200
     await tab.status(stuck=False, state="accepted")

@@ -12,6 +12,7 @@ import watchfiles
 from ctxls.engine import Session
 from ctxls.hosts import host
 from ctxls.store.watching import Watcher
+from ctxls.workspace.live_file import LiveFile
 from support.commands import ctxls, ctxls_process
 from support.editor import PATIENCE_SECONDS
 from support.messages import user
@@ -107,7 +108,7 @@ def test_a_bad_value_is_named_and_spoils_no_other_context(session, tmp_path, dam
 
 def test_damage_that_no_check_foresees_spoils_no_other_context(session, tmp_path, caplog):
     Session.create(tmp_path / "healthy")
-    with session._context.ledger.writing() as transaction:
+    with LiveFile(session.path).host.ledger.writing() as transaction:
         transaction.add_to_audit("[]")
     listed = ctxls("list", "--format", "json").json["contexts"]
     assert sorted(each["state"] for each in listed) == ["accepted", "unknown"]

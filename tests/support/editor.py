@@ -150,7 +150,8 @@ class Tab:
 
     async def actions(self, words, *only):
         context = {"diagnostics": []} | ({"only": list(only)} if only else {})
-        found = await self.ask("codeAction", range=self.range_of(words), context=context)
+        place = self.range_of(words) if isinstance(words, str) else words
+        found = await self.ask("codeAction", range=place, context=context)
         return {action["title"]: action for action in found}
 
     async def act(self, words, title, *only):

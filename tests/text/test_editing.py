@@ -121,15 +121,16 @@ def test_the_outline():
 
 
 HEADERS = [f"[[CTX_TURN 4 role={role}]]" for role in ("user", "assistant", "tool")]
+SPARE_HEADERS = [header.replace("4", "100") for header in HEADERS]
 REFERENCES = [f"[[CTX_IMAGE {image}]]" for image in IMAGES]
 
 
 @pytest.mark.parametrize(
     ("typed", "left"),
     [
-        ("|", HEADERS + REFERENCES),
-        ("[[|]]", HEADERS + REFERENCES),
-        ("[[ctx_t|", HEADERS),
+        ("|", SPARE_HEADERS + REFERENCES),
+        ("[[|]]", SPARE_HEADERS + REFERENCES),
+        ("[[ctx_t|", SPARE_HEADERS),
         ("[[CTX_TURN 4 role=|", HEADERS),
         ("[[CTX_TURN 4 role=as|istant]]", HEADERS),
         ("[[CTX_I|", REFERENCES),

@@ -5,13 +5,16 @@ renamed into place. The unrenamed file is therefore the only sign needed of an u
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple
 
+from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import decode, encode
 from ctxls.core.facts import Facts
 from ctxls.core.format import DocumentT, Format, Side
 from ctxls.core.limits import MAX_FILE_BYTES
+from ctxls.core.succession import Author, Succession
 from ctxls.engine.errors import InvalidContextError, StorageError
 from ctxls.hosts.session_files import SessionFiles
 from ctxls.store import disk, replacing
@@ -135,7 +138,8 @@ class Publisher(Generic[DocumentT]):
         base, mine, theirs = (
             self.parse(decode(each)) for each in (replaced, live, disk.read(staged)[0])
         )
-        merge = self.format.merge(base, mine, theirs, Facts(accepted=theirs), Side.MINE)
+        facts = Facts(accepted=theirs, succession=partial(self._succession, base, theirs))
+        merge = self.format.merge(base, mine, theirs, facts, Side.MINE)
         if merge.conflicts:
             raise StorageError(
                 f"An unfinished write conflicts with a later edit of {self.path}: "
@@ -144,6 +148,16 @@ class Publisher(Generic[DocumentT]):
             )
         self.write_draft(merge.document)
         disk.remove(staged)
+
+    def _succession(
+        self, replaced: DocumentT, staged: DocumentT, old: AnyDocument, new: AnyDocument
+    ) -> Succession | None:
+        """An interrupted recovery may have merged the new turns in, and they must not double."""
+        before, after = map(self.format.tracker.items, (replaced, staged))
+        if old is not replaced or new is not staged or before is None or after is None:
+            return None
+        found = self.format.tracker.follow(before, after, Author.UNKNOWN)
+        return found._replace(appended=frozenset())
 
     def _bytes_of(self, document: DocumentT) -> bytes:
         data = encode(document.text)

@@ -55,7 +55,8 @@ def make_converter() -> cattrs.Converter:
         converter.register_structure_hook(
             message_type, lambda data, cls: cls(**{"params": None} | data)
         )
-    converter.register_structure_hook_func(_is_enumeration, _member_or_plain_value)
+    for enumeration in filter(_is_enumeration, vars(types).values()):
+        converter.register_structure_hook(enumeration, _member_or_plain_value)
     return converter
 
 

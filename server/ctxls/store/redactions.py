@@ -8,7 +8,7 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.redaction import Redactions
 from ctxls.store import disk
 from ctxls.store.lock import locked
-from ctxls.store.replacing import write_private
+from ctxls.store.replacing import clear_leftovers, write_private
 
 FILE_NAME = ".ctxls-redactions.json"
 
@@ -31,6 +31,7 @@ class RedactionsFile:
     def add(self, redactions: Redactions) -> None:
         disk.make_private_directory(self.path.parent)
         with locked(self.path.with_suffix(".lock")):
+            clear_leftovers(self.path)
             write_private(self.path, json.dumps(asdict(self.read() | redactions)).encode())
 
     def _parse(self, data: bytes) -> Redactions:

@@ -86,7 +86,9 @@ class Bases:
             differs = index < count and _words(document.blocks[index].text) != _words(block.text)
             if logged not in shown or (differs and logged != shown):
                 return None
-        return on_disk.with_text(on_disk.slice(0, on_disk.starts[count]))
+        # The blank line before the next turn came with that turn.
+        ending = document.text[len(document.text.rstrip()) :]
+        return on_disk.with_text(on_disk.slice(0, on_disk.starts[count]).rstrip() + ending)
 
 
 def _headers(document: AnyDocument) -> list[tuple[str, str] | None]:
