@@ -26,6 +26,7 @@ def too_large(path):
     os.truncate(path, MAX_FILE_BYTES * 100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["context.txt", "CONTEXT.json"])
 @pytest.mark.parametrize(
     ("make", "status", "answer"),
@@ -45,6 +46,7 @@ def test_what_is_no_context(tmp_path, name, make, status, answer):
     assert answer in ran.out + ran.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "text"),
     [

@@ -25,6 +25,7 @@ def shown(path, *options):
     return [{"role": message["role"], "texts": message["texts"]} for message in messages]
 
 
+@pytest.mark.slow
 @each_case("documents.jsonl")
 def test_document(case, tmp_path):
     path, options = write(tmp_path / "CONTEXT.json", case["candidate"]), baselines(tmp_path, case)

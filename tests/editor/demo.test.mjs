@@ -9,6 +9,7 @@ import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { openPage, pictureFailure, stopGroup } from "./support/codeServer.mjs";
 import { EXTENSION, VSIX } from "./support/places.mjs";
+import { eventually } from "./support/waiting.mjs";
 import { Workbench } from "./support/workbench.mjs";
 
 const DEMO = join(EXTENSION, "demo");
@@ -33,6 +34,11 @@ function withoutEditors(context) {
   return { profile, env: { ...process.env, ...places, PATH: folders.join(delimiter) } };
 }
 
+function liveFile(output) {
+  const payload = new URL(/Open (http\S+)/.exec(output)[1]).searchParams.get("payload");
+  return decodeURIComponent(new URL(JSON.parse(payload)[0][1]).pathname);
+}
+
 test("without VS Code, the demo checks, repairs and accepts in the terminal", (context) => {
   const { env, profile } = withoutEditors(context);
   const output = execFileSync(DEMO, { env, encoding: "utf8", stdio: "pipe" });
@@ -41,7 +47,7 @@ test("without VS Code, the demo checks, repairs and accepts in the terminal", (c
   assert.equal(existsSync(profile), false);
 });
 
-test("with code-server, the demo opens the session in a profile of its own", async (context) => {
+test("with code-server, the demo's agent accepts a save, in a profile of its own", async (context) => {
   const { env, profile } = withoutEditors(context);
   env.PATH += delimiter + join(process.env.CTXLS_TEST_EDITORS, "bin");
   const { browser, page } = await openPage();
@@ -58,11 +64,14 @@ test("with code-server, the demo opens the session in a profile of its own", asy
 
     const vscode = new Workbench(page);
     await vscode.guarded();
-    await vscode.errors.first().waitFor();
-    await vscode.goTo(3, 20);
-    await vscode.codeAction(/^Use image/);
+    await vscode.typeAtEndOf(2, " Be brief.");
     await vscode.save();
-    execFileSync("bash", ["-c", /^ +(.* session next .*)$/m.exec(output)[1]], { env });
+    const [state] = readdirSync(env.TMPDIR).filter((name) => name.startsWith("ctxls-demo."));
+    const show = [
+      join(env.TMPDIR, state, "ctxls"),
+      ["show", liveFile(output), "--revision", "accepted"],
+    ];
+    await eventually(() => assert.match(execFileSync(...show, { encoding: "utf8" }), /Be brief\./));
     await vscode.sees(vscode.status, /accepted/);
     assert.equal(existsSync(profile), false);
   } catch (error) {

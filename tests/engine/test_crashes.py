@@ -30,6 +30,8 @@ from saving.seam import Seam
 from support.files import guarded_edit
 from support.messages import assistant, user
 
+pytestmark = pytest.mark.slow
+
 NEW = (user("Three."), assistant("Four."))
 
 

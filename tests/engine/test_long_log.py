@@ -15,6 +15,8 @@ from support.commands import checked, ctxls
 from support.files import guarded_save, read
 from support.messages import REAL_LOG, write_log
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def conversation():

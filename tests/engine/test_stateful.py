@@ -37,6 +37,8 @@ from engine.conversations import (
 from support.files import publish, read
 from support.messages import assistant, image, user
 
+pytestmark = pytest.mark.slow
+
 CALL_IDS = st.sampled_from("ab")
 PLACES = st.integers(0, 7)
 MARKER = re.compile("<[0-9]+>")

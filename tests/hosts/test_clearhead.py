@@ -163,6 +163,7 @@ EDITS = {
 }
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.lists(st.sampled_from([*EDITS, "reload", "boundary", "boundary"]), max_size=12))
 def test_the_host_never_rejects_what_the_guarded_save_wrote(steps):

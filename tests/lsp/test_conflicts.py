@@ -7,6 +7,8 @@ from support.commands import shown_texts
 from support.files import read, replaced, write
 from support.messages import assistant, user
 
+pytestmark = pytest.mark.slow
+
 BAD_IMAGE = f"[[CTX_IMAGE {'0' * 64}]]"
 
 

@@ -16,6 +16,8 @@ from support.gateway import eventually, gateway_in_thread, post
 from support.messages import long_output
 from support.provider import Failure, Provider
 
+pytestmark = pytest.mark.slow
+
 KEY = "ghp_" + "aB3dE6gH9" * 4
 CASES = Path(__file__).parents[1] / "cases" / "stuck.jsonl"
 STUCK = {case["name"]: case["messages"] for case in map(json.loads, read(CASES).splitlines())}
@@ -126,7 +128,6 @@ def served():
         yield Served(gateway, provider)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["interrupted-call", "same-id-twice", "blank-reply"])
 async def test_fix_all_takes_a_stuck_conversation_to_an_accepted_one(editor, served, name):
     assert (await served.send(STUCK[name])).status == 400
@@ -142,7 +143,6 @@ async def test_fix_all_takes_a_stuck_conversation_to_an_accepted_one(editor, ser
     await tab.status(stuck=False, state="accepted")
 
 
-@pytest.mark.slow
 async def test_a_prompt_that_is_too_long_offers_fit_to_budget(editor, served):
     messages = history(output=long_output("make"), thought="")
     served.provider.script(Failure(400, "prompt is too long: 2100 tokens > 1500 maximum"))
@@ -155,7 +155,6 @@ async def test_a_prompt_that_is_too_long_offers_fit_to_budget(editor, served):
     assert "moved to a file" in tab.text
 
 
-@pytest.mark.slow
 async def test_a_request_is_held_edited_and_let_go(editor, served):
     messages = history(thought="")
     await served.send(messages[:1])
@@ -175,7 +174,6 @@ async def test_a_request_is_held_edited_and_let_go(editor, served):
     await tab.status(paused=False)
 
 
-@pytest.mark.slow
 async def test_a_conversation_outlives_its_gateway_until_it_is_forgotten(editor):
     with Provider() as provider, gateway_in_thread() as gateway:
         served = Served(gateway, provider)

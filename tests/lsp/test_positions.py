@@ -6,6 +6,8 @@ import pytest
 
 from support.editor import running_editor
 
+pytestmark = pytest.mark.slow
+
 PIECES = [
     *("😀", "é", "\f", "\u2028", "\x85", "\r\n", "\n", "\r", " ", "word", "\\", "]", '"', ","),
     *("\n[[CTX_TURN 1 role=user]]\n", "[[CTX_TURN 2 role=sistem]]", "\n[[CTX_IMAGE 😀]]\n"),

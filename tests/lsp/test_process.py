@@ -11,6 +11,8 @@ from support.editor import PATIENCE_SECONDS
 from support.files import read
 from support.wire import Wire
 
+pytestmark = pytest.mark.slow
+
 BROKEN = "[[CTX_TURN 1 role=system]]\nA private sentence.\n"
 
 

@@ -11,6 +11,8 @@ from support.files import read, replaced, write
 from support.messages import PICTURE_ID, assistant, image, user
 from support.prime_agent import PrimeAgent
 
+pytestmark = pytest.mark.slow
+
 
 async def test_a_save_is_pending_and_then_accepted_with_no_keystroke(tab, session):
     before = await tab.status()

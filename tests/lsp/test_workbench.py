@@ -9,6 +9,8 @@ from pygls.exceptions import JsonRpcException
 from ctxls.engine import Session
 from support.messages import PICTURE_ID, assistant, exchange, long_output, user
 
+pytestmark = pytest.mark.slow
+
 OUTPUT = long_output("make")
 
 

@@ -85,6 +85,7 @@ class Scenario:
 ACTIONS = ["leak", "restart", "restore", "reset", "compact", "fall_back", "trim"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
     ("secret", "trace"), [(KEY, KEY[4:]), (PHRASE, "same")], ids=["key", "phrase"]

@@ -3,12 +3,16 @@
 import multiprocessing
 import re
 
+import pytest
+
 from ctxls.engine import Session
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.saving import save
 from saving.neighbours import append_turns, poll
 from support.files import read, replaced
 from support.messages import user
+
+pytestmark = pytest.mark.slow
 
 SAVES = 1000
 

@@ -16,6 +16,8 @@ from support.files import guarded_edit, guarded_save, read, replaced
 from support.messages import assistant, user
 from support.prime_agent import PrimeAgent
 
+pytestmark = pytest.mark.slow
+
 MESSAGES = (user("Use port 8080."), assistant("Done."))
 either_way = pytest.mark.parametrize("can_exchange", [True, False])
 

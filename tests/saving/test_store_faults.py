@@ -115,6 +115,7 @@ def test_damage_that_no_check_foresees_spoils_no_other_context(session, tmp_path
     assert f"the records of {session.path} cannot be read" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["no watch left", "odd name"])
 def test_the_watcher_outlives_a_failure_to_watch(tmp_path, monkeypatch, fault):
     def exhausted(*folders, **options):

@@ -11,6 +11,8 @@ import pytest
 from support.files import read
 from support.wire import Wire
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 

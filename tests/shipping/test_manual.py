@@ -31,6 +31,7 @@ def run_examples(page, folder):
     return ended.stdout
 
 
+@pytest.mark.slow
 def test_the_repair_ends_in_an_accepted_request(tmp_path):
     printed = run_examples("repairing.md", tmp_path)
     assert re.findall("^(pending|accepted):", printed, re.MULTILINE) == ["pending", "accepted"]
