@@ -137,10 +137,13 @@ scenario("a refusal opens with its reason, goes to its line and saves a copy", a
 
   const saveTo = async (name) => {
     const path = join(editor.workspace, name);
-    await vscode.picker.getByRole("button", { name: "OK" }).waitFor();
+    const input = vscode.picker.locator("input[type=text]");
+    // The dialog suggests a name once it has listed the folder, over whatever was typed by then.
+    await eventually(async () => assert.match(await input.inputValue(), /context.*\.txt$/));
+    await vscode.picker.locator(".monaco-list-row").first().waitFor();
     await eventually(async () => {
       if (await vscode.picker.isVisible()) {
-        await vscode.picker.locator("input[type=text]").fill(path);
+        await input.fill(path);
         await vscode.keyboard.press("Enter");
       }
       assert.ok(existsSync(path) && readFileSync(path, "utf8").includes(BAD_IMAGE));

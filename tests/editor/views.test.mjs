@@ -225,7 +225,8 @@ scenario("an unticked move stays, and a moved output opens and comes back", asyn
   const path = vscode.activeGroup.locator(".view-line", { hasText: "/outputs/" });
   await path.click({ modifiers: ["Control"], position: { x: 60, y: 8 } });
   await vscode.shows(/^oak 0:/);
-  await vscode.run("View: Close Editor");
+  await vscode.tab("context.txt").click();
+  await vscode.guarded();
   await vscode.goTo(session.lineOf("/outputs/"), 10);
   await vscode.codeAction("Put back");
   await vscode.save();
@@ -258,7 +259,7 @@ scenario("a narrow map keeps its summaries and counts", async (vscode, context) 
 scenario("the window setting gives a budget to a session that has none", async (vscode) => {
   await vscode.open((await Session.create(editor, BUSY_TALK)).path);
   await vscode.sees(vscode.status, /tokens/);
-  await editor.configure({ "ctxls.window": 4000 });
+  await editor.configure({ "ctxls.window": 2000 });
   await vscode.sees(vscode.status, /· \d\d\d%/);
 });
 
