@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path
 
 from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
 from ctxls.core.format import PlainMessage, Side
 from ctxls.engine import Session
@@ -86,7 +87,7 @@ class Model:
             self.append()
         except BeyondTruthError as reason:
             self.counts[f"ended early: {reason}"] += 1
-        except AssertionError as error:
+        except (AssertionError, CtxlsError) as error:
             raise AssertionError("\n".join([*map(str, self.log), str(error)])) from error
         return self.counts
 
