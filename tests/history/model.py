@@ -22,7 +22,7 @@ from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.reapplying import reapply
 from ctxls.workspace.restoring import restore
 from ctxls.workspace.saving import save
-from history.oracle import Turn, is_reordered, merged, outline, texts_by_id, touched
+from history.oracle import Turn, is_reordered, merged, outline, starts_like, texts_by_id, touched
 from support.clearhead import Clearhead
 from support.files import read, write
 from support.messages import said
@@ -64,7 +64,7 @@ class WatchedClearhead(Clearhead):
 class Model:
     def __init__(self, directory, host, seed):
         self.chance, self.ids = random.Random(seed), count()
-        self.is_structured = host != "text"
+        self.is_structured, self.is_clearhead = host != "text", host == "Clearhead"
         if host == "Clearhead":
             self.session, self.file = WatchedClearhead(), [Turn(next(self.ids), "go")]
         else:
@@ -112,13 +112,19 @@ class Model:
         self.accepted = (read(self.session.path), self.file)
         self.revisions[revision] = (self.file, next(self.ids))
 
-    def append(self, how_many=None):
-        words = self.chance.choices([*ROLES], k=how_many or self.chance.randint(0, 3))
-        new = [Turn(next(self.ids), word) for word in words]
+    def say(self, how_many):
+        new = [Turn(next(self.ids), word) for word in self.chance.choices([*ROLES], k=how_many)]
         self.agent_ids.update(turn.id for turn in new)
         self.unedited = [*self.unedited, *new]
         self.session.append(*messages(new))
-        self.publish([*self.file, *new], "append")
+        return new
+
+    def append(self, how_many=None):
+        earlier = (self.unedited, self.accepted[1]) if self.is_clearhead and self.log else ()
+        truth = [*self.file, *self.say(how_many or self.chance.randint(0, 3))]
+        if any(len(self.file) < len(each) and starts_like(truth, each) for each in earlier):
+            raise BeyondTruthError("the agent repeated what was cut, as a rejection would")
+        self.publish(truth, "append")
         for name in "AB":
             self.editors.setdefault(name, self.accepted)
 
@@ -202,6 +208,8 @@ class Model:
                 self.session.path.unlink()
             else:
                 write(self.session.path, read(self.session.path)[:-9])
+            # Clearhead leaves no record of a rejection, but it always has a new message to send.
+            self.say(int(self.is_clearhead))
             self.publish(self.unedited, "rejection")
         elif self.file != self.accepted[1]:
             self.losses.append((self.accepted[1], self.file, False))
@@ -241,7 +249,19 @@ class Model:
         if any(is_reordered(base, mine) for base, mine, _ in losses):
             assert sorted(self.found()) == sorted(turn.text for turn in truth)
             raise BeyondTruthError("a lost restore had moved turns")
+        if any(is_compacted for _, _, is_compacted in losses):
+            truth = self.with_leading_notes_as_found(truth)
         self.expect(truth, "reapply", result.message)
+
+    def with_leading_notes_as_found(self, truth):
+        """What comes back before a summary has lost its neighbours, so any order is right."""
+        said = texts_by_id(self.unedited)
+        end = next((at for at, turn in enumerate(truth) if turn.id in said), len(truth))
+        found, leading = self.found()[:end], [turn.text for turn in truth[:end]]
+        if outline(found) == outline(leading) or sorted(found) != sorted(leading):
+            return truth
+        waiting = {text: iter([t for t in truth if t.text == text]) for text in leading}
+        return [next(waiting[text]) for text in found] + truth[end:]
 
     def surviving(self, base, mine):
         """A change to a turn that a compaction took is left out."""

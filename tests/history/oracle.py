@@ -60,3 +60,7 @@ def outline(texts):
         else:
             groups.append([text])
     return [(first, sorted(notes)) for first, *notes in groups]
+
+
+def starts_like(turns, start):
+    return [turn.text for turn in turns[: len(start)]] == [turn.text for turn in start]

@@ -181,3 +181,27 @@ def test_a_file_that_a_compaction_removed_is_explained(tmp_path):
     host.path.unlink()
     assert "at a compaction" in ctxls("log", host.path).out
     assert "at a compaction" in ctxls("show", host.path).err
+
+
+def test_a_rejection_is_seen_behind_a_save_that_changed_nothing(tmp_path):
+    host = Outside(tmp_path)
+    Draft(host.path).note(1, "Kept.").save()
+    host.say("more")
+    Draft(host.path).reword(0, "tried").save()
+    Draft(host.path).reword(0, "task").save()
+    host.path.unlink()
+    host.say("again")
+    assert state_of(host.path) == "rejected"
+    assert ctxls("reapply", host.path).status == 0
+    assert words_in(host.path) == ["task", "Kept.", *TALK[1:], "more", "again"]
+
+
+def test_a_rejection_is_seen_behind_a_restore_that_only_cuts_the_end(tmp_path):
+    host = Outside(tmp_path)
+    Draft(host.path).reword(0, "edited").save()
+    host.say("more")
+    Draft(host.path).reword(0, "task").delete(5).save()
+    host.path.unlink()
+    host.say("again")
+    assert ctxls("reapply", host.path).status == 0
+    assert words_in(host.path) == [*TALK, "again"]

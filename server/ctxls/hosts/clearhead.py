@@ -232,9 +232,13 @@ class ClearheadHost(OutsideHost):
         facts = self._facts(transaction, baseline, Facts()) if baseline else Facts()
         report = STRUCTURED.check(candidate, facts)
         origin = baseline.blocks if baseline else pending.base if pending else blocks
-        is_exact = not report.errors and took(candidate, facts, published)
+        unedited = last_unedited(transaction) if baseline else None
+        original = self.load(transaction, unedited.blocks) if unedited else None
+        is_exact = not report.errors and took(candidate, facts, published, original)
         if is_exact or (
-            not report.errors and self._lives_on(transaction, origin, candidate, published)
+            not report.errors
+            and not (baseline and self._lost_its_edits(transaction, baseline, published))
+            and self._lives_on(transaction, origin, candidate, published)
         ):
             if pending:
                 transaction.settle(pending.id, Outcome.ACCEPTED)

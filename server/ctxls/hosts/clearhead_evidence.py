@@ -1,5 +1,7 @@
 """What our record of Clearhead's file says about a version of it."""
 
+from itertools import takewhile
+
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.formats.structured import STRUCTURED, publication
@@ -12,12 +14,26 @@ from ctxls.store.transaction import Transaction
 _CAUSES = {"compactionSummary": COMPACTION, "branchSummary": BRANCH}
 
 
-def took(candidate: StructuredDocument, facts: Facts, published: StructuredDocument) -> bool:
+def took(
+    candidate: StructuredDocument,
+    facts: Facts,
+    published: StructuredDocument,
+    unedited: AnyDocument | None,
+) -> bool:
+    """An edit that only cut the end also predicts the start of the conversation that it cut."""
     predicted = STRUCTURED.read(candidate, facts)
-    unedited = STRUCTURED.read(as_structured(facts.accepted or candidate), facts)
-    # An edit that only cut the end also predicts the start of the conversation that it cut.
-    could_be_whole = len(predicted) < len(unedited) < len(STRUCTURED.read(published, Facts()))
-    still_whole = could_be_whole and publication.fulfils(unedited, published)
+    length = len(STRUCTURED.read(published, Facts()))
+    accepted = as_structured(facts.accepted or candidate)
+    earlier = [STRUCTURED.read(accepted, facts)]
+    if unedited and starts_with(published, unedited):
+        cut = takewhile(lambda unit: unit.id not in candidate.positions, reversed(accepted.units))
+        ending = [message.plain() for unit in reversed(list(cut)) for message in unit.messages()]
+        earlier += [STRUCTURED.read(as_structured(unedited), Facts()), predicted + ending]
+    # A request follows a new message, so a conversation that is still whole has grown.
+    still_whole = any(
+        len(predicted) < len(whole) < length and publication.fulfils(whole, published)
+        for whole in earlier
+    )
     return publication.fulfils(predicted, published) and not still_whole
 
 

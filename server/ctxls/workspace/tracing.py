@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
-from ctxls.core.document import AnyDocument
+from ctxls.core.document import AnyDocument, Block
 from ctxls.core.facts import Facts
 from ctxls.core.format import Merge, Side
 from ctxls.core.succession import Author
@@ -89,6 +89,9 @@ class Trace(Replay):
         lineage, words = self.lineage, self.lineage.tracker.words
         items = lineage.tracker.items(merged) or ()
         known, _ = lineage.match(theirs, merged, Author.EDITOR)
+        if theirs and (untouched := self._untouched(theirs, items)):
+            taken = set(untouched.values())
+            known = [untouched.get(at, None if i in taken else i) for at, i in enumerate(known)]
         deleted = set(base.ids).difference(mine.ids)
         absent = set(mine.ids).difference(known, lineage.heirs_among(known))
         was = dict(zip(base.ids, base.items, strict=True)) if absent else {}
@@ -109,3 +112,14 @@ class Trace(Replay):
                 if identity in others and (queue := waiting[words(item)])
             }
             lineage.register(mine.document, replace(mine, ids=[shared.get(i, i) for i in mine.ids]))
+
+    def _untouched(self, theirs: Version, merged: Sequence[Block]) -> dict[int, int]:
+        """By position. A merge never renumbers theirs, although its result may look that way."""
+        tracker = self.lineage.tracker
+        labelled = {
+            (label, tracker.words(item)): identity
+            for identity, item in zip(theirs.ids, theirs.items, strict=True)
+            if (label := tracker.label(item)) is not None
+        }
+        keys = ((tracker.label(item), tracker.words(item)) for item in merged if labelled)
+        return {at: labelled.pop(key) for at, key in enumerate(list(keys)) if key in labelled}
