@@ -76,10 +76,10 @@ def validate_message(message: object) -> None:
     try:
         _MESSAGE.validate_python(message)
     except ValidationError as error:
-        raise InvalidMessageError(f"Not a valid message: {first_problem(error)}.") from None
+        raise InvalidMessageError(f"Not a valid message: {_first_problem(error)}.") from None
 
 
-def first_problem(error: ValidationError) -> str:
+def _first_problem(error: ValidationError) -> str:
     problem = error.errors(include_input=False)[0]
     path = ".".join(str(step) for step in problem["loc"] if "[" not in str(step))
     return excerpt(f"{path}: {problem['msg']}" if path else problem["msg"], 240)

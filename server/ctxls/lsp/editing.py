@@ -82,7 +82,7 @@ async def _finish(
 
 
 def span_of(server: Server, snapshot: Snapshot, range: parameters.Range) -> Span:
-    structured = server.protocol.structure(range.model_dump(), types.Range)
+    structured = server.protocol.structure(range.as_json(), types.Range)
     return server.positions(snapshot.document).span(structured)
 
 

@@ -6,11 +6,9 @@ from functools import partial
 from typing import Any
 
 from lsprotocol import types
-from pydantic import ValidationError
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
 from ctxls.core.errors import CtxlsError
-from ctxls.dialects.pi_schema import first_problem
 from ctxls.hosts.engine import EngineHost
 from ctxls.lsp import (
     agents,
@@ -98,10 +96,10 @@ def _register_lifecycle(server: Server) -> None:
     def configure(given: object) -> None:
         try:
             if isinstance(given, dict):
-                known = server.settings.model_dump(by_alias=True)
-                server.configure(parameters.Settings.model_validate(known | given))
-        except ValidationError as error:
-            server.warn(f"A ctxls setting was ignored: {first_problem(error)}.")
+                known = server.settings.as_json()
+                server.configure(parameters.parse(known | given, parameters.Settings))
+        except ValueError as error:
+            server.warn(f"A ctxls setting was ignored: {error}.")
 
     def initialize(params: types.InitializeParams) -> None:
         configure(params.initialization_options)
@@ -157,9 +155,9 @@ def _checked(
 ) -> Callable[[Any], Awaitable[JsonText]]:
     async def answer(given: Any) -> JsonText:
         try:
-            params = model.model_validate(given or {})
-        except ValidationError as error:
-            raise JsonRpcInvalidParams(first_problem(error)) from None
+            params = parameters.parse(given or {}, model)
+        except ValueError as error:
+            raise JsonRpcInvalidParams(str(error)) from None
         try:
             # A save that has begun must finish and move its base, even if it is cancelled.
             return encode(await asyncio.shield(handler(server, params)))

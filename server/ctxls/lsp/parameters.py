@@ -1,19 +1,33 @@
 """The settings, and the parameters of our own commands and requests."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, InstanceOf, NonNegativeInt, PositiveInt
-from pydantic.alias_generators import to_camel
+import msgspec
 
 from ctxls.analysis.actions import Action
 from ctxls.core.format import Side
 
+NonNegativeInt = Annotated[int, msgspec.Meta(ge=0)]
+PositiveInt = Annotated[int, msgspec.Meta(gt=0)]
+_ParametersT = TypeVar("_ParametersT", bound="Parameters")
 
-class Parameters(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, defer_build=True, frozen=True)
+
+class Parameters(msgspec.Struct, rename="camel", frozen=True):
+    """Not a pydantic model, since loading pydantic would delay the server's start."""
+
+    def as_json(self) -> Any:
+        return msgspec.to_builtins(self)
 
 
-class Settings(Parameters):
+def parse(given: object, kind: type[_ParametersT]) -> _ParametersT:
+    """Raises `ValueError`, with a message that names the field."""
+    try:
+        return msgspec.convert(given, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error)) from None
+
+
+class Settings(Parameters, frozen=True):
     window: NonNegativeInt | None = None
     code_lens: bool = True
     editor_commands: bool = False
@@ -21,92 +35,96 @@ class Settings(Parameters):
     confirms_redaction: bool = False
 
 
-class FileParameters(Parameters):
+class FileParameters(Parameters, frozen=True):
     uri: str
 
 
-class Save(FileParameters):
+class Save(FileParameters, frozen=True):
     force: bool = False
     prefer: Side | None = None
     shown: str | None = None
 
 
-class StoredChange(Parameters):
+class StoredChange(Parameters, frozen=True):
     base: str
     draft: str
 
 
-class Write(Save):
-    text: InstanceOf[str]
-    """Not `str`, for which pydantic refuses a lone surrogate without saying where it is."""
+class Write(Save, frozen=True, kw_only=True):
+    text: Any
+    """Not `str`, for which a lone surrogate is refused without saying on which line it is."""
     base: str
     automatic: bool = False
     earlier: tuple[StoredChange, ...] = ()
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise ValueError("`text` must be a string")
 
-class Read(FileParameters):
+
+class Read(FileParameters, frozen=True):
     base: str | None = None
 
 
-class ReadText(FileParameters):
+class ReadText(FileParameters, frozen=True):
     entry: NonNegativeInt
     part: NonNegativeInt
     base: str | None = None
 
 
-class WriteText(Write):
+class WriteText(Write, frozen=True, kw_only=True):
     entry: NonNegativeInt
     part: NonNegativeInt
 
 
-class Restore(Save):
+class Restore(Save, frozen=True, kw_only=True):
     revision: int
     keep_new: bool = False
     base: str | None = None
 
 
-class Versioned(FileParameters):
+class Versioned(FileParameters, frozen=True):
     version: int | None = None
 
 
-class Trim(Versioned):
+class Trim(Versioned, frozen=True):
     tokens: PositiveInt | None = None
     target: str | None = None
     deep: bool = False
     ids: tuple[str, ...] | None = None
 
 
-class FixAll(Versioned):
+class FixAll(Versioned, frozen=True):
     unsafe: bool = False
 
 
-class BringBack(Versioned):
+class BringBack(Versioned, frozen=True, kw_only=True):
     id: str
 
 
-class Position(Parameters):
+class Position(Parameters, frozen=True):
     line: NonNegativeInt
     character: NonNegativeInt
 
 
-class Range(Parameters):
+class Range(Parameters, frozen=True):
     start: Position
     end: Position
 
 
-class EditAction(Versioned):
+class EditAction(Versioned, frozen=True, kw_only=True):
     action: Action
     range: Range
 
 
-class Redact(Versioned):
+class Redact(Versioned, frozen=True):
     range: Range | None = None
     text: str | None = None
     secrets: bool = False
     purge: bool = False
 
 
-class View(FileParameters):
+class View(FileParameters, frozen=True):
     view: Literal[
         "accepted", "revision", "restored", "disk", "messages", "acceptedMessages", "audit"
     ]

@@ -1,7 +1,7 @@
 """Where we depart from pygls.
 
 Its workspace splits lines on characters that the protocol does not, and copies the whole text
-at each edit, so documents bypass it. Custom parameters stay plain JSON for pydantic to check,
+at each edit, so documents bypass it. Custom parameters stay plain JSON for `parameters` to check,
 and results are encoded without a detour through cattrs. It also leaves out the specification's
 rules on what may come before `initialize` and after `shutdown`.
 """

@@ -45,7 +45,7 @@ class Server(LanguageServer):
         super().__init__(
             "ctxls", __version__, protocol_cls=Protocol, converter_factory=make_converter
         )
-        self.settings = Settings.model_construct()
+        self.settings = Settings()
         self.documents: dict[str, OpenDocument] = {}
         self.pictures = Pictures()
         self.listing = Listing()
