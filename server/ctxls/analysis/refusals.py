@@ -3,7 +3,6 @@
 from ctxls.analysis.checking import check
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.findings import Finding
-from ctxls.formats.native.facts import state_of
 from ctxls.formats.provider_rules import PROVIDER_REFUSED
 
 
@@ -13,5 +12,7 @@ def refusal_finding(snapshot: Snapshot) -> Finding | None:
 
 def token_limit_named(snapshot: Snapshot) -> int | None:
     """The provider's limit, if it refused the request for being too long."""
+    from ctxls.formats.native.facts import state_of  # A server starts sooner without it.
+
     state = state_of(snapshot.facts)
     return state.refusal.most_tokens if state and state.refusal else None

@@ -3,7 +3,6 @@
 import shutil
 
 from ctxls.core.errors import CtxlsError
-from ctxls.gateway.launch.table import AGENTS
 from ctxls.lsp import parameters
 from ctxls.lsp.positions import Json
 from ctxls.lsp.server import Server
@@ -32,4 +31,6 @@ async def forget(server: Server, params: parameters.FileParameters) -> Json:
 
 
 async def installed(server: Server, params: parameters.Parameters) -> list[str]:
+    from ctxls.gateway.launch.table import AGENTS  # A server starts sooner without it.
+
     return await server.compute(lambda: [name for name in AGENTS if shutil.which(name)])
