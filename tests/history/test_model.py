@@ -4,8 +4,11 @@ import pytest
 
 from history.model import run
 
-# Two overwritten restores, whose merged turns are numbered as if someone had renumbered them.
-RARE_SEEDS = [11349]
+RARE_SEEDS = [
+    3242,  # After a rejection, the agent says almost what the lost note did.
+    11349,  # A merged text is numbered as if someone had renumbered it.
+    15196,  # A unit becomes the first of a draft, and its twin outlasts a compaction.
+]
 SLOW_SEEDS = [pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 60)]
 
 

@@ -23,6 +23,7 @@ from ctxls.hosts.agent_log import AgentLog, LogError
 from ctxls.hosts.clearhead_evidence import (
     as_structured,
     baseline_of,
+    has_only_grown,
     is_ahead_of_record,
     is_known,
     is_ours,
@@ -252,8 +253,8 @@ class ClearheadHost(OutsideHost):
     ) -> bool:
         """Further edits may have been accepted while nobody watched."""
         base = self.load(transaction, origin)
-        return self.carries(base, candidate, later) or was_reworked(
-            STRUCTURED, base, candidate, later
+        return self.carries(base, candidate, later) or (
+            not has_only_grown(base, later) and was_reworked(STRUCTURED, base, candidate, later)
         )
 
     def holds_staged_proposal(self, disk: AnyDocument, base: AnyDocument, facts: Facts) -> bool:

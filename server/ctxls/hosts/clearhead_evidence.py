@@ -6,6 +6,7 @@ from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.formats.structured import STRUCTURED, publication
 from ctxls.formats.structured.document import StructuredDocument
+from ctxls.formats.structured.units import NOTE_SHAPE
 from ctxls.hosts.dropping import BRANCH, COMPACTION
 from ctxls.hosts.generations import last_publication
 from ctxls.store.records import Revision, RevisionKind
@@ -57,6 +58,12 @@ def last_unedited(transaction: Transaction) -> Revision | None:
 def starts_with(document: AnyDocument, start: AnyDocument) -> bool:
     whole, part = (as_structured(each).unit_columns["content"] for each in (document, start))
     return whole[: len(part)] == part
+
+
+def has_only_grown(start: AnyDocument, later: AnyDocument) -> bool:
+    """By the agent's own units, so that no edit or note can have been accepted in between."""
+    added = as_structured(later).units[len(as_structured(start).units) :]
+    return starts_with(later, start) and all(unit.shape != NOTE_SHAPE for unit in added)
 
 
 def summaries_in(document: AnyDocument) -> dict[int, str]:

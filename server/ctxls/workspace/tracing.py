@@ -97,7 +97,7 @@ class Trace(Replay):
         was = dict(zip(base.ids, base.items, strict=True)) if absent else {}
         waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
         for identity, item in zip(mine.ids, mine.items, strict=True) if absent else ():
-            if identity in absent and (identity not in was or was[identity].text != item.text):
+            if identity in absent and (identity not in was or words(was[identity]) != words(item)):
                 waiting[words(item)].append(identity)
         for at, item in enumerate(items if waiting else ()):
             if (known[at] is None or known[at] in deleted) and (queue := waiting[words(item)]):
@@ -105,7 +105,8 @@ class Trace(Replay):
         version = lineage.add(theirs, merged, known)
         if any(waiting.values()):
             # Both sides may have added the same note, of which the merge kept one.
-            others = set(version.ids).difference(was, mine.ids, lineage.by_agent)
+            guesses = lineage.heirs_among(version.ids).values()
+            others = set(version.ids).difference(was, mine.ids, lineage.by_agent, guesses)
             shared = {
                 queue.popleft(): identity
                 for identity, item in zip(version.ids, items, strict=True)
