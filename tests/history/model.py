@@ -211,7 +211,7 @@ class Model:
             # Clearhead leaves no record of a rejection, but it always has a new message to send.
             self.say(int(self.is_clearhead))
             self.publish(self.unedited, "rejection")
-        elif self.file != self.accepted[1]:
+        elif self.file != self.accepted[1] and read(self.session.path) != self.accepted[0]:
             self.losses.append((self.accepted[1], self.file, False))
             write(self.session.path, self.accepted[0])
             assert self.live.inspect().sync_status.state == "overwritten"
