@@ -19,7 +19,7 @@ const EDITORS = ["code", "codium", "code-server"];
 function withoutEditors(context) {
   // No space: conda-forge's code-server script splits its arguments at one.
   const root = mkdtempSync(join(tmpdir(), "ctxls-démo-"));
-  context.after(() => rmSync(root, { recursive: true, maxRetries: 10 }));
+  context.after(() => eventually(() => rmSync(root, { recursive: true, force: true })));
   const folders = process.env.PATH.split(delimiter).map((folder, index) => {
     if (!EDITORS.some((name) => existsSync(join(folder, name)))) return folder;
     const copy = join(root, `bin-${index}`);

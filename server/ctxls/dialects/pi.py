@@ -165,7 +165,9 @@ def _write(old: WireMessage, segment: Segment) -> WireMessage:
     parts = segment.parts
     if segment.role == "tool":
         result, parts = split_result(segment)
-        old = with_strings(old, toolCallId=result.call_id) | {"isError": result.is_error}
+        old = with_strings(old, toolCallId=result.call_id)
+        if result.is_error != bool(old.get("isError")):
+            old = old | {"isError": result.is_error}
     return _CONTENT.write_into(old, "content", parts, segment.role)
 
 

@@ -94,7 +94,8 @@ export class Editor {
     await this.browser?.close();
     if (this.server) await stopGroup(this.server);
     this.provider?.stop();
-    rmSync(this.root, { recursive: true, force: true, maxRetries: 10 });
+    // An agent whose terminal was killed still writes its files for a moment.
+    await eventually(() => rmSync(this.root, { recursive: true, force: true }));
   }
 }
 
