@@ -28,7 +28,7 @@ from ctxls.hosts.clearhead_evidence import (
     is_known,
     is_ours,
     last_unedited,
-    starts_with,
+    lost_its_edits,
     summaries_in,
     took,
 )
@@ -201,16 +201,6 @@ class ClearheadHost(OutsideHost):
             pending = draft.blocks
         record_new_baseline(transaction, cause, last.blocks, pending)
 
-    def _lost_its_edits(
-        self, transaction: Transaction, baseline: Revision, published: StructuredDocument
-    ) -> bool:
-        """Whether what the accepted edits had changed is back as it was."""
-        unedited = last_unedited(transaction)
-        if unedited is None or unedited == baseline:
-            return False
-        original, edited = (self.load(transaction, each.blocks) for each in (unedited, baseline))
-        return starts_with(published, original) and not starts_with(published, edited)
-
     def _judge_candidate(
         self, transaction: Transaction, baseline: Revision | None, published: StructuredDocument
     ) -> tuple[RevisionKind, bool]:
@@ -220,8 +210,12 @@ class ClearheadHost(OutsideHost):
         """
         latest, draft = transaction.latest(), transaction.latest_draft()
         pending = draft if draft and draft.outcome is Outcome.PENDING else None
+        facts = self._facts(transaction, baseline, Facts()) if baseline else Facts()
+        first = last_unedited(transaction) if baseline else None
+        unedited = self.load(transaction, first.blocks) if first else None
+        is_reverted = lost_its_edits(unedited, facts.accepted, published)
         if latest is None or (latest == baseline and pending is None):
-            if latest and self._lost_its_edits(transaction, latest, published):
+            if latest and is_reverted:
                 reason = "it was deleted, or written while nobody watched"
                 record_drop(transaction, latest.blocks, latest.blocks, Outcome.REJECTED, reason)
                 return RevisionKind.FALLBACK, False
@@ -230,15 +224,12 @@ class ClearheadHost(OutsideHost):
         candidate = as_structured(self.load(transaction, blocks))
         if baseline is None and candidate.frame.generation == published.frame.generation:
             return RevisionKind.OBSERVED, False
-        facts = self._facts(transaction, baseline, Facts()) if baseline else Facts()
         report = STRUCTURED.check(candidate, facts)
         origin = baseline.blocks if baseline else pending.base if pending else blocks
-        unedited = last_unedited(transaction) if baseline else None
-        original = self.load(transaction, unedited.blocks) if unedited else None
-        is_exact = not report.errors and took(candidate, facts, published, original)
+        is_exact = not report.errors and took(candidate, facts, published, unedited)
         if is_exact or (
             not report.errors
-            and not (baseline and self._lost_its_edits(transaction, baseline, published))
+            and not is_reverted
             and self._lives_on(transaction, origin, candidate, published)
         ):
             if pending:

@@ -23,19 +23,30 @@ def took(
 ) -> bool:
     """An edit that only cut the end also predicts the start of the conversation that it cut."""
     predicted = STRUCTURED.read(candidate, facts)
-    length = len(STRUCTURED.read(published, Facts()))
+    if not publication.fulfils(predicted, published):
+        return False
     accepted = as_structured(facts.accepted or candidate)
     earlier = [STRUCTURED.read(accepted, facts)]
     if unedited and starts_with(published, unedited):
         cut = takewhile(lambda unit: unit.id not in candidate.positions, reversed(accepted.units))
         ending = [message.plain() for unit in reversed(list(cut)) for message in unit.messages()]
         earlier += [STRUCTURED.read(as_structured(unedited), Facts()), predicted + ending]
-    # A request follows a new message, so a conversation that is still whole has grown.
-    still_whole = any(
-        len(predicted) < len(whole) < length and publication.fulfils(whole, published)
+    uncut = [
+        whole
         for whole in earlier
-    )
-    return publication.fulfils(predicted, published) and not still_whole
+        if len(whole) > len(predicted) and publication.fulfils(whole, published)
+    ]
+    # A request follows a new message, so a conversation that is still whole has grown.
+    return not uncut or min(map(len, uncut)) >= len(STRUCTURED.read(published, Facts()))
+
+
+def lost_its_edits(
+    unedited: AnyDocument | None, edited: AnyDocument | None, published: AnyDocument
+) -> bool:
+    """Whether what the accepted edits had changed is back as it was."""
+    if unedited is None or edited is None:
+        return False
+    return starts_with(published, unedited) and not starts_with(published, edited)
 
 
 def baseline_of(transaction: Transaction) -> Revision | None:

@@ -51,15 +51,10 @@ class StoredChange(Parameters, frozen=True):
 
 
 class Write(Save, frozen=True, kw_only=True):
-    text: Any
-    """Not `str`, for which a lone surrogate is refused without saying on which line it is."""
+    text: str
     base: str
     automatic: bool = False
     earlier: tuple[StoredChange, ...] = ()
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.text, str):
-            raise ValueError("`text` must be a string")
 
 
 class Read(FileParameters, frozen=True):

@@ -122,5 +122,5 @@ class Trace(Replay):
             for identity, item in zip(theirs.ids, theirs.items, strict=True)
             if (label := tracker.label(item)) is not None
         }
-        keys = ((tracker.label(item), tracker.words(item)) for item in merged if labelled)
-        return {at: labelled.pop(key) for at, key in enumerate(list(keys)) if key in labelled}
+        keys = [(tracker.label(item), tracker.words(item)) for item in merged] if labelled else []
+        return {at: labelled.pop(key) for at, key in enumerate(keys) if key in labelled}
