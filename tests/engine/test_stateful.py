@@ -42,6 +42,7 @@ pytestmark = pytest.mark.slow
 CALL_IDS = st.sampled_from("ab")
 PLACES = st.integers(0, 7)
 MARKER = re.compile("<[0-9]+>")
+PUBLISHED_CALL_ID = re.compile(r'"type": "toolCall",\s+"id": "(\w+)"')
 
 
 class Agent(RuleBasedStateMachine):
@@ -154,8 +155,9 @@ class Agent(RuleBasedStateMachine):
         assert sorted(MARKER.findall("\n".join(texts(request.messages)))) == sorted(self.expected)
         live = LiveFile(self.session.path)
         report = check(live.snapshot(live.inspect()))
-        assert report.verdict == "unchanged"
-        assert {finding.rule for finding in report.findings} <= {"duplicate-call-id"}
+        ids = PUBLISHED_CALL_ID.findall(read(self.session.path))
+        rules = {"duplicate-call-id"} if len(set(ids)) < len(ids) else set()
+        assert (report.verdict, {each.rule for each in report.findings}) == ("unchanged", rules)
 
     @invariant()
     def the_audit_log_only_grows(self):

@@ -168,24 +168,32 @@ def nested(depth):
 
 
 @pytest.mark.parametrize(
-    "odd",
+    ("odd", "rules"),
     [
-        [calling(call("a"), stopReason="aborted")],
-        [calling(call("a"), call("b")), result("b", "Only one.")],
-        [calling(call("a"), call("a")), result("a", "1"), result("a", "2")],
-        [calling(call("a", zero=-0.0, big=10**400, **{"1": 1e21})), result("a", "")],
-        [calling(call("a", **nested(192))), calling(call("b", **nested(193)))],
-        [calling({"type": "toolCall", "id": "a", "name": "bare"})],
-        [calling(), {"role": "assistant", "content": "Plain \ud800."}],
-        [calling(call("a")), result("a", "") | {"content": "Plain."}],
-        [user("Odd.", call("a"), {"type": "thinking"}), {"role": "branchSummary", "summary": ""}],
+        ([calling(call("a"), stopReason="aborted")], []),
+        ([calling(call("a"), call("b")), result("b", "Only one.")], []),
+        (
+            [calling(call("a"), call("a")), result("a", "1"), result("a", "2")],
+            ["duplicate-call-id"],
+        ),
+        ([calling(call("a", zero=-0.0, big=10**400, **{"1": 1e21})), result("a", "")], []),
+        ([calling(call("a", **nested(192))), calling(call("b", **nested(193)))], []),
+        ([calling({"type": "toolCall", "id": "a", "name": "bare"})], []),
+        ([calling(), {"role": "assistant", "content": "Plain \ud800."}], ["broken-character"]),
+        ([calling(call("a")), result("a", "") | {"content": "Plain."}], []),
+        (
+            [
+                user("Odd.", call("a"), {"type": "thinking"}),
+                {"role": "branchSummary", "summary": ""},
+            ],
+            [],
+        ),
     ],
 )
-def test_no_message_disables_editing(session, odd):
+def test_no_message_disables_editing(session, odd, rules):
     session.append(*odd, user("Last."))
     session.next_request()
-    rules = {finding["rule"] for finding in checked(session.path)["findings"]}
-    assert rules <= {"duplicate-call-id", "broken-character"}
+    assert [finding["rule"] for finding in checked(session.path)["findings"]] == rules
     reword(session, "Last.", "Edited.")
     publish(session.path, read(session.path).replace("Plain", "Simple"))
     request = session.next_request()
