@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from ctxls.workspace.live_file import LiveFile
@@ -35,6 +39,16 @@ def test_an_exact_restore_says_how_many_turns_go(agent):
     ran = ctxls("restore", agent.path, agent.first)
     assert "removes 2 newer" in ran.err
     assert "removed 3" in ran.out
+    assert words_in(agent.path) == ["go", "ok", "go"]
+
+
+@pytest.mark.slow
+def test_a_reader_that_stops_early_does_not_stop_a_restore(agent):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "ctxls", "restore", agent.path, str(agent.first), "--yes"]
+    with open(writer, "wb") as closed_pipe:
+        subprocess.run(command, stdout=closed_pipe, timeout=300, check=False)
     assert words_in(agent.path) == ["go", "ok", "go"]
 
 

@@ -112,12 +112,16 @@ def restore(
     if not keep_new and plan.kept:
         plan = restoring.plan_restore(live, file_state, number, keep_new=False)
         console.tell(f"This removes {newer} of the agent's, which --keep-new would keep.")
-    _show_diff((str(path), plan.replaces), (history.name_of(number), plan.draft))
-    if not yes and sys.stdin.isatty() and not console.confirm("Restore it?"):
-        console.refuse("Nothing was changed.")
-    report_save(
-        restoring.restore(live, number, keep_new=keep_new, shown=plan.replaces, force=force)
-    )
+    versions = (str(path), plan.replaces), (history.name_of(number), plan.draft)
+    if asks := not yes and sys.stdin.isatty():
+        _show_diff(*versions)
+        if not console.confirm("Restore it?"):
+            console.refuse("Nothing was changed.")
+    result = restoring.restore(live, number, keep_new=keep_new, shown=plan.replaces, force=force)
+    if not asks:
+        # After the save, since a reader that stops early, such as `head`, ends this process.
+        _show_diff(*versions)
+    report_save(result)
 
 
 def reapply(path: LivePath, prefer: Prefer = None) -> None:
