@@ -264,9 +264,17 @@ class Model:
         return [next(waiting[text]) for text in found] + truth[end:]
 
     def surviving(self, base, mine):
-        """A change to a turn that a compaction took is left out."""
-        gone = texts_by_id(base).keys() & self.agent_ids - texts_by_id(self.unedited).keys()
-        return ([turn for turn in side if turn.id not in gone] for side in (base, mine))
+        """A change to a turn that a compaction took is left out.
+
+        The summary stands before the first turn that was kept, so a note that followed such a
+        turn follows the summary, even if that turn has since been deleted.
+        """
+        summary, kept = self.unedited[0], texts_by_id(self.unedited).keys()
+        gone = texts_by_id(base).keys() & self.agent_ids - kept
+        base, mine = ([turn for turn in side if turn.id not in gone] for side in (base, mine))
+        for first in [at for at, turn in enumerate(mine) if turn.id in kept][:1]:
+            base, mine = [summary, *base], [*mine[:first], summary, *mine[first:]]
+        return base, mine
 
 
 def run(directory, seed):

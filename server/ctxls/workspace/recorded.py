@@ -1,6 +1,6 @@
 """Finds a text among the versions that a ledger holds. Each has a key, such as `r12` or `d7`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from heapq import merge
 from typing import NamedTuple
 
@@ -37,14 +37,18 @@ def candidate_key(number: int) -> str:
     return f"c{number}"
 
 
-def revisions_of(transaction: Transaction, keys: Collection[str]) -> Iterator[int]:
-    """For each key, a revision from which a replay reaches that version."""
-    for key in keys:
-        if key[1:].isdecimal() and key[0] in "rc":
-            yield int(key[1:]) - (key[0] == "c")
-    for draft in transaction.drafts() if keys else ():
-        if draft_key(draft.id) in keys or replaced_key(draft.id) in keys:
-            yield draft.revision
+def earliest_source(runs: Iterable[save_notes.Run], drafts: Mapping[int, int], start: int) -> int:
+    """A revision, no later than `start`, from which a replay reaches each version that `runs` name.
+
+    `drafts` gives the revision at which each draft was saved.
+    """
+    for key in {key for key, _, _ in runs if key and key[1:].isdecimal()}:
+        number = int(key[1:])
+        if key[0] in "rc":
+            start = min(start, number - (key[0] == "c"))
+        elif key[0] in "db":
+            start = min(start, drafts.get(number, start))
+    return start
 
 
 def find_recorded(transaction: Transaction, document: AnyDocument) -> RecordedVersion | None:

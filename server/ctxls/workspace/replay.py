@@ -5,7 +5,7 @@ matched exactly where two distant versions could not be.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 
@@ -21,9 +21,9 @@ from ctxls.workspace.lineage import Known, Lineage, Version
 from ctxls.workspace.recorded import (
     candidate_key,
     draft_key,
+    earliest_source,
     replaced_key,
     revision_key,
-    revisions_of,
 )
 from ctxls.workspace.save_notes import Run, SaveNote, Source, SubmittedText
 
@@ -44,9 +44,10 @@ class Replay:
         """For a revision that dropped every edit: what the agent had said until then."""
         self.is_observed = bool(transaction.setting("observed"))
         submitted = [each for each in save_notes.submitted_drafts(transaction) if each.pin in keys]
-        # An editor's text may still hold turns that left the file long before it was submitted.
-        sources = {key for each in submitted for key, _, _ in each.runs if key}
-        start = min([start, *revisions_of(transaction, sources)])
+        self._notes = {note.draft: note for note in save_notes.save_notes(transaction)}
+        self._drafts = list(transaction.drafts())[::-1]
+        """Oldest first."""
+        start = self._start_with_sources(start, submitted)
         self.revisions = _revisions_from(transaction, start, self.lineage)
         self._transaction, self._host = transaction, host
         self._unedited: dict[int, Block] = {}
@@ -55,7 +56,6 @@ class Replay:
         """What the file has held since the host last wrote it."""
         self._earlier_ids: dict[Source, int] = {}
         self._blocks: Manifest | None = None
-        self._notes = {note.draft: note for note in save_notes.save_notes(transaction)}
         notes: list[SaveNote | SubmittedText] = [*self._notes.values(), *submitted]
         named = {*keys, *(key for note in notes for key, _, _ in note.runs if key)}
         self._run({*named, *(each.after for each in submitted)})
@@ -70,10 +70,22 @@ class Replay:
         recent = [*filter(None, [self.latest]), *reversed(self._recent.values())]
         return next((each for each in recent if each.document.equals(document)), None)
 
+    def _start_with_sources(self, start: int, submitted: Iterable[SubmittedText]) -> int:
+        """A restore, or an editor's stale text, may hold turns that left the file long before.
+
+        The replay must meet them there, or two saves that bring back one turn would make two.
+        """
+        saved_at = {draft.id: draft.revision for draft in self._drafts}
+        for each in submitted:
+            start = earliest_source(each.runs, saved_at, start)
+        for draft in reversed(self._drafts):
+            if draft.revision >= start and (note := self._notes.get(draft.id)):
+                start = earliest_source(note.runs, saved_at, start)
+        return start
+
     def _run(self, named: Collection[str]) -> None:
         drafts: defaultdict[int, list[tuple[Draft, Draft | None]]] = defaultdict(list)
-        oldest_first = list(self._transaction.drafts())[::-1]
-        for draft, earlier in zip(oldest_first, [None, *oldest_first], strict=False):
+        for draft, earlier in zip(self._drafts, [None, *self._drafts], strict=False):
             drafts[draft.revision].append((draft, earlier))
         last_draft, has_drafts = None, False
         for revision, following in zip(self.revisions, [*self.revisions[1:], None], strict=False):
