@@ -47,7 +47,7 @@ def test_a_reader_that_stops_early_does_not_stop_a_restore(agent):
     reader, writer = os.pipe()
     os.close(reader)
     command = [sys.executable, "-m", "ctxls", "restore", agent.path, str(agent.first), "--yes"]
-    with open(writer, "wb") as closed_pipe:
+    with os.fdopen(writer, "wb") as closed_pipe:
         subprocess.run(command, stdout=closed_pipe, timeout=300, check=False)
     assert words_in(agent.path) == ["go", "ok", "go"]
 
