@@ -84,7 +84,7 @@ def make_agent(provider, api, *capabilities):
     else:
         client = OpenAIProvider(base_url=f"{provider.url}/v1", api_key="dummy")
         kind = OpenAIChatModel if api == "chat" else OpenAIResponsesModel
-        model = kind("gpt-5", provider=client)
+        model = kind("gpt-5.4", provider=client)
     agent = Agent(
         model, system_prompt="Be brief.", instructions="Use metres.", capabilities=capabilities
     )

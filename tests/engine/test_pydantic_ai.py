@@ -166,13 +166,15 @@ def test_a_refused_proposal_is_a_failed_result(tmp_path):
 @each_document
 def test_all_that_a_provider_needs_is_carried_both_ways(tmp_path, document):
     paper = BinaryContent(b"%PDF\xff", media_type="application/pdf")
+    # pydantic-ai itself rewrites the native tool parts of any provider but the model's.
+    own = {"provider_name": "function"}
     reply = [
-        ThinkingPart("Hmm.", id="t1", signature="c2ln", provider_name="acme"),
-        NativeToolCallPart("search", {"q": "tides"}, "n1", provider_name="acme"),
-        NativeToolReturnPart("search", "None found.", "n1", provider_name="acme"),
-        TextPart("Drawing.", id="m1", provider_name="acme"),
+        ThinkingPart("Hmm.", id="t1", signature="c2ln", **own),
+        NativeToolCallPart("search", {"q": "tides"}, "n1", **own),
+        NativeToolReturnPart("search", "None found.", "n1", **own),
+        TextPart("Drawing.", id="m1", **own),
         FilePart(CHART),
-        ToolCallPart("draw", {"é": [1]}, "c1", provider_name="acme", provider_details={"s": "x"}),
+        ToolCallPart("draw", {"é": [1]}, "c1", **own, provider_details={"s": "x"}),
     ]
 
     def draw(é: list[int]):
