@@ -272,9 +272,10 @@ class Model:
         summary, kept = self.unedited[0], texts_by_id(self.unedited).keys()
         gone = texts_by_id(base).keys() & self.agent_ids - kept
         base, mine = ([turn for turn in side if turn.id not in gone] for side in (base, mine))
-        for first in [at for at, turn in enumerate(mine) if turn.id in kept][:1]:
-            base, mine = [summary, *base], [*mine[:first], summary, *mine[first:]]
-        return base, mine
+        first = next((at for at, turn in enumerate(mine) if turn.id in kept), None)
+        if first is None:
+            return base, mine
+        return [summary, *base], [*mine[:first], summary, *mine[first:]]
 
 
 def run(directory, seed):

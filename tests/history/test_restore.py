@@ -1,13 +1,11 @@
 import os
-import subprocess
-import sys
 
 import pytest
 
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.restoring import restore
 from history.sessions import KINDS, Agent, Draft, words_in
-from support.commands import ctxls, shown_texts
+from support.commands import ctxls, ctxls_process, shown_texts
 from support.editor import running_editor
 from support.files import read, write
 
@@ -46,9 +44,8 @@ def test_an_exact_restore_says_how_many_turns_go(agent):
 def test_a_reader_that_stops_early_does_not_stop_a_restore(agent):
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-m", "ctxls", "restore", agent.path, str(agent.first), "--yes"]
     with os.fdopen(writer, "wb") as closed_pipe:
-        subprocess.run(command, stdout=closed_pipe, timeout=300, check=False)
+        ctxls_process("restore", agent.path, agent.first, "--yes", stdout=closed_pipe)
     assert words_in(agent.path) == ["go", "ok", "go"]
 
 

@@ -40,9 +40,11 @@ def ctxls(*arguments, input=""):
     return ran
 
 
-def ctxls_process(*arguments, **options):
+def ctxls_process(*arguments, stdout=subprocess.PIPE, **options):
     command = [sys.executable, "-m", "ctxls", *map(str, arguments)]
-    ended = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    ended = subprocess.run(
+        command, stdout=stdout, stderr=subprocess.PIPE, text=True, timeout=300, **options
+    )
     return Ran(ended.returncode, ended.stdout, ended.stderr)
 
 

@@ -103,7 +103,7 @@ def restore(
     ] = False,
     force: Force = False,
 ) -> None:
-    """Save a revision over the file, after showing what goes."""
+    """Save a revision over the file, and show what goes."""
     live = LiveFile(path)
     file_state = live.inspect()
     number = history.load_revision(live, revision_number(revision))[0].number

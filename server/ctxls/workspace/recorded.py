@@ -37,18 +37,16 @@ def candidate_key(number: int) -> str:
     return f"c{number}"
 
 
-def earliest_source(runs: Iterable[save_notes.Run], drafts: Mapping[int, int], start: int) -> int:
-    """A revision, no later than `start`, from which a replay reaches each version that `runs` name.
+def revisions_of(runs: Iterable[save_notes.Run], saved_at: Mapping[str, int]) -> Iterator[int]:
+    """For each version that `runs` name, a revision from which a replay reaches it.
 
-    `drafts` gives the revision at which each draft was saved.
+    `saved_at` gives that revision for the keys of drafts.
     """
-    for key in {key for key, _, _ in runs if key and key[1:].isdecimal()}:
-        number = int(key[1:])
-        if key[0] in "rc":
-            start = min(start, number - (key[0] == "c"))
-        elif key[0] in "db":
-            start = min(start, drafts.get(number, start))
-    return start
+    for key in {key for key, _, _ in runs if key}:
+        if key[1:].isdecimal() and key[0] in "rc":
+            yield int(key[1:]) - (key[0] == "c")
+        elif key in saved_at:
+            yield saved_at[key]
 
 
 def find_recorded(transaction: Transaction, document: AnyDocument) -> RecordedVersion | None:

@@ -21,9 +21,9 @@ from ctxls.workspace.lineage import Known, Lineage, Version
 from ctxls.workspace.recorded import (
     candidate_key,
     draft_key,
-    earliest_source,
     replaced_key,
     revision_key,
+    revisions_of,
 )
 from ctxls.workspace.save_notes import Run, SaveNote, Source, SubmittedText
 
@@ -75,12 +75,16 @@ class Replay:
 
         The replay must meet them there, or two saves that bring back one turn would make two.
         """
-        saved_at = {draft.id: draft.revision for draft in self._drafts}
+        saved_at = {
+            key(draft.id): draft.revision
+            for draft in self._drafts
+            for key in (draft_key, replaced_key)
+        }
         for each in submitted:
-            start = earliest_source(each.runs, saved_at, start)
+            start = min([start, *revisions_of(each.runs, saved_at)])
         for draft in reversed(self._drafts):
             if draft.revision >= start and (note := self._notes.get(draft.id)):
-                start = earliest_source(note.runs, saved_at, start)
+                start = min([start, *revisions_of(note.runs, saved_at)])
         return start
 
     def _run(self, named: Collection[str]) -> None:

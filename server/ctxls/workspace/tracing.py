@@ -95,13 +95,14 @@ class Trace(Replay):
         deleted = set(base.ids).difference(mine.ids)
         absent = set(mine.ids).difference(known, lineage.heirs_among(known))
         was = dict(zip(base.ids, base.items, strict=True)) if absent else {}
-        waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
         # What both sides have is in the result, though perhaps under a number that mine gave it.
         in_both = absent.intersection(theirs.ids if theirs else ())
+        waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
         for identity, item in zip(mine.ids, mine.items, strict=True) if absent else ():
             if identity not in absent:
                 continue
-            if identity in in_both or identity not in was or words(was[identity]) != words(item):
+            is_new_or_changed = identity not in was or words(was[identity]) != words(item)
+            if is_new_or_changed or identity in in_both:
                 waiting[words(item)].append(identity)
         for at, item in enumerate(items if waiting else ()):
             if (known[at] is None or known[at] in deleted) and (queue := waiting[words(item)]):
