@@ -1,7 +1,11 @@
 import os
+import tempfile
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from support.isolation import enter_private_home
 
 settings.register_profile(
     "seeded",
@@ -13,22 +17,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_home_of_shared_fixtures(tmp_path_factory):
+    with patch.dict(os.environ):
+        enter_private_home(tmp_path_factory.mktemp("home"))
+        yield
+
+
 @pytest.fixture(autouse=True)
-def private_home(tmp_path_factory, monkeypatch):
+def private_home(tmp_path_factory):
     """Keeps every test, and the processes that it starts, away from the user's own agents."""
-    home = tmp_path_factory.mktemp("home")
-    for name, folder in {
-        "CTXLS_STATE_DIR": "state",
-        "PRIME_AGENT_CODING_AGENT_DIR": "prime",
-        "PI_CODING_AGENT_DIR": "pi",
-        "TMPDIR": "tmp",
-    }.items():
-        monkeypatch.setenv(name, str(home / folder))
-    (home / "tmp").mkdir()
-    monkeypatch.setattr("tempfile.tempdir", None)
-    for name in ("CTXLS_WINDOW", "PRIME_AGENT_SESSION_DIR"):
-        monkeypatch.delenv(name, raising=False)
-    for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "CLAUDE", "CODEX_", "OPENAI_", "OPENCODE_")):
-            monkeypatch.delenv(name)
-    return home
+    folder = tmp_path_factory.mktemp("home")
+    with patch.dict(os.environ), patch.object(tempfile, "tempdir", None):
+        enter_private_home(folder)
+        yield folder

@@ -1,10 +1,11 @@
 """Runs the named measures, or all of them."""
 
-import os
 import sys
 import tempfile
+from pathlib import Path
 
 from benchmark import growth, serving, targets
+from support.isolation import enter_private_home
 
 MEASURES = {
     measure.__name__: measure
@@ -25,7 +26,8 @@ MEASURES = {
 }
 
 with tempfile.TemporaryDirectory() as folder:
-    tempfile.tempdir = os.environ["CTXLS_STATE_DIR"] = folder
+    enter_private_home(Path(folder))
+    tempfile.tempdir = folder
     targets.heading()
     for name in sys.argv[1:] or MEASURES:
         MEASURES[name]()

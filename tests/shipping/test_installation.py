@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.files import read
+from support.isolation import MACHINE_ENVIRONMENT
 from support.wire import Wire
 
 pytestmark = pytest.mark.slow
@@ -20,8 +21,12 @@ def run(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
+def pip(python, *arguments):
+    run(python, "-m", "pip", *arguments, env=MACHINE_ENVIRONMENT)
+
+
 def wheel(folder):
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+    pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
     return next(folder.glob("ctxls-*.whl"))
 
 
@@ -39,10 +44,9 @@ def git_url(folder):
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_the_demo_the_check_and_the_server_run(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("PYTHONPATH", raising=False)
     run(sys.executable, "-m", "venv", "environment")
     programs = tmp_path / "environment" / "bin"
-    run(programs / "pip", "install", "--quiet", os.fspath(source(tmp_path / "source")))
+    pip(programs / "python", "install", "--quiet", os.fspath(source(tmp_path / "source")))
 
     live = Path(run(programs / "ctxls", "demo", "demo").strip())
     assert "unknown-image" not in run(programs / "ctxls", "check", "--fix", live)

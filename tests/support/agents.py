@@ -25,9 +25,9 @@ import pytest
 
 from support.commands import Ran, ctxls_process
 from support.files import read
+from support.isolation import CACHE
 from support.provider import Call
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ctxls-tests"
 PACKAGES = CACHE / "agents" / "node_modules"
 RECENT_NODE = CACHE / "editors" / "bin" / "node"
 SUMMARY = "<summary>The sky was looked at.</summary>"
