@@ -11,7 +11,8 @@ from support.gateway import answer_of, eventually, gateway_in_thread, post, star
 
 @pytest.fixture
 def chat(base):
-    chat = Chat(base, name="talk")
+    chat = Chat(base)
+    chat.headers["X-Claude-Code-Session-Id"] = "talk"
     chat.say("Hello.")
     chat.path = file_with("Done.")
     assert ctxls("pause", chat.path).status == 0

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from ctxls.gateway.launch.agent import Invocation
-from ctxls.gateway.launch.table import agent_for
+from ctxls.agents.launch import Invocation
+from ctxls.agents.table import agent_for
 
 
 class RecordedRoutes:
@@ -34,8 +34,8 @@ def prepare(routes, tmp_path, monkeypatch):
     for name in ("home", "project", "scratch"):
         (tmp_path / name).mkdir()
     monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path / "home")})
-    monkeypatch.setattr("ctxls.gateway.launch.claude_settings.MANAGED_FOLDER", tmp_path / "system")
-    monkeypatch.setattr("ctxls.gateway.launch.codex.SYSTEM_FOLDER", tmp_path / "system")
+    monkeypatch.setattr("ctxls.agents.claude.settings.MANAGED_FOLDER", tmp_path / "system")
+    monkeypatch.setattr("ctxls.agents.codex.launch.SYSTEM_FOLDER", tmp_path / "system")
 
     def prepare(program, *arguments, files=None, **environment):
         for name, text in (files or {}).items():

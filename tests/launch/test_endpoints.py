@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxls.gateway.launch.agent import UnservableError, loopback_exemption
+from ctxls.agents.launch import UnservableError, loopback_exemption
 
 FIRST_ROUTE = "http://127.0.0.1:1/1"
 USER, PROJECT = "home/.claude/settings.json", "project/.claude/settings.json"

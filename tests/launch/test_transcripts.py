@@ -2,8 +2,8 @@
 
 import pytest
 
+from ctxls.agents.opencode.quotation import requote
 from ctxls.dialects.table import DIALECTS
-from ctxls.gateway.transcripts import requote
 
 SYSTEM = {"role": "system", "content": "Summarise."}
 CALL = '[Assistant tool call]: bash({"command":"ls é"})'

@@ -84,8 +84,7 @@ def gateway_in_thread(**options):
 @contextmanager
 def gateway_process(upstream, *options, **variables):
     """Yields `ctxls gateway`'s process, with its base URL in `.url`."""
-    inherited = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
-    environment = inherited | {"CTXLS_STATE_DIR": os.environ["CTXLS_STATE_DIR"]} | variables
+    environment = os.environ | variables
     command = [sys.executable, "-m", "ctxls", "gateway", "--upstream", upstream, *options]
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True

@@ -22,7 +22,7 @@ def run(
     """Run an agent with a live file for each of its conversations."""
     import asyncio
 
-    from ctxls.gateway.launch.running import run_agent
+    from ctxls.cli.agent_run import run_agent
 
     outcome = asyncio.run(run_agent(command, window=window, self_edit=self_edit))
     for message in outcome.messages:

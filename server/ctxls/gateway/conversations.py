@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from ctxls.agents.sender import Purpose, Sender
 from ctxls.core.errors import InvalidMessageError
 from ctxls.core.redaction import Redactions
 from ctxls.dialects.endpoints.body import Item, UnreadableBodyError, decoded
@@ -18,7 +19,6 @@ from ctxls.engine.served import Setup
 from ctxls.gateway.editing import Exchange
 from ctxls.gateway.errors import RequestRefusedError
 from ctxls.gateway.finding import ConversationFinder
-from ctxls.gateway.identity import Identity, Purpose
 from ctxls.gateway.served import GatewayInfo
 from ctxls.store.conversations import conversations_folder, forget_stale_conversations
 from ctxls.store.redactions import RedactionsFile
@@ -58,7 +58,7 @@ class Conversations:
     @asynccontextmanager
     async def edit(
         self,
-        identity: Identity,
+        identity: Sender,
         dialect: str,
         prompt: Prompt,
         *,
@@ -120,7 +120,7 @@ class Conversations:
             self._gateway.warn(f"A request was sent that {conversation.path} lacks. {error}")
             return self._only_redacted(exchange.history)
 
-    async def allow_unreadable(self, identity: Identity, dialect: str, cause: str) -> None:
+    async def allow_unreadable(self, identity: Sender, dialect: str, cause: str) -> None:
         """Raises unless no edit and no redaction could apply to the request."""
         problem = f"The request cannot be read in the {dialect} format: {cause.rstrip('.')}."
         has_edits = await self.consult(lambda each: each.any_may_have_edits(identity, dialect))

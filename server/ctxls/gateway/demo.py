@@ -12,10 +12,10 @@ from typing import Any
 import aiohttp
 from aiohttp import web
 
+from ctxls.agents.generic import CONVERSATION_HEADER
 from ctxls.core.parts import Segment, Text, WireMessage
 from ctxls.core.tokens import CHARACTERS_PER_TOKEN
 from ctxls.dialects.table import DIALECTS
-from ctxls.gateway.identity import CONVERSATION_HEADER
 from ctxls.gateway.server import Gateway
 from ctxls.store.conversations import StoredConversation
 from ctxls.workspace.demo import WINDOW

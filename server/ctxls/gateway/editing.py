@@ -8,27 +8,24 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ctxls.agents.sender import Purpose
+from ctxls.agents.table import agent_for
 from ctxls.conversation.state import Conversation
-from ctxls.dialects.endpoints.body import Item, decoded
+from ctxls.dialects.endpoints.body import Item
 from ctxls.dialects.endpoints.complaints import Complaint
 from ctxls.dialects.endpoints.endpoint import Reply
 from ctxls.dialects.table import DIALECTS
 from ctxls.engine.errors import InvalidContextError
 from ctxls.engine.served import ServedSession, Setup
 from ctxls.gateway import marks
-from ctxls.gateway.errors import RequestRefusedError
 from ctxls.gateway.holding import hold
-from ctxls.gateway.identity import Purpose
 from ctxls.gateway.served import ServedConversation
-from ctxls.gateway.transcripts import requote
 
 # Storing competes with relaying for the interpreter, so it waits this long for a quick reply.
 _LONGEST_WAIT_TO_STORE_SECONDS = 0.15
 # A history up to this size is stored in a few milliseconds, so the agent may as well wait for it.
 _MOST_BYTES_STORED_AT_ONCE = 256 * 1024
 _LONGEST_WAIT_FOR_STORE_SECONDS = 1
-# A system message, and the one that quotes the conversation.
-_LONGEST_QUOTING_HISTORY = 2
 
 
 @dataclass
@@ -118,8 +115,9 @@ class Exchange:
 
     def _preview(self, session: ServedSession) -> Sequence[Item] | None:
         history = self.history
-        if self.purpose is Purpose.COMPACTION and self.conversation.summary.agent == "opencode":
-            history = _with_edited_quotation(session, history)
+        requote = agent_for(self.conversation.summary.agent).edit_quotation
+        if self.purpose is Purpose.COMPACTION and requote and (state := session.edited()).edits:
+            history = requote(history, state)
         edited = _history_of(session.preview(history, self.setup), history)
         return history if edited is None and history is not self.history else edited
 
@@ -133,20 +131,3 @@ def _history_of(state: Conversation, given: Sequence[Item]) -> list[Item] | None
     if not state.history.redacted and messages == list(range(len(given))):
         return None
     return [given[each] if isinstance(each, int) else each.encoded for each in messages]
-
-
-def _with_edited_quotation(session: ServedSession, history: Sequence[Item]) -> Sequence[Item]:
-    state = session.edited()
-    if not state.edits:
-        return history
-    original = [message.wire for message in state.history.messages]
-    edited = [original[each] if isinstance(each, int) else each.wire for each in state.messages]
-    quoted = requote(list(map(decoded, history)), state.dialect, original, edited)
-    if quoted is None and len(history) > _LONGEST_QUOTING_HISTORY:
-        return history
-    if quoted is None:
-        raise RequestRefusedError(
-            "This request for a summary quotes the conversation in a form that ctxls does not "
-            "know, so deleted text would come back. It was not sent."
-        )
-    return quoted

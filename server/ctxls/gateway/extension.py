@@ -7,13 +7,13 @@ from typing import Any, get_args
 
 from aiohttp import web
 
+from ctxls.agents.sender import Purpose, Sender
 from ctxls.dialects.endpoints.body import Body, decoded, to_json
 from ctxls.dialects.endpoints.endpoint import Prompt, Reply
 from ctxls.engine import prompts
 from ctxls.gateway.conversations import Conversations
 from ctxls.gateway.editing import Exchange
 from ctxls.gateway.errors import RequestRefusedError
-from ctxls.gateway.identity import Identity, Purpose
 from ctxls.store.pausing import Action, Flow
 
 _DIALECT = "pi"
@@ -28,7 +28,7 @@ class ExtensionApi:
 
     async def answer(self, name: str, data: bytes) -> web.Response:
         body = Body.parse(data)
-        identity = Identity("pi", body.text("conversation") or "")
+        identity = Sender("pi", body.text("conversation") or "")
         if name in ("sync", "preview"):
             purpose = Purpose.TURN if name == "sync" else Purpose.COMPACTION
             answer = await self._edit(replace(identity, purpose=purpose), body)
@@ -36,7 +36,7 @@ class ExtensionApi:
             answer = to_json(await self._other(name, identity, body))
         return web.Response(body=answer, content_type="application/json")
 
-    async def _edit(self, identity: Identity, body: Body) -> bytes:
+    async def _edit(self, identity: Sender, body: Body) -> bytes:
         prompt, window = Prompt(body.elements("messages"), body.text("model")), body.get("window")
         async with self._conversations.edit(
             identity, _DIALECT, prompt, window=window if type(window) is int else None
@@ -47,7 +47,7 @@ class ExtensionApi:
             return to_json({"messages": None})
         return b"".join(Body.parse(b"{}").pieces("messages", edited.history))
 
-    async def _other(self, name: str, identity: Identity, body: Body) -> object:
+    async def _other(self, name: str, identity: Sender, body: Body) -> object:
         if name == "route" and self.add_route:
             return {"url": self.add_route(body.text("upstream") or "")}
         if name == "prompt":
@@ -65,7 +65,7 @@ class ExtensionApi:
             return await self._status(identity, name)
         raise RequestRefusedError("The gateway has no such operation.", 404)
 
-    async def _status(self, identity: Identity, action: Any) -> dict[str, object]:
+    async def _status(self, identity: Sender, action: Any) -> dict[str, object]:
         conversation = await self._conversations.consult(
             lambda finder: finder.existing(identity, _DIALECT)
         )

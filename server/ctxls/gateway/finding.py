@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from ctxls.agents.sender import Purpose, Sender
 from ctxls.dialects.endpoints.endpoint import Prompt
 from ctxls.dialects.table import DIALECTS
 from ctxls.gateway import marks
-from ctxls.gateway.identity import Identity, Purpose
 from ctxls.gateway.marks import MARK_LENGTH, MarkedHistory
 from ctxls.gateway.served import GatewayInfo, ServedConversation
 from ctxls.store.conversations import (
@@ -52,18 +52,18 @@ class ConversationFinder:
         for conversation in self._open.values():
             conversation.when_idle().result()
 
-    def place_of(self, identity: Identity, dialect: str) -> StoredConversation:
+    def place_of(self, identity: Sender, dialect: str) -> StoredConversation:
         name = f"{dialect} {identity.conversation}".encode(errors="surrogatepass")
         folder = f"{identity.agent or 'agent'}-{hashlib.sha256(name).hexdigest()[:16]}"
         return StoredConversation(conversations_folder() / folder)
 
-    def existing(self, identity: Identity, dialect: str) -> ServedConversation | None:
+    def existing(self, identity: Sender, dialect: str) -> ServedConversation | None:
         stored = self.place_of(identity, dialect)
         if stored in self._open or stored.live_file.exists():
             return self._opened(stored, self._new_summary(identity, dialect))
         return None
 
-    def any_may_have_edits(self, identity: Identity, dialect: str) -> bool:
+    def any_may_have_edits(self, identity: Sender, dialect: str) -> bool:
         """Of the conversations that an unreadable request might belong to."""
         if identity.conversation:
             conversation = self.existing(identity, dialect)
@@ -74,7 +74,7 @@ class ConversationFinder:
             if not summary.agent_id
         )
 
-    def continued_by(self, identity: Identity, dialect: str, reply_id: str) -> ServedConversation:
+    def continued_by(self, identity: Sender, dialect: str, reply_id: str) -> ServedConversation:
         """For a request whose earlier messages the provider keeps."""
         stored = self._new_place(identity, dialect)
         if not identity.conversation:
@@ -82,7 +82,7 @@ class ConversationFinder:
             stored = next(known, stored)
         return self._opened(stored, self._new_summary(identity, dialect))
 
-    def find(self, identity: Identity, dialect: str, prompt: Prompt) -> FoundConversation:
+    def find(self, identity: Sender, dialect: str, prompt: Prompt) -> FoundConversation:
         conversation = self.existing(identity, dialect) if identity.conversation else None
         known = [conversation] if conversation else self._open.values()
         histories = [each.history for each in known if each.summary.dialect == dialect]
@@ -102,7 +102,7 @@ class ConversationFinder:
         conversation.update(marks=new, reply_marks="", setup=setup, has_tools=bool(prompt.tools))
         return FoundConversation(conversation, purpose, history)
 
-    def _for_first_turn(self, identity: Identity, dialect: str, new: str) -> ServedConversation:
+    def _for_first_turn(self, identity: Sender, dialect: str, new: str) -> ServedConversation:
         """The first with this ID, or any without one."""
         nearest, place = self._nearest(dialect, new, identity), self._new_place(identity, dialect)
         summary = self._new_summary(identity, dialect)
@@ -130,7 +130,7 @@ class ConversationFinder:
         return conversation
 
     def _nearest(
-        self, dialect: str, new: str, identity: Identity
+        self, dialect: str, new: str, identity: Sender
     ) -> tuple[StoredConversation, Summary] | None:
         """With an ID, it is the conversation whose edits a fork inherits."""
         if not identity.conversation:
@@ -170,7 +170,7 @@ class ConversationFinder:
             if summary and summary.dialect == dialect:
                 yield stored, summary
 
-    def _warn_of_other_dialect(self, identity: Identity, dialect: str) -> None:
+    def _warn_of_other_dialect(self, identity: Sender, dialect: str) -> None:
         for other in DIALECTS.keys() - {dialect}:
             stored = self.place_of(identity, other)
             if stored.may_have_edits(stored.read()):
@@ -179,12 +179,12 @@ class ConversationFinder:
                     f"apply to requests in the {dialect} format."
                 )
 
-    def _new_place(self, identity: Identity, dialect: str) -> StoredConversation:
+    def _new_place(self, identity: Sender, dialect: str) -> StoredConversation:
         if identity.conversation:
             return self.place_of(identity, dialect)
         return StoredConversation(conversations_folder() / f"agent-{secrets.token_hex(8)}")
 
-    def _new_summary(self, identity: Identity, dialect: str) -> Summary:
+    def _new_summary(self, identity: Sender, dialect: str) -> Summary:
         parent = self.place_of(replace(identity, conversation=identity.parent), dialect)
         return Summary(
             dialect,

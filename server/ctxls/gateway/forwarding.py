@@ -8,6 +8,8 @@ from functools import partial
 import aiohttp
 from aiohttp import web
 
+from ctxls.agents.sender import Sender
+from ctxls.agents.table import sender_of, with_evident_purpose
 from ctxls.core.errors import CtxlsError
 from ctxls.dialects.endpoints.body import Body, UnreadableBodyError
 from ctxls.dialects.endpoints.complaints import read_complaint
@@ -16,7 +18,6 @@ from ctxls.dialects.endpoints.replies import ReplyReader
 from ctxls.gateway import relay
 from ctxls.gateway.compression import Inflater, readable_encodings
 from ctxls.gateway.conversations import Conversations, EditedRequest
-from ctxls.gateway.identity import Identity, identify, with_evident_purpose
 
 _KEPT_BY_PROVIDER = (
     "The latest request cannot be edited: it names an earlier response (`previous_response_id`), "
@@ -34,7 +35,7 @@ class Forwarding:
     conversations: Conversations
 
     async def run(self, operation: Operation) -> web.StreamResponse:
-        identity, endpoint = identify(self.request.headers), self.endpoint
+        identity, endpoint = sender_of(self.request.headers), self.endpoint
         try:
             encoding = self.request.headers.get("Content-Encoding", "")
             given = Body.parse(Inflater(encoding).feed(self.upstream_request.pieces[0]))
@@ -47,7 +48,7 @@ class Forwarding:
             self.upstream_request.headers["Accept-Encoding"] = readable_encodings(accepted)
         if prompt.continues:
             return await self._pass_continuation(identity, given, prompt.continues)
-        identity = with_evident_purpose(identity, operation, prompt)
+        identity = with_evident_purpose(identity, None, operation, prompt)
         async with self.conversations.edit(
             identity, endpoint.dialect, prompt, is_setup_redacted=body is not given
         ) as edited:
@@ -59,7 +60,7 @@ class Forwarding:
             return await self._relay(edited.exchange.take_reply, partial(self._take_error, edited))
 
     async def _pass_continuation(
-        self, identity: Identity, body: Body, earlier: str
+        self, identity: Sender, body: Body, earlier: str
     ) -> web.StreamResponse:
         if (redacted := body.redacted(self.conversations.redactions())) is not body:
             self._replace_body([redacted.joined()])

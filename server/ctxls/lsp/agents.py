@@ -31,6 +31,6 @@ async def forget(server: Server, params: parameters.FileParameters) -> Json:
 
 
 async def installed(server: Server, params: parameters.Parameters) -> list[str]:
-    from ctxls.gateway.launch.table import AGENTS  # A server starts sooner without it.
+    from ctxls.agents.table import AGENTS  # A server starts sooner without it.
 
     return await server.compute(lambda: [name for name in AGENTS if shutil.which(name)])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from ctxls.core.parts import WireMessage
-from ctxls.dialects.endpoints.body import Body, Item
+from ctxls.dialects.endpoints.body import Body, Item, to_json
 
 Json = dict[str, Any]
 Operation = Literal["generate", "compact", "count"]
@@ -23,6 +23,19 @@ class Prompt:
     tools: Sequence[Json] = ()
     continues: str | None = None
     """The provider's name for the earlier messages, where it keeps them itself."""
+
+    @property
+    def opening(self) -> bytes:
+        """The instructions and the first message, to search for an agent's own wording."""
+        first = b"".join(map(_as_json, self.history[:1]))
+        return (self.instructions or "").encode(errors="replace") + first
+
+    def latest(self, count: int) -> list[bytes]:
+        return list(map(_as_json, self.history[-count:]))
+
+
+def _as_json(message: Item) -> bytes:
+    return message if isinstance(message, bytes) else to_json(message)
 
 
 @dataclass(frozen=True)

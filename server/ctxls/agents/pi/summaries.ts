@@ -3,8 +3,8 @@
  * what it has prepared, and leave the writing to Pi.
  */
 
-import { call } from "./gateway.ts";
-import type { BranchChange, Compaction, Context, Message } from "./piApi.ts";
+import { call } from "../gateway.ts";
+import type { BranchChange, Compaction, Context, Message } from "./api.ts";
 
 async function withEdits(messages: Message[], context: Context, signal: AbortSignal) {
   const conversation = context.sessionManager.getSessionId();

@@ -1,13 +1,11 @@
-"""What `ctxls run` needs to know about an agent."""
+"""Starts an agent so that its requests pass through the gateway, and changes none of its files."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from ctxls.core.errors import CtxlsError
-
-EXTENSIONS = Path(__file__).parent / "extensions"
 
 
 class UnservableError(CtxlsError):
@@ -69,12 +67,6 @@ class Invocation:
 class Launch:
     arguments: Sequence[str]
     variables: Mapping[str, str] = field(default_factory=dict)  # Added to the environment.
-
-
-@dataclass(frozen=True)
-class Agent:
-    prepare: Callable[[Invocation, Routes], Launch]
-    resume_options: Sequence[str] = ()  # Followed by the conversation's ID.
 
 
 def loopback_exemption(environment: Mapping[str, str]) -> dict[str, str]:

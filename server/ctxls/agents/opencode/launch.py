@@ -5,20 +5,20 @@ a plugin tells the gateway each address that OpenCode itself arrived at.
 """
 
 import json
+from pathlib import Path
 
-from ctxls.gateway.launch.agent import (
-    EXTENSIONS,
-    Agent,
+from ctxls.agents.launch import (
     Invocation,
     Launch,
     Routes,
     UnservableError,
 )
 
+_PLUGIN = Path(__file__).with_name("plugin.ts")
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 
 
-def _prepare(invocation: Invocation, routes: Routes) -> Launch:
+def prepare(invocation: Invocation, routes: Routes) -> Launch:
     given = invocation.environment.get
     if invocation.has_option("--pure") or given("OPENCODE_PURE", "").lower() in ("1", "true"):
         raise UnservableError("In pure mode OpenCode loads no plugins, and ctxls needs one.")
@@ -29,12 +29,9 @@ def _prepare(invocation: Invocation, routes: Routes) -> Launch:
         )
     try:
         config = json.loads(given(_CONFIG) or "{}")
-        config["plugin"] = [*config.get("plugin", []), (EXTENSIONS / "opencode.ts").as_uri()]
+        config["plugin"] = [*config.get("plugin", []), _PLUGIN.as_uri()]
     except (ValueError, TypeError, AttributeError) as error:
         raise UnservableError(f"{_CONFIG} must be a JSON object, without comments.") from error
     routes.let_extension_add_routes()
     variables = {_CONFIG: json.dumps(config), "CTXLS_EXTENSION_URL": routes.extension_url}
     return Launch(invocation.arguments, variables)
-
-
-OPENCODE = Agent(_prepare, resume_options=["--session"])

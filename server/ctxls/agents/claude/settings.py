@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ctxls.gateway.launch.agent import Invocation, UnservableError
+from ctxls.agents.launch import Invocation, UnservableError
 
 MANAGED_FOLDER = Path(
     {

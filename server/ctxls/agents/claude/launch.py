@@ -4,21 +4,20 @@ import json
 import os
 from collections.abc import Mapping
 
-from ctxls.gateway.launch.agent import (
-    Agent,
+from ctxls.agents.claude.settings import (
+    ClaudeSettings,
+    is_trusted,
+    read_settings,
+    settings_option,
+)
+from ctxls.agents.generic import ANTHROPIC_API
+from ctxls.agents.launch import (
     Invocation,
     Launch,
     Routes,
     UnservableError,
     loopback_exemption,
 )
-from ctxls.gateway.launch.claude_settings import (
-    ClaudeSettings,
-    is_trusted,
-    read_settings,
-    settings_option,
-)
-from ctxls.gateway.launch.generic import ANTHROPIC_API
 from ctxls.store import disk
 
 _ENDPOINT = "ANTHROPIC_BASE_URL"
@@ -35,7 +34,7 @@ _UNSERVABLE = {
 }
 
 
-def _prepare(invocation: Invocation, routes: Routes) -> Launch:
+def prepare(invocation: Invocation, routes: Routes) -> Launch:
     settings = read_settings(invocation)
     environment = {**invocation.environment, **settings.variables}
     _check(invocation, settings, environment)
@@ -84,6 +83,3 @@ def _check(
 
 def _network_variables(variables: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in variables.items() if name.upper() in _NETWORK_VARIABLES}
-
-
-CLAUDE_CODE = Agent(_prepare, resume_options=["--resume"])

@@ -5,8 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ctxls.gateway.launch.agent import Agent, Invocation, Launch, Routes, UnservableError
-from ctxls.gateway.launch.generic import OPENAI_API
+from ctxls.agents.generic import OPENAI_API
+from ctxls.agents.launch import Invocation, Launch, Routes, UnservableError
 
 CHATGPT_API = "https://chatgpt.com/backend-api/codex"
 SYSTEM_FOLDER = Path("/etc/codex")
@@ -14,7 +14,7 @@ SYSTEM_FOLDER = Path("/etc/codex")
 Config = dict[str, Any]  # By dotted key.
 
 
-def _prepare(invocation: Invocation, routes: Routes) -> Launch:
+def prepare(invocation: Invocation, routes: Routes) -> Launch:
     if invocation.has_option("--remote", "--cloud"):
         raise UnservableError("With --remote or --cloud, another process makes Codex's requests.")
     managed = _read(SYSTEM_FOLDER / "managed_config.toml")
@@ -87,6 +87,3 @@ def _endpoint_of_login(invocation: Invocation, config: Config) -> str:
         "ctxls cannot tell where this login sends Codex's requests. "
         "Set openai_base_url in config.toml."
     )
-
-
-CODEX = Agent(_prepare, resume_options=["resume"])

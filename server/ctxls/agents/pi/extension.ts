@@ -1,8 +1,8 @@
 /** Gives each of Pi's conversations a live file, whatever its provider. */
 
-import { call, type Status } from "./gateway.ts";
-import type { Context, Pi } from "./piApi.ts";
-import { editBranchSummary, editCompaction } from "./piSummaries.ts";
+import { call, type Status } from "../gateway.ts";
+import type { Context, Pi } from "./api.ts";
+import { editBranchSummary, editCompaction } from "./summaries.ts";
 
 const FOOTER_INTERVAL_MS = 1000;
 

@@ -1,7 +1,12 @@
 """Any other program, which is expected to use Anthropic's or OpenAI's SDK."""
 
-from ctxls.gateway.launch.agent import Agent, Invocation, Launch, Routes
+from collections.abc import Mapping
 
+from ctxls.agents.agent import Agent
+from ctxls.agents.launch import Invocation, Launch, Routes
+from ctxls.agents.sender import Sender
+
+CONVERSATION_HEADER = "x-ctxls-conversation"
 ANTHROPIC_API = "https://api.anthropic.com"
 OPENAI_API = "https://api.openai.com/v1"
 
@@ -21,4 +26,9 @@ def _prepare(invocation: Invocation, routes: Routes) -> Launch:
     return Launch(invocation.arguments, variables)
 
 
-GENERIC = Agent(_prepare)
+def _read_headers(headers: Mapping[str, str]) -> Sender | None:
+    name = headers.get(CONVERSATION_HEADER)
+    return Sender(None, name) if name else None
+
+
+GENERIC = Agent("agent", "Agent", _prepare, read_headers=_read_headers)

@@ -1,18 +1,18 @@
 """Pi, which keeps its own connection to any provider, and asks the gateway from an extension."""
 
-from ctxls.gateway.launch.agent import EXTENSIONS, Agent, Invocation, Launch, Routes
+from pathlib import Path
 
+from ctxls.agents.launch import Invocation, Launch, Routes
+
+_EXTENSION = Path(__file__).with_name("extension.ts")
 # These ask no model, and refuse `--extension`.
 _SUBCOMMANDS = {"auth", "config", "install", "list", "mcp", "remove", "uninstall", "update"}
 
 
-def _prepare(invocation: Invocation, routes: Routes) -> Launch:
+def prepare(invocation: Invocation, routes: Routes) -> Launch:
     if _SUBCOMMANDS.intersection(invocation.arguments[:1]):
         return Launch(invocation.arguments)
     return Launch(
-        ["--extension", str(EXTENSIONS / "pi.ts"), *invocation.arguments],
+        ["--extension", str(_EXTENSION), *invocation.arguments],
         {"CTXLS_EXTENSION_URL": routes.extension_url},
     )
-
-
-PI = Agent(_prepare, resume_options=["--session"])

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ctxls.agents.launch import Invocation, loopback_exemption
+from ctxls.agents.process import run_in_foreground
+from ctxls.agents.table import agent_for, name_of
 from ctxls.core.errors import CtxlsError
-from ctxls.gateway.launch.agent import Invocation, loopback_exemption
-from ctxls.gateway.launch.process import run_in_foreground
-from ctxls.gateway.launch.table import agent_for, name_of
 from ctxls.gateway.server import Gateway
 
 

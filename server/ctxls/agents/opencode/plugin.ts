@@ -3,7 +3,7 @@
  * the address final: a login's own plugin may rewrite the one in the configuration.
  */
 
-import { call } from "./gateway.ts";
+import { call } from "../gateway.ts";
 
 interface PluginInput {
   client: {

@@ -1,0 +1,31 @@
+"""What the rest of ctxls may ask about an agent."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ctxls.agents.launch import Invocation, Launch, Routes
+from ctxls.agents.sender import Purpose, Sender
+
+if TYPE_CHECKING:
+    from ctxls.conversation.state import Conversation
+    from ctxls.dialects.endpoints.body import Item
+    from ctxls.dialects.endpoints.endpoint import Prompt
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    """Of its program."""
+    title: str
+    prepare: Callable[[Invocation, Routes], Launch]
+    resume_options: Sequence[str] = ()
+    """Followed by the conversation's ID."""
+    read_headers: Callable[[Mapping[str, str]], Sender | None] = lambda headers: None
+    """None if the request is not this agent's. The headers ignore letter case."""
+    evident_purpose: Callable[["Prompt"], Purpose | None] = lambda prompt: None
+    """For a request whose headers do not say what it is for."""
+    edit_quotation: "Callable[[Sequence[Item], Conversation], Sequence[Item]] | None" = None
+    """For an agent whose request for a summary quotes the history, which edits by message miss."""
+    extension_dialect: str | None = None
+    """For an agent whose extension gives the gateway its messages, in place of its requests."""

@@ -1,0 +1,7 @@
+"""Codex."""
+
+from ctxls.agents.agent import Agent
+from ctxls.agents.codex.launch import prepare
+from ctxls.agents.codex.requests import read_headers
+
+CODEX = Agent("codex", "Codex", prepare, resume_options=["resume"], read_headers=read_headers)

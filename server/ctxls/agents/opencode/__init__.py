@@ -1,0 +1,15 @@
+"""OpenCode."""
+
+from ctxls.agents.agent import Agent
+from ctxls.agents.opencode.launch import prepare
+from ctxls.agents.opencode.requests import edit_quotation, evident_purpose, read_headers
+
+OPENCODE = Agent(
+    "opencode",
+    "OpenCode",
+    prepare,
+    resume_options=["--session"],
+    read_headers=read_headers,
+    evident_purpose=evident_purpose,
+    edit_quotation=edit_quotation,
+)
