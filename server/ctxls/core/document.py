@@ -21,6 +21,7 @@ from ctxls.core.columns import Columns
 from ctxls.core.lines import BOM, LINE_END, with_lf
 from ctxls.core.moved_files import Pointer, find_pointers
 from ctxls.core.outline import Entry
+from ctxls.core.reminders import find_reminders
 from ctxls.core.secrets import Secret, find_secrets
 from ctxls.core.spans import Edit, Span, apply_edits
 
@@ -53,6 +54,10 @@ class Block(ABC):
     @cached_property
     def pointers(self) -> tuple[Pointer, ...]:
         return find_pointers(self.text)
+
+    @cached_property
+    def reminders(self) -> tuple[Span, ...]:
+        return tuple(find_reminders(self.text))
 
     @cached_property
     def line_starts(self) -> "array[int]":

@@ -121,6 +121,8 @@ class Format(Generic[DocumentT]):
     """The format's own rules, in file order. Runs at every keystroke."""
     read: Callable[[DocumentT, Facts], list[PlainMessage]]
     """The messages that the model would get if the host took this document."""
+    origins: Callable[[DocumentT, Facts], list[Sequence[int]]]
+    """The blocks behind each message of `read`. It may stop before those that the host adds."""
     complete: Callable[[DocumentT, int, Facts], list[Completion]]
     highlight: Callable[[DocumentT, int], Iterable[Highlight]]
     """The highlights of one block, in order and relative to it."""

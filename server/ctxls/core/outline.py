@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from typing import NamedTuple
 
 from ctxls.core.spans import Span
 
@@ -57,6 +58,15 @@ class ImageReference:
     span: Span
 
 
+class CallOutline(NamedTuple):
+    id: str
+    """Empty in a format whose results follow in the order of the calls."""
+    name: str
+    """Inert, such as `bash: pytest -q`."""
+    changed_files: tuple[str, ...]
+    read_file: str | None
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     """A turn or a unit. `label` and `role` are as written, so treat them as untrusted."""
@@ -67,6 +77,17 @@ class Entry:
     head: Span
     """What to select when jumping here: the header line, or the unit's ID."""
     summary: str
+    """Inert. What it is about: its calls if it has any, or else its first words."""
     parts: tuple[Part, ...]
     tools: tuple[str, ...] = ()
     images: tuple[ImageReference, ...] = ()
+    calls: tuple[CallOutline, ...] = ()
+    answers: str | None = None
+    """For a turn that is a result, the `id` of its call."""
+    is_prompt: bool = False
+    """It holds the person's own words, and so starts a task."""
+
+
+def summary_of_calls(calls: tuple[CallOutline, ...]) -> str:
+    more = f" (+{len(calls) - 1} more)" if len(calls) > 1 else ""
+    return calls[0].name + more if calls else ""

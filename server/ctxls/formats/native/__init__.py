@@ -14,6 +14,7 @@ NATIVE = replace(
     parse=NativeDocument.parse,
     check=checking.check,
     read=reading.read,
+    origins=reading.origins,
     complete=completion.complete,
     highlight=navigation.highlight,
     read_part=editing.read_part,

@@ -14,10 +14,12 @@ from ctxls.conversation.pieces import (
     blank_lines_before,
     read_name,
 )
+from ctxls.core.calls import read_call
 from ctxls.core.inert import excerpt
 from ctxls.core.lines import with_lf
-from ctxls.core.outline import Entry, Part, PartEditing, PartKind
+from ctxls.core.outline import Entry, Part, PartEditing, PartKind, summary_of_calls
 from ctxls.core.parts import Role
+from ctxls.core.reminders import own_words
 from ctxls.core.spans import Span
 from ctxls.core.tokens import USUAL_IMAGE_SIZE
 from ctxls.formats.native import syntax
@@ -131,25 +133,28 @@ class NativeTurn(Turn):
         if not self.header and not self.size:
             return None
         pieces = self.spelling.pieces
+        calls = tuple(
+            read_call(read_name(piece.name), piece.text).outline(piece.id)
+            for piece in pieces
+            if piece.kind is PieceKind.CALL
+        )
+        texts = [piece.text for piece in pieces if piece.kind is PieceKind.TEXT and piece.text]
+        is_user = self.spelled_role == "user"
+        words = next(filter(None, map(own_words, texts)), "") if is_user else ""
+        named = (p for p in pieces if p.id and p.kind is not PieceKind.RESULT)
+        nothing = next((f"({piece.name or piece.kind})" for piece in named), "(empty)")
         return Entry(
             label=self.label,
             role=self.header["role"] if self.header else "user",
             head=self.head,
-            summary=excerpt(summary_of(self.spelling)),
+            summary=summary_of_calls(calls) or excerpt(words or next(iter(texts), nothing)),
             parts=tuple(self.parts.values()),
             tools=tuple(read_name(p.name) for p in pieces if p.kind is PieceKind.CALL),
             images=self.images,
+            calls=calls,
+            answers=next((p.id for p in pieces[:1] if p.kind is PieceKind.RESULT), None),
+            is_prompt=is_user and bool(words or (self.images and not texts)),
         )
-
-
-def summary_of(spelling: Spelling) -> str:
-    pieces = spelling.pieces
-    texts = (piece.text for piece in pieces if piece.kind is PieceKind.TEXT and piece.text)
-    calls = (f"{p.name} {p.text[:400]}" for p in pieces if p.kind is PieceKind.CALL)
-    others = (f"({p.name or p.kind})" for p in pieces if p.id and p.kind is not PieceKind.RESULT)
-    # Agents put text of their own, wrapped in tags, before the person's.
-    own_first = iter(sorted(texts, key=lambda text: text[0] == "<" and text[-1] == ">"))
-    return next(own_first, None) or next(calls, None) or next(others, "(empty)")
 
 
 class NativeDocument(TextDocument):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ctxls.conversation.measures import part_size
 from ctxls.conversation.pieces import WITHOUT_ID, PieceKind, read_name
+from ctxls.core.calls import read_call
 from ctxls.core.facts import Facts
 from ctxls.core.format import Explanation, Highlight
 from ctxls.core.inert import excerpt
@@ -11,7 +12,7 @@ from ctxls.core.parts import Opaque, Part, Result, Thinking
 from ctxls.core.secrets import mask_secrets
 from ctxls.core.spans import Span
 from ctxls.formats.native import syntax
-from ctxls.formats.native.document import NativeDocument, PlacedPiece, summary_of
+from ctxls.formats.native.document import NativeDocument, PlacedPiece
 from ctxls.formats.native.review import review_of
 from ctxls.formats.text import highlighting
 
@@ -80,10 +81,7 @@ def explain(document: NativeDocument, offset: int, facts: Facts) -> Explanation 
         case PieceKind.RESULT:
             title = "Error" if isinstance(part, Result) and part.is_error else "Result"
             call = call_of(document, index)
-            lines = [
-                f"Of {excerpt(call[1].piece.name)} {excerpt(call[1].piece.text)}" if call else ""
-            ]
-            lines.append(_summary(document, "Its call", call) or "Its call is not here.")
+            lines = [_summary(document, "Its call", call) or "Its call is not here."]
         case PieceKind.PART if placed.piece == WITHOUT_ID:
             title, lines = "No item ID", ["This item is sent without the provider's ID for it."]
         case PieceKind.PART:
@@ -99,7 +97,11 @@ def _summary(document: NativeDocument, subject: str, located: Located | None) ->
     if located is None:
         return ""
     turn = document.blocks[located[0]]
-    return f"{subject} is in {turn.label}: {excerpt(summary_of(turn.spelling))}"
+    piece = located[1].piece
+    about = turn.entry.summary if turn.entry else ""
+    if piece.kind is PieceKind.CALL:
+        about = read_call(read_name(piece.name), piece.text).outline().name
+    return f"{subject} is in {turn.label}: {about}"
 
 
 def _describe(part: Part | None, size: str) -> list[str]:

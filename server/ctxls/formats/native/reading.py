@@ -24,6 +24,18 @@ def read(document: NativeDocument, facts: Facts) -> list[PlainMessage]:
     return request_of(review.edited().detached())
 
 
+def origins(document: NativeDocument, facts: Facts) -> list[Sequence[int]]:
+    review = review_of(document, facts)
+    if review is None:
+        return [[index] for index, turn in enumerate(document.blocks) if turn.placed]
+    shown = review.items[: review.block_count]
+    blocks = {item.id: [index] for index, item in enumerate(shown) if item}
+    groups = review.edited().detached().outbound.sent
+    return [
+        blocks.get(each.item.id, []) for sent in groups for each in sent if each.segment.is_sent
+    ]
+
+
 def request_of(conversation: Conversation) -> list[PlainMessage]:
     segments: list[typed.Segment] = []
     for message in conversation.messages:

@@ -9,7 +9,7 @@ from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.highlighting import highlight
 from ctxls.formats.structured.merging import merge
 from ctxls.formats.structured.parts import parts
-from ctxls.formats.structured.reading import read, sizes
+from ctxls.formats.structured.reading import origins, read, sizes
 from ctxls.formats.structured.redacting import redact
 from ctxls.formats.structured.rules import RULES, Reason
 from ctxls.formats.structured.tracking import UnitTracker
@@ -31,6 +31,7 @@ STRUCTURED: Format[StructuredDocument] = Format(
     parse=StructuredDocument.parse,
     check=check,
     read=read,
+    origins=origins,
     complete=complete,
     highlight=highlight,
     merge=merge,

@@ -2,12 +2,14 @@
 
 import re
 
+from ctxls.core.calls import read_call
 from ctxls.core.inert import excerpt
-from ctxls.core.outline import Entry, Part, PartKind
+from ctxls.core.outline import Entry, Part, PartKind, summary_of_calls
+from ctxls.core.reminders import own_words
 from ctxls.core.spans import Span
-from ctxls.formats.structured.json_text.decoding import GAP, STRING, value_at
+from ctxls.formats.structured.json_text.decoding import GAP, STRING, canonical, value_at
 from ctxls.formats.structured.json_text.source import Source
-from ctxls.formats.structured.units import Message, Slot, string_at
+from ctxls.formats.structured.units import NOTE_ROLE, Message, Slot, string_at
 
 _TEXT_KEY = re.compile(rf'"text"{GAP}:{GAP}(?=")')
 _LEADING_ID = re.compile(
@@ -31,13 +33,23 @@ def unit_entry(
         )
         for (message, slot), span in zip(slots, spans, strict=True)
     )
+    calls = tuple(
+        read_call(string_at(call, "name"), canonical(call.get("arguments", {}))).outline()
+        for message in messages
+        for call in message.calls
+    )
+    texts = [slot.text for _, slot in slots]
+    is_user = is_note or any(message.role in ("user", NOTE_ROLE) for message in messages[:1])
+    words = next(filter(None, map(own_words, texts)), "") if is_user else ""
     return Entry(
         label=unit_label(unit_id),
         role="note" if is_note else messages[0].role if messages else "",
         head=id_span(source, unit_id),
-        summary=next(filter(None, (excerpt(slot.text) for _, slot in slots)), ""),
+        summary=summary_of_calls(calls) or next(filter(None, map(excerpt, [words, *texts])), ""),
         parts=parts,
         tools=tuple(string_at(call, "name") for message in messages for call in message.calls),
+        calls=calls,
+        is_prompt=bool(words),
     )
 
 

@@ -26,6 +26,11 @@ def read(document: StructuredDocument, facts: Facts) -> list[PlainMessage]:
     return [_in_full(message, natives.get(message.id)) for message in written]
 
 
+def origins(document: StructuredDocument, facts: Facts) -> list[Sequence[int]]:
+    # The first block is the document's head.
+    return [[index] for index, unit in enumerate(document.units, 1) for _ in unit.message_ids]
+
+
 def _in_full(message: Message, native: PlainMessage | None) -> PlainMessage:
     """The file gives only the place of thinking and images. The host's own message has the rest."""
     if native:

@@ -5,7 +5,7 @@ from ctxls.core.format import Format, PlainMessage
 from ctxls.formats.text import checking, completion, editing, highlighting, images, merging
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.parts import parts
-from ctxls.formats.text.reading import read_turns
+from ctxls.formats.text.reading import origins, read_turns
 from ctxls.formats.text.redacting import redact
 from ctxls.formats.text.tracking import TurnTracker
 
@@ -22,6 +22,7 @@ TEXT = Format[TextDocument](
     parse=TextDocument.parse,
     check=checking.check,
     read=_read,
+    origins=origins,
     complete=completion.complete,
     highlight=highlighting.highlight,
     merge=merging.merge,

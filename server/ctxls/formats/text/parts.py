@@ -12,9 +12,8 @@ from ctxls.core.spans import Span
 from ctxls.formats.text import syntax
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.images import image_size
-from ctxls.formats.text.turn import Turn
+from ctxls.formats.text.turn import CALL_LINE, Turn
 
-_CALL_LINE = re.compile(r'(?<![^\r\n])([\w.-]{1,64}) (\{["}][^\r\n]*)')
 _LINE = re.compile(r"\S[^\r\n]*")
 
 
@@ -66,7 +65,7 @@ def _answered_tool(document: TextDocument, index: int) -> str | None:
 
 
 def _arguments(turn: Turn) -> Iterator[Part]:
-    for found in _CALL_LINE.finditer(turn.text, turn.body_start):
+    for found in CALL_LINE.finditer(turn.text, turn.body_start):
         try:
             json.loads(found[2])
         except (ValueError, RecursionError):

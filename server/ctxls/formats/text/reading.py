@@ -1,11 +1,13 @@
 """What a host makes of an edited file: plain user and assistant messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from ctxls.core.facts import Facts
 from ctxls.core.format import PlainMessage
 from ctxls.core.outline import ImageReference
+from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.turn import Turn
 
 
@@ -28,6 +30,11 @@ def read_turns(turns: Iterable[Turn]) -> list[EditedMessage]:
         EditedMessage(role, _joined(piece for turn in run for piece in turn.pieces()))
         for role, run in groupby(spoken, key=lambda turn: turn.resulting_role)
     ]
+
+
+def origins(document: TextDocument, facts: Facts) -> list[Sequence[int]]:
+    runs = groupby(document.columns.where("size"), lambda at: document.blocks[at].resulting_role)
+    return [list(run) for _, run in runs]
 
 
 def _joined(pieces: Iterable[str | ImageReference]) -> list[str | ImageReference]:

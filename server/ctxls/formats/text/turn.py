@@ -3,17 +3,19 @@
 import re
 from functools import cached_property
 
+from ctxls.core.calls import read_call
 from ctxls.core.document import Block
 from ctxls.core.encoding import first_undecodable
 from ctxls.core.inert import excerpt
 from ctxls.core.lines import BOM, LINE_END, with_lf
-from ctxls.core.outline import Entry, ImageReference, Part, PartKind
+from ctxls.core.outline import Entry, ImageReference, Part, PartKind, summary_of_calls
+from ctxls.core.reminders import own_words
 from ctxls.core.spans import Span
 from ctxls.core.tokens import size_of
 from ctxls.formats.text import syntax
 from ctxls.formats.text.marks import Mark, MarkKind, find_marks
 
-_TOOL_CALL = re.compile(r'(?<![^\r\n])([\w.-]{1,64}) \{["}]')
+CALL_LINE = re.compile(r'(?<![^\r\n])([\w.-]{1,64}) (\{["}][^\r\n]*)')
 _LONGEST_COUNTED_NUMBER = 15
 _ID_START, _ID_END = len("[[CTX_IMAGE "), len(syntax.image_line("0" * 64)) - len("]]")
 
@@ -120,7 +122,11 @@ class Turn(Block):
     def entry(self) -> Entry | None:
         if not self.header and not self.size:
             return None
-        texts = (piece for piece in self.pieces() if isinstance(piece, str))
+        texts = [piece for piece in self.pieces() if isinstance(piece, str)]
+        words = next(filter(None, map(own_words, texts)), "") if self.role == "user" else ""
+        call_lines = CALL_LINE.findall(self.text) if self.voice == "a" else []
+        calls = tuple(read_call(*each).outline() for each in call_lines)
+        nothing = "(image)" if self.images else "(empty)"
         body = Span(self.body_start, max(len(self.text.rstrip()), self.body_start))
         text_size = self.size - size_of(0, len(self.images))
         kind = PartKind.OUTPUT if self.is_tool else PartKind.TEXT
@@ -128,8 +134,11 @@ class Turn(Block):
             label=self.label,
             role=self.header["role"] if self.header else "user",
             head=self.head,
-            summary=excerpt(next(texts, "(image)" if self.images else "(empty)")),
+            summary=summary_of_calls(calls) or excerpt(words or next(iter(texts), nothing)),
             parts=(Part("body", self.role, body, text_size, kind),),
-            tools=tuple(_TOOL_CALL.findall(self.text)) if self.voice == "a" else (),
+            tools=tuple(tool for tool, _ in call_lines),
             images=self.images,
+            calls=calls,
+            answers="" if self.is_tool else None,
+            is_prompt=self.role == "user" and bool(words or (self.images and not texts)),
         )
