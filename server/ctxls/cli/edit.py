@@ -14,6 +14,7 @@ from ctxls.cli.options import LivePathOrNewest
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import Side
+from ctxls.core.shell import command_line
 from ctxls.store import disk, places
 from ctxls.store.replacing import write_private
 from ctxls.workspace.live_file import LiveFile
@@ -34,7 +35,7 @@ def edit(path: LivePathOrNewest) -> None:
     draft, base = folder / "clm" / live.path.name, folder / "base"
     for copy in (draft, base):
         write_private(copy, file_state.data)
-    finish = shlex.join(["ctxls", "save", str(path), "--from", str(draft), "--base", str(base)])
+    finish = command_line(["ctxls", "save", path, "--from", draft, "--base", base])
     kept = f"The draft is kept at {draft}\nTo finish: {finish}"
     try:
         result = _edit_until_saved(editor, live, original, draft)

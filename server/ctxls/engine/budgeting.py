@@ -1,7 +1,6 @@
 """Holds a request to its budget, and learns from the usage that replies report."""
 
 import json
-import shlex
 from collections.abc import Callable, Iterable, Mapping
 from heapq import nlargest
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.inert import excerpt
+from ctxls.core.shell import command_line
 from ctxls.core.tokens import Budget, Calibration
 from ctxls.dialects import pi_messages
 from ctxls.dialects.pi_messages import Message
@@ -98,5 +98,5 @@ def describe_excess(path: Path, snapshot: Snapshot) -> str:
         parts.append(f"About {overhead:,} are inferred from the usage that replies reported.")
     if named:
         parts.append(f"The largest parts of the context are {', '.join(named)}.")
-    parts.append(f"Shorten the live file, or run `ctxls trim {shlex.quote(str(path))}`.")
+    parts.append(f"Shorten the live file, or run `{command_line(['ctxls', 'trim', path])}`.")
     return " ".join(parts)

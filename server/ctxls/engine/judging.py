@@ -1,6 +1,5 @@
 """Reads the live file at a boundary, and records the verdict for the editor to see."""
 
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ from ctxls.core.facts import Facts
 from ctxls.core.findings import Finding, Verdict
 from ctxls.core.format import DocumentT
 from ctxls.core.inert import visible
+from ctxls.core.shell import command_line
 from ctxls.engine.publishing import Publisher
 from ctxls.store import disk, pruning
 from ctxls.store.ledger import Ledger
@@ -40,7 +40,9 @@ def judge(
     try:
         live = publisher.read()
     except disk.UnreadableFileError as error:
-        command = f"ctxls show {shlex.quote(str(path))} --revision accepted --format source"
+        command = command_line(
+            ["ctxls", "show", path, "--revision", "accepted", "--format", "source"]
+        )
         reason = publisher.format.unreadable_reason or str(error)
         problem = f"{error} `{command}` prints the last good text."
         return Candidate(None, Verdict.REJECTED, reason, problem)

@@ -1,9 +1,10 @@
 """All that the engine says to a model."""
 
-import shlex
 import shutil
 import sys
 from pathlib import Path
+
+from ctxls.core.shell import command_line
 
 TOOL_NAME = "context_edit"
 TOOL_DESCRIPTION = (
@@ -54,17 +55,16 @@ tool call. Do one or the other between two requests.
 
 def self_edit_prompt(path: Path) -> str:
     """For a model with a shell, in any kind of session."""
-    command = "ctxls" if shutil.which("ctxls") else shlex.join([sys.executable, "-m", "ctxls"])
-    file = shlex.quote(str(path))
+    ctxls = ["ctxls"] if shutil.which("ctxls") else [sys.executable, "-m", "ctxls"]
     return f"""\
 You can shorten your own context with three shell commands. A change applies from your next request.
 
-- `{command} map {file}`
+- `{command_line([*ctxls, "map", path])}`
   shows how full the context is, and its largest turns with their labels.
-- `{command} cut {file} A-B --note 'TEXT'`
+- `{command_line([*ctxls, "cut", path, "A-B", "--note", "YOUR NOTE"])}`
   deletes the turns labelled A to B and leaves your note in their place. Put in the note all that
   you still need of them: findings, decisions, paths, and what is left to do.
-- `{command} trim {file} --to 50% --deep --best-effort`
+- `{command_line([*ctxls, "trim", path, "--to", "50%", "--deep", "--best-effort"])}`
   moves old tool outputs and long arguments to files, and leaves their paths for you to read again.
 
 Make room when the context is nearly full, or when a finished piece of work has left much that is
