@@ -8,6 +8,7 @@ from ctxls.agents.launch import Invocation, Launch, Routes
 from ctxls.agents.sender import Purpose, Sender
 
 if TYPE_CHECKING:
+    from ctxls.agents.saved import Store
     from ctxls.conversation.state import Conversation
     from ctxls.dialects.endpoints.body import Item
     from ctxls.dialects.endpoints.endpoint import Prompt
@@ -29,3 +30,5 @@ class Agent:
     """For an agent whose request for a summary quotes the history, which edits by message miss."""
     extension_dialect: str | None = None
     """For an agent whose extension gives the gateway its messages, in place of its requests."""
+    store: "Callable[[Mapping[str, str]], Store] | None" = None
+    """Opens its saved conversations, given the environment. It imports the code only then."""

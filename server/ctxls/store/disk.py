@@ -6,6 +6,7 @@ import os
 import stat
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -60,7 +61,10 @@ def read(path: Path) -> tuple[bytes, os.stat_result]:
 
 
 def write_new(
-    path: Path, data: bytes, mode: int = PRIVATE_FILE, replaces: os.stat_result | None = None
+    path: Path,
+    data: bytes | Iterable[bytes],
+    mode: int = PRIVATE_FILE,
+    replaces: os.stat_result | None = None,
 ) -> None:
     """Creates a file and syncs it. It is private until it is whole.
 
@@ -71,7 +75,7 @@ def write_new(
             _keep_owner(file.fileno(), replaces)
         elif _is_root():
             _give_to_owner_of(path.parent, file.fileno())
-        file.write(data)
+        file.writelines([data] if isinstance(data, bytes) else data)
         file.flush()
         os.chmod(file.fileno() if os.chmod in os.supports_fd else path, mode)  # noqa: PTH101
         _sync(file.fileno())

@@ -1,8 +1,11 @@
 """Replaces a file atomically, and tells what stood there if it was not what the caller read."""
 
 import glob
+import os
 import secrets
-from contextlib import suppress
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ctxls.store import disk
@@ -52,6 +55,25 @@ def _read_displaced(temporary: Path, path: Path) -> bytes:
     except disk.UnreadableFileError:
         disk.exchange(temporary, path)
         raise
+
+
+@contextmanager
+def staged(
+    path: Path, data: Iterable[bytes], replaces: os.stat_result | None = None
+) -> Iterator[Path]:
+    """A whole, hidden file beside `path`, for the caller to check and move there."""
+    clear_leftovers(path)
+    temporary = _temporary_beside(path)
+    mode = stat.S_IMODE(replaces.st_mode) if replaces else disk.PRIVATE_FILE
+    try:
+        disk.write_new(temporary, data, mode, replaces)
+        yield temporary
+    finally:
+        with suppress(OSError):
+            disk.remove(temporary)
+    # The file is in place, so a failure here must not be reported as if it were not.
+    with suppress(OSError):
+        disk.sync_directory(path.parent)
 
 
 def write_private(path: Path, data: bytes) -> None:
