@@ -19,11 +19,17 @@ from ctxls.hosts.session_files import SessionFiles
 from ctxls.store import disk, places
 from ctxls.store.ledger import Ledger, LedgerError
 from ctxls.store.replacing import write_private
+from ctxls.store.session_state import SessionKind, kind_for
 from ctxls.store.transaction import Transaction
 
 OnInvalid = Literal["fallback", "stop"]
 
-_POLICIES: dict[FormatName, type[AnyPolicy]] = {"text": TextPolicy, "structured": StructuredPolicy}
+_DOCUMENTS = ("text", "structured")
+_POLICIES: dict[SessionKind | None, type[AnyPolicy]] = {
+    "text": TextPolicy,
+    "structured": StructuredPolicy,
+    "native": NativePolicy,
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ class Mode:
     self_edit: bool = False
 
     def check(self) -> None:
-        if self.document not in _POLICIES:
+        if self.document not in _DOCUMENTS:
             raise SessionError("The document must be `text` or `structured`.")
         if self.on_invalid not in (None, "fallback", "stop"):
             raise SessionError("On an invalid file, a session can `fallback` or `stop`.")
@@ -68,10 +74,11 @@ def check_budget(window: int | None, headroom: int | None) -> None:
 
 def create_session(files: SessionFiles, mode: Mode, first: list[Message]) -> None:
     """Call it under the lock. The ledger appears last, so an interrupted call leaves no session."""
-    policy = _policy_for(files, mode)
+    kind = kind_for(mode.document, mode.dialect, is_enabled=mode.enabled)
+    policy = _policy_for(files, kind, mode)
     disk.remove(files.unpublished(0))
-    with policy.ledger.creating(policy.ledger_version) as transaction:
-        transaction.set(**asdict(mode))
+    with policy.ledger.creating() as transaction:
+        transaction.set(kind=kind, **asdict(mode))
         record(transaction, first)
         policy.start(transaction)
 
@@ -91,10 +98,10 @@ def copy_session(policy: AnyPolicy, files: SessionFiles) -> None:
 def recover_session(files: SessionFiles) -> tuple[Mode, AnyPolicy]:
     """Call it under the lock."""
     with Ledger(files.ledger).reading() as transaction:
-        mode = Mode.saved_in(transaction)
-    if mode.document not in _POLICIES or mode.dialect not in (None, *DIALECTS):
+        mode, kind = Mode.saved_in(transaction), transaction.state.kind
+    if mode.document not in _DOCUMENTS or mode.dialect not in (None, *DIALECTS):
         raise LedgerError(f"The ledger {files.ledger} is corrupt: it names no known document.")
-    policy = _policy_for(files, mode)
+    policy = _policy_for(files, kind, mode)
     with policy.ledger.reading() as transaction:
         has_made_request = policy.is_editable and transaction.state.last_request
         if policy.starts_with_revision or has_made_request or transaction.latest():
@@ -111,8 +118,10 @@ def recover_session(files: SessionFiles) -> tuple[Mode, AnyPolicy]:
     return mode, policy
 
 
-def _policy_for(files: SessionFiles, mode: Mode) -> AnyPolicy:
+def _policy_for(files: SessionFiles, kind: SessionKind | None, mode: Mode) -> AnyPolicy:
     ledger = Ledger(files.ledger)
-    if not mode.enabled:
+    if kind == "pass-through":
         return PassThroughPolicy(files, ledger, mode.document)
-    return (NativePolicy if mode.dialect else _POLICIES[mode.document])(files, ledger)
+    if kind not in _POLICIES:
+        raise LedgerError(f"The ledger {files.ledger} is corrupt: it names no known kind.")
+    return _POLICIES[kind](files, ledger)

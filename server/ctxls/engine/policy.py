@@ -37,7 +37,6 @@ class Policy(ABC, Generic[DocumentT]):
     format: Format[DocumentT]
     is_editable: ClassVar[bool] = True
     starts_with_revision: ClassVar[bool] = True
-    ledger_version: ClassVar[int] = 1
 
     def __init__(self, files: SessionFiles, ledger: Ledger) -> None:
         self.files = files

@@ -26,12 +26,14 @@ class ServedSession(Session):
         self, history: Sequence[Any], setup: Setup, on_ready: Callable[[Conversation], None]
     ) -> None:
         with self._guard.writing():
-            conversation = self._policy.advance(history, setup, on_ready)[2]
+            conversation = self._policy.prepare(history, setup)
+            on_ready(conversation)
+            self._policy.commit()
             self.on_written(bool(conversation.edits))
 
     def take_reply(self, request: Conversation, reply: Sequence[Any], tokens: int | None) -> None:
         with self._guard.writing():
-            if conversation := self._policy.take_reply(reply, tokens, request.history.ids):
+            if conversation := self._policy.take_reply(reply, tokens, request.history.digests):
                 self.on_written(bool(conversation.edits))
 
     def preview(self, history: Sequence[Any], setup: Setup) -> Conversation:

@@ -20,7 +20,7 @@ from ctxls.store.pausing import Flow
 from ctxls.store.records import Draft, Outcome, Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
-_PATIENCE_SECONDS = 5
+PATIENCE_SECONDS = 5
 _MOST_EARLIER_SAVES_TRIED = 3
 
 
@@ -76,7 +76,7 @@ class Host(ABC):
         self.format = format
         self.ledger = ledger
         # A person is waiting, and a check or a save can do without the ledger.
-        ledger.patience_seconds = _PATIENCE_SECONDS
+        ledger.patience_seconds = PATIENCE_SECONDS
         self.is_watched = False
         """Every change of the file is being looked at, so no publication goes unseen."""
         self._recent: AnyDocument | None = None

@@ -31,7 +31,6 @@ from ctxls.store.pausing import FlowFile
 from ctxls.store.records import Revision
 from ctxls.store.transaction import Transaction
 
-_VERSION_WITH_DIALECTS = 2
 _MOST_TURNS_SEARCHED_FOR_A_PROMPT = 8
 
 
@@ -42,12 +41,6 @@ class NativeHost(EngineHost):
         self._flow = FlowFile(path)
         self._stored = conversation_at(path)
         self.name = "gateway" if self._stored else self.name
-
-    @staticmethod
-    def owns(path: Path) -> bool:
-        ledger = Ledger(SessionFiles(path.parent).ledger)
-        is_text = EngineHost.owns(path) and path.suffix == ".txt"
-        return is_text and ledger.peek_version() == _VERSION_WITH_DIALECTS
 
     def watched_files(self) -> list[Path]:
         # A gateway's folder goes when it ends, and with it the chance to pause.

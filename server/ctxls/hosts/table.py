@@ -8,25 +8,37 @@ from pathlib import Path
 from ctxls.formats.table import format_of
 from ctxls.hosts.clearhead import ClearheadHost
 from ctxls.hosts.engine import EngineHost
-from ctxls.hosts.host import Host
+from ctxls.hosts.host import PATIENCE_SECONDS, Host
 from ctxls.hosts.outside import OutsideHost
 from ctxls.hosts.prime_agent import PrimeAgentHost
-from ctxls.hosts.session_files import LIVE_FILE_NAMES
+from ctxls.hosts.session_files import LIVE_FILE_NAMES, SessionFiles
+from ctxls.store.conversations import conversation_at
+from ctxls.store.ledger import Ledger, LedgerError
 
 
 def host_of(path: Path) -> Host:
     """`path` has been through `canonical`."""
     format = format_of(path.name)
     if EngineHost.owns(path):
-        # A file of another host must not pay for loading the dialects.
-        from ctxls.hosts.native import NativeHost
+        if path.suffix == ".txt" and _is_native(path):
+            # A file of another host must not pay for loading the dialects.
+            from ctxls.hosts.native import NativeHost
 
-        if NativeHost.owns(path):
             return NativeHost(path)
         return EngineHost(path, format)
     if PrimeAgentHost.owns(path):
         return PrimeAgentHost(path)
     return ClearheadHost(path) if format.name == "structured" else OutsideHost(path, format)
+
+
+def _is_native(path: Path) -> bool:
+    if conversation_at(path):
+        return True
+    ledger = Ledger(SessionFiles(path.parent).ledger)
+    ledger.patience_seconds = PATIENCE_SECONDS
+    with suppress(LedgerError), ledger.reading() as transaction:
+        return transaction.state.kind == "native"
+    return False
 
 
 def canonical(path: Path) -> Path:

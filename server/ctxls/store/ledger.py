@@ -50,17 +50,6 @@ class Ledger:
     def exists(self) -> bool:
         return self.path.exists()
 
-    def peek_version(self) -> int:
-        """From the file's header, with no lock and no check. 0 if it cannot be read."""
-        try:
-            # SQLite locks the file with `fcntl`, and closing any descriptor of it would free the
-            # locks of this whole process. So SQLite itself must do the reading.
-            uri = sqlite_uri(self.path.absolute()).replace("mode=rw", "immutable=1")
-            with closing(sqlite3.connect(uri, uri=True)) as connection:
-                return int(connection.execute("PRAGMA user_version").fetchone()[0])
-        except sqlite3.Error:
-            return 0
-
     def copy_to(self, path: Path) -> None:
         """The copy appears whole or not at all."""
         unfinished = Ledger(path.with_name(path.name + ".new"))
@@ -72,7 +61,7 @@ class Ledger:
             disk.rename(unfinished.path, path)
 
     @contextmanager
-    def creating(self, version: int = 1) -> Iterator[Transaction]:
+    def creating(self) -> Iterator[Transaction]:
         """Builds the ledger under another name, so that it appears whole or not at all."""
         unfinished = Ledger(self.path.with_name(self.path.name + ".new"))
         with self._explained():
@@ -81,7 +70,7 @@ class Ledger:
                 disk.remove(leftover)
             disk.write_new(unfinished.path, b"")
             with closing(unfinished._connect()) as connection:
-                connection.executescript(schema.script(version))
+                connection.executescript(schema.SCRIPT)
             with unfinished.writing() as transaction:
                 renew_epoch(transaction)
                 yield transaction

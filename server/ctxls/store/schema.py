@@ -1,15 +1,11 @@
-"""The ledger's tables. Any change needs a new version, and every earlier one must still open.
-
-A ledger is created with the lowest version that can hold it, and keeps that version. So a release
-that knows only version 1 can go on sharing its sessions with this one.
-"""
+"""The ledger's tables. Any change needs a new version, and every earlier one must still open."""
 
 APPLICATION_ID = int.from_bytes(b"ctxl")
 VERSION = 2
-"""The latest, which only a session with a dialect needs."""
+"""Version 1 lacks the tables that only a session with a dialect uses, so it needs no migration."""
 
 # `blocks`, `messages`, `replaces` and `base` are manifests: see `ctxls.store.blobs`.
-_VERSION_1 = """
+_TABLES = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE blobs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -47,7 +43,7 @@ CREATE TABLE images (
 """
 
 # See `ctxls.store.conversation_tables`.
-_VERSION_2 = """
+_CONVERSATION_TABLES = """
 CREATE TABLE history (
     position INTEGER PRIMARY KEY,
     serial INTEGER NOT NULL,
@@ -78,14 +74,14 @@ CREATE TABLE parts (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 CREATE TABLE edits (item INTEGER PRIMARY KEY, edit TEXT NOT NULL);
 """
 
-
-def script(version: int) -> str:
-    tables = "".join([_VERSION_1, _VERSION_2][:version])
-    return f"""
-        PRAGMA auto_vacuum = FULL;
-        BEGIN IMMEDIATE;
-        PRAGMA application_id = {APPLICATION_ID};
-        PRAGMA user_version = {version};
-        {tables}
-        COMMIT;
-    """
+# Every table takes a page, and most ledgers hold little else.
+SCRIPT = f"""
+PRAGMA page_size = 1024;
+PRAGMA auto_vacuum = FULL;
+BEGIN IMMEDIATE;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+{_TABLES}
+{_CONVERSATION_TABLES}
+COMMIT;
+"""

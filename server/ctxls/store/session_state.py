@@ -1,6 +1,6 @@
 """The settings of an engine session, typed. Each is stored under its attribute's name."""
 
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from ctxls.core.format import FormatName
 
@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from ctxls.store.transaction import Transaction
 
 T = TypeVar("T")
+SessionKind = Literal["text", "structured", "native", "pass-through"]
 
 
 class _Setting(Generic[T]):
@@ -25,9 +26,23 @@ class _Setting(Generic[T]):
         state.transaction.set(**{self._name: value})
 
 
+def kind_for(
+    document: FormatName | None, dialect: str | None, *, is_enabled: bool
+) -> SessionKind | None:
+    if not is_enabled:
+        return "pass-through"
+    return "native" if dialect else document
+
+
 class SessionState:
     def __init__(self, transaction: "Transaction") -> None:
         self.transaction = transaction
+
+    @property
+    def kind(self) -> SessionKind | None:
+        """A ledger of release 0.1 or 0.2 does not name it, but holds what it followed from."""
+        stored: SessionKind | None = self.transaction.setting("kind")
+        return stored or kind_for(self.document, self.dialect, is_enabled=self.enabled)
 
     # What the session was created with.
     document = _Setting[FormatName | None](None)
@@ -67,5 +82,9 @@ class SessionState:
     # In a session with a dialect. `ConversationTables` has the rest.
     window_source = _Setting[list[Any] | None](None)
     """The model and the window that the gateway last gave. A refusal may correct the window."""
+    owner = _Setting[dict[str, Any] | None](None)
+    """Whose conversation it is, if the registry keeps it: see `store.conversations.Owner`."""
+    fork_point = _Setting[int | None](None)
+    """The newest item that a fork shares with its source, until the fork's first turn."""
     remark = _Setting[str | None](None)
     """Why the latest request could not be edited."""

@@ -11,6 +11,7 @@ from ctxls.conversation.history import ReceivedMessage
 from ctxls.conversation.items import START, Item
 from ctxls.conversation.receiving import ReceivedHistory, read_messages, receive
 from ctxls.conversation.sending import Binding
+from ctxls.conversation.state import Conversation
 from ctxls.core import errors
 from ctxls.core.findings import Verdict
 from ctxls.dialects.faults import FaultKind
@@ -26,6 +27,7 @@ from ctxls.formats.provider_rules import FAULT_RULES, MESSAGES
 from ctxls.hosts.conversation_cache import ConversationCache, with_head
 from ctxls.hosts.images import SessionImages
 from ctxls.store.conversation_tables import ConversationTables, Head
+from ctxls.store.disk import UnreadableFileError
 from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
@@ -62,6 +64,15 @@ class Boundary:
         self._new: list[int] = []
         self._edit_kind = RevisionKind.EDIT
         self._bindings: dict[tuple[int, str], Binding] = {}
+
+    def resume_in(self, transaction: Transaction) -> bool:
+        """Goes on in a later transaction. False if the ledger or the file has changed since."""
+        self.transaction, self.tables = transaction, ConversationTables(transaction)
+        try:
+            is_same_file = self._publisher.read() is self.candidate.document
+        except UnreadableFileError:
+            return False
+        return is_same_file and self.tables.head().serial == self.head.serial
 
     def read(
         self, given: Sequence[Any], after: Sequence[ReceivedMessage] = ()
@@ -110,9 +121,9 @@ class Boundary:
         self.candidate = judging.Candidate(live, Verdict.UNCHANGED)
         self.transaction.state.reason, self._edit_kind = None, RevisionKind.RESET
 
-    def note_request(self) -> None:
+    def note_request(self, sent: Conversation) -> None:
         """The reply to this request may bring thinking that is bound to it."""
-        ids, outbound = self.conversation.history.ids, self.conversation.outbound
+        ids, outbound = self.conversation.history.ids, sent.outbound
         self.tables.put_request(ids[-1] if ids else START, outbound.binding)
         size = sum(outbound.sizes) + self.transaction.state.fixed_size
         self.head = replace(self.head, request_size=size, is_answered=False)

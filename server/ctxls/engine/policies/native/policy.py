@@ -1,12 +1,12 @@
 """The operations of a session with a dialect."""
 
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ctxls.conversation.edits import edits_for_excerpt
 from ctxls.conversation.state import Conversation
@@ -33,13 +33,19 @@ from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
 
+class _PreparedRequest(NamedTuple):
+    boundary: Boundary
+    history: Sequence[Any]
+    setup: Setup
+
+
 class NativePolicy(Policy[NativeDocument]):
     format = NATIVE
-    ledger_version = 2
 
     def __init__(self, files: SessionFiles, ledger: Ledger) -> None:
         super().__init__(files, ledger)
         self._cache = ConversationCache()
+        self._prepared: _PreparedRequest | None = None
 
     def start(self, transaction: Transaction) -> None:
         ConversationTables(transaction).set_head(Head(secrets.token_hex(16)))
@@ -69,44 +75,75 @@ class NativePolicy(Policy[NativeDocument]):
         self, history: object, model: str | None, instructions: str | None, tools: Tools | None
     ) -> Request:
         given = listed(history)
-        revision, tokens, conversation = self.advance(
-            self._to_wire(given), Setup(model, instructions, tools)
-        )
-        return Request(revision, tokens, _messages_of(conversation, given))
-
-    def advance(
-        self,
-        history: Sequence[Any],
-        setup: Setup,
-        on_ready: Callable[[Conversation], None] = lambda conversation: None,
-    ) -> tuple[int, int, Conversation]:
-        """Returns the revision, the tokens and the new state. `on_ready` runs before any write."""
+        setup = Setup(model, instructions, tools)
         with self.step() as boundary:
-            transaction, messages = boundary.transaction, boundary.read(history)
+            self._take_request(boundary, self._to_wire(given), setup)
             if not boundary.candidate.problem:
-                boundary.take(messages, setup.applied_to(boundary.head))
-                boundary.close_request()
-            if problem := boundary.candidate.problem:
-                if boundary.conversation is not boundary.edited:
-                    self._cache.forget()
-                boundary.record_verdict()
-            else:
-                on_ready(boundary.conversation)
-                _store_setup(transaction, setup)
-                boundary.note_request()
-                revision, conversation = boundary.store(), boundary.conversation
+                revision, conversation = self._store_request(boundary, setup), boundary.conversation
                 size = sum(conversation.outbound.sizes)
-                return revision, session_budget(transaction).request_tokens(size), conversation
+                tokens = session_budget(boundary.transaction).request_tokens(size)
+                return Request(revision, tokens, _messages_of(conversation, given))
+        raise self._rejection(boundary)
+
+    def prepare(self, history: Sequence[Any], setup: Setup) -> Conversation:
+        """The request that this history makes. Nothing is stored until `commit`."""
+        self.commit()
+        self.publisher.finish()
+        with self._keeping_cache_true(), self.ledger.reading() as transaction:
+            boundary = self._boundary(transaction)
+            self._take_request(boundary, history, setup)
+        if boundary.candidate.problem:
+            raise self._rejection(boundary)
+        self._prepared = _PreparedRequest(boundary, history, setup)
+        return boundary.conversation
+
+    def commit(self) -> None:
+        """Stores the prepared request, if there is one. Every other step does this first."""
+        prepared, self._prepared = self._prepared, None
+        if prepared is None:
+            return
+        boundary, history, setup = prepared
+        sent = boundary.conversation
+        with self._writing() as transaction:
+            if not boundary.resume_in(transaction):
+                # A save or another process came between, and the request has gone without that.
+                self._cache.forget()
+                boundary = self._boundary(transaction)
+                self._take_request(boundary, history, setup)
+            if boundary.candidate.problem:
+                self._cache.forget()
+            else:
+                self._store_request(boundary, setup, sent)
+
+    def _take_request(self, boundary: Boundary, history: Sequence[Any], setup: Setup) -> None:
+        messages = boundary.read(history)
+        if not boundary.candidate.problem:
+            boundary.take(messages, setup.applied_to(boundary.head))
+            boundary.close_request()
+
+    def _store_request(
+        self, boundary: Boundary, setup: Setup, sent: Conversation | None = None
+    ) -> int:
+        _store_setup(boundary.transaction, setup)
+        boundary.note_request(sent or boundary.conversation)
+        return boundary.store()
+
+    def _rejection(self, boundary: Boundary) -> InvalidContextError:
+        """Records the verdict, for the editor to see."""
+        if boundary.conversation is not boundary.edited:
+            self._cache.forget()
+        with self.ledger.writing() as transaction:
+            judging.record_verdict(transaction, self.latest(transaction), boundary.candidate)
         judging.prune_rejected(self.ledger)
-        raise InvalidContextError(problem)
+        return InvalidContextError(boundary.candidate.problem)
 
     def add_reply(self, reply: object, input_tokens: int | None) -> None:
         self.take_reply(reply, input_tokens)
 
     def take_reply(
-        self, reply: object, input_tokens: int | None, answers: Sequence[int] | None = None
+        self, reply: object, input_tokens: int | None, answers: Sequence[bytes] | None = None
     ) -> Conversation | None:
-        """`answers` are the IDs of the request's history, in case a later one has replaced it.
+        """`answers` are the digests of the request's history, in case a later one has replaced it.
 
         Returns the new state. While the file is invalid, the reply waits for the next sync.
         """
@@ -114,7 +151,7 @@ class NativePolicy(Policy[NativeDocument]):
         with self.step() as boundary:
             history = boundary.edited.history
             messages = boundary.read(wire, after=history.messages)
-            if answers is not None and answers != history.ids:
+            if answers is not None and answers != history.digests:
                 return None
             if input_tokens:
                 budgeting.learn(boundary.transaction, boundary.head.request_size, input_tokens)
@@ -171,20 +208,31 @@ class NativePolicy(Policy[NativeDocument]):
 
     @contextmanager
     def step(self) -> Iterator[Boundary]:
+        self.commit()
+        with self._writing() as transaction:
+            yield self._boundary(transaction)
+
+    @contextmanager
+    def _writing(self) -> Iterator[Transaction]:
         self.publisher.finish()
+        with self._keeping_cache_true(), self.ledger.writing() as transaction:
+            yield transaction
+        self.publisher.finish()
+
+    @contextmanager
+    def _keeping_cache_true(self) -> Iterator[None]:
         try:
-            with self.ledger.writing() as transaction:
-                yield self._boundary(transaction)
+            yield
         except InvalidMessageError:
             raise
         except BaseException:
             # It may hold links that were never stored.
             self._cache.forget()
             raise
-        self.publisher.finish()
 
     def _valid_boundary(self) -> Boundary:
         """Only to be read: its transaction has ended."""
+        self.commit()
         self.publisher.finish()
         with self.ledger.reading() as transaction:
             boundary = self._boundary(transaction)
