@@ -8,6 +8,8 @@ person who runs the tests is ever used.
     provider.script(Reply(calls=[agent.shell("ls")]), "Done.")
     ran = agent.run("Look around.")  # Under `ctxls run`. `resume=True` goes on from there.
     agent.edit("Look around.", "Look up.")  # From a script's function, this is in mid-turn.
+    with agent.screen() as screen:  # Claude Code's or Codex's interactive screen.
+        screen.submit("Look again.")
 
 For other languages, `python -m support.agents NAME FOLDER URL PROMPT`, run in `tests/` with
 CTXLS_STATE_DIR set, prepares an agent and prints the `command`, `cwd` and `env` that start it.
@@ -27,6 +29,7 @@ from support.commands import Ran, ctxls_process
 from support.files import read
 from support.isolation import CACHE
 from support.provider import Call
+from support.screen import Screen
 
 PACKAGES = CACHE / "agents" / "node_modules"
 RECENT_NODE = CACHE / "editors" / "bin" / "node"
@@ -43,10 +46,18 @@ def asks_for_summary(request):
     return any(words in request.text for words in _ASKS_FOR_SUMMARY)
 
 
+def asks_for_title_as_json(request):
+    """As Claude Code and Codex do, in their screens only."""
+    output = request.body.get("output_config") or request.body.get("text") or {}
+    return "title" in (output.get("format") or {}).get("schema", {}).get("properties", {})
+
+
 def answer_side_request(request):
     """Keeps titles and summaries from using up a test's script."""
     if "You are a title generator" in request.text:
         return "A title"
+    if asks_for_title_as_json(request):
+        return json.dumps({"title": "A title"})
     return SUMMARY if asks_for_summary(request) else None
 
 
@@ -98,6 +109,18 @@ class Agent:
         words = self.arguments(prompt, resume)
         return self.execute(self.command(*words, *arguments, options=options))
 
+    def screen(self, *arguments, options=(), direct=False):
+        """Its interactive screen, ready for a prompt. If `direct`, it runs without ctxls."""
+        words = [*self.prepare_screen(), *arguments]
+        command = [self.name, *words] if direct else self.command(*words, options=options)
+        screen = Screen(command, self.project, self.environment)
+        try:
+            screen.wait_for(self.ready_sign)
+        except BaseException:
+            screen.close()
+            raise
+        return screen
+
     def live_files(self):
         """Oldest first."""
         found = Path(self.environment["CTXLS_STATE_DIR"]).glob("**/clm/context.txt")
@@ -128,6 +151,8 @@ class Agent:
 
 class ClaudeCode(Agent):
     name, program = "claude", "@anthropic-ai/claude-code-*/claude"
+    ready_sign = "manual mode on"
+    permissions = ("--permission-mode", "default", "--allowedTools", "Bash")
 
     def configure(self, url):
         self.environment |= {
@@ -138,8 +163,18 @@ class ClaudeCode(Agent):
         }
 
     def arguments(self, prompt, resume):
-        permissions = ["--permission-mode", "default", "--allowedTools", "Bash"]
-        return [*permissions, "-p", prompt, *self.resuming(resume, "--resume")]
+        return [*self.permissions, "-p", prompt, *self.resuming(resume, "--resume")]
+
+    def prepare_screen(self):
+        """Answers the questions of a first start. Returns the arguments for the screen."""
+        path = self.home / ".claude.json"
+        answers = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["dummy"], "rejected": []},
+            "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
+        }
+        write_json(path, (json.loads(read(path)) if path.exists() else {}) | answers)
+        return self.permissions
 
     def shell(self, command):
         return Call("Bash", {"command": command})
@@ -147,6 +182,7 @@ class ClaudeCode(Agent):
 
 class Codex(Agent):
     name, program = "codex", ".bin/codex"
+    ready_sign = "test-model default"
     settings = """
         check_for_update_on_startup = false
         sandbox_mode = "danger-full-access"
@@ -174,6 +210,12 @@ class Codex(Agent):
     def arguments(self, prompt, resume):
         resuming = ["resume", "--last" if resume is True else resume] if resume else []
         return ["exec", "--skip-git-repo-check", *resuming, prompt]
+
+    def prepare_screen(self):
+        path, table = self.home / ".codex" / "config.toml", f'[projects."{self.project}"]'
+        if table not in (text := read(path)):
+            path.write_text(f'{text}\n{table}\ntrust_level = "trusted"\n')
+        return []
 
     def shell(self, command):
         return Call("exec_command", {"cmd": command, "login": False})
