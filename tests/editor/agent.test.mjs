@@ -120,6 +120,7 @@ scenario("a sub-agent lies under the conversation that started it", async (vscod
   };
   await script({ calls: [{ name: "Agent", arguments: task }], hold: true });
   await runClaudeCode(vscode, "Send a scout.");
+  await (await contextRow(vscode, "Send a scout")).waitFor();
   await editor.provider.release();
   const child = await contextRow(vscode, "Survey the quay");
   await vscode.sees(child, /subagent/);

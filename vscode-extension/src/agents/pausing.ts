@@ -17,6 +17,7 @@ import { LiveContext } from "../protocol";
 import { Server } from "../server";
 import { Statuses } from "../statuses";
 import { isLiveDocument, liveUriForPath } from "../uris";
+import { registerRowCommand } from "../workbench/stableTree";
 
 const BUTTONS = {
   pause: { text: "$(debug-pause) Pause", tooltip: "Hold the agent's next request" },
@@ -57,9 +58,7 @@ export function registerPausing(server: Server, statuses: Statuses, active: Acti
     },
   });
 
-  async function control(action: Action, target?: Uri | LiveContext): Promise<void> {
-    const listed = target instanceof Uri ? target : target && liveUriForPath(target.path);
-    const uri = listed ?? active.require();
+  async function control(action: Action, uri: Uri): Promise<void> {
     // Otherwise the request would go without the edit that it was held for.
     if (action !== "pause" && !(await saveIfModified(server, uri))) return;
     await server.execute(`ctxls.${action}`, { uri: uri.toString() });
@@ -83,11 +82,14 @@ export function registerPausing(server: Server, statuses: Statuses, active: Acti
   return Disposable.from(
     heldMark,
     ...buttons.map(({ item }) => item),
-    ...actions.map((action) =>
-      registerCommand(`ctxls.${action}Agent`, (target?: Uri | LiveContext) =>
-        control(action, target),
+    ...actions.flatMap((action) => [
+      registerCommand(`ctxls.${action}Agent`, (uri?: Uri) =>
+        control(action, uri ?? active.require()),
       ),
-    ),
+      registerRowCommand(`ctxls.${action}Row`, ({ path }: LiveContext) =>
+        control(action, liveUriForPath(path)),
+      ),
+    ]),
     statuses.onDidChange(update),
     active.onDidChange(update),
     server.onDidChangeRunning(update),
