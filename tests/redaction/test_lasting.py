@@ -102,7 +102,8 @@ def test_no_request_and_then_no_stored_byte_holds_it(
     path, options = scenario.session.path, ["--secrets"] if secret == KEY else []
 
     def redact(*more):
-        ran = ctxls("redact", path, *options, *more, input=f"\ufeff{secret}\r\n\r\n")
+        strings = "" if options else f"\ufeff{secret}\r\n\r\n"
+        ran = ctxls("redact", path, *options, *more, input=strings)
         assert (ran.status, trace in ran.out + ran.err, "rotate" in ran.out) == (0, False, True)
 
     def wander():

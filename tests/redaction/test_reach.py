@@ -12,7 +12,7 @@ from redaction.stored import holders
 from saving.seam import Seam
 from support.chatting import Chat, file_with
 from support.clearhead import Clearhead
-from support.commands import ctxls, shown_texts
+from support.commands import ctxls, ctxls_process, shown_texts
 from support.files import read
 from support.gateway import gateway_in_thread, post
 from support.messages import assistant, exchange, user
@@ -97,3 +97,19 @@ def test_a_purge_that_is_killed_at_any_step_can_be_run_again(tmp_path, monkeypat
         if not was_killed:
             break
     assert step > 10
+
+
+def test_piped_strings_and_secrets_are_redacted_together(tmp_path):
+    key = "ghp_" + "a1B2c3D4e5F6" * 3
+    session = Session.create(tmp_path, messages=[user(f"{key} and {SECRET}")])
+    assert ctxls("redact", session.path, "--secrets", input=SECRET).status == 0
+    assert session.next_request().messages == [user("[REDACTED] and [REDACTED]")]
+
+
+@pytest.mark.slow
+def test_secrets_alone_waits_for_nothing_on_a_terminal(tmp_path):
+    session = Session.create(tmp_path, messages=[user("Hello.")])
+    ends = os.openpty()
+    assert ctxls_process("redact", session.path, "--secrets", stdin=ends[1]).status == 0
+    for end in ends:
+        os.close(end)

@@ -19,7 +19,7 @@ from ctxls.workspace.live_file import LiveFile
 def redact(
     path: LivePath,
     secrets: Annotated[
-        bool, typer.Option("--secrets", help="Every known kind of credential.")
+        bool, typer.Option("--secrets", help="Also every known kind of credential.")
     ] = False,
     purge: Annotated[
         bool, typer.Option("--purge", help="Also erase it from all that ctxls stores.")
@@ -27,16 +27,19 @@ def redact(
 ) -> None:
     """Keep the strings on standard input, one a line, out of every request."""
     live = LiveFile(path)
-    rules = Redactions(covers_secrets=True) if secrets else Redactions(_read_strings())
+    rules = Redactions(_read_strings(may_ask=not secrets), covers_secrets=secrets)
     report = redacting.redact(live, rules, purge=purge, progress=partial(progress, "Purging"))
     console.show(report.message)
     raise typer.Exit(0 if report.is_complete else console.REFUSED)
 
 
-def _read_strings() -> tuple[str, ...]:
+def _read_strings(*, may_ask: bool) -> tuple[str, ...]:
     """They are no arguments, since other users and the shell's history can see those."""
+    if sys.stdin is None or (sys.stdin.isatty() and not may_ask):
+        return ()
     if sys.stdin.isatty():
-        console.tell("Type or paste one string a line, and end with Ctrl+D.")
+        end = "Ctrl+Z and Enter" if sys.platform == "win32" else "Ctrl+D"
+        console.tell(f"Type or paste one string a line, and end with {end}.")
     try:
         lines = split_lines(sys.stdin.buffer.read().decode("utf-8-sig"))
     except UnicodeDecodeError as error:

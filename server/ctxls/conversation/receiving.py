@@ -13,12 +13,13 @@ from ctxls.conversation.measures import segment_digest
 from ctxls.conversation.state import Conversation
 from ctxls.core.alignment import common_prefix
 from ctxls.core.errors import InvalidMessageError
+from ctxls.core.json_redaction import repeats_a_key
 from ctxls.core.limits import MAX_JSON_DEPTH
 from ctxls.core.nesting import is_too_deep
 from ctxls.core.parts import Segment
 from ctxls.core.secrets import REDACTED
-from ctxls.dialects.fields import SHAPE_FIELDS
 from ctxls.dialects.table import likely_dialect
+from ctxls.dialects.wire_shape import WIRE_SHAPE
 
 _MOST_MESSAGES_SAMPLED = 20
 
@@ -58,6 +59,8 @@ def _read(
         raise too_deep from None
     if is_too_deep(wire):
         raise too_deep
+    if conversation.redactions and isinstance(message, bytes) and repeats_a_key(message):
+        raise InvalidMessageError(f"{place} has the same key twice, so it cannot be redacted.")
     try:
         segments = tuple(dialect.decode(wire))
     except InvalidMessageError as error:
@@ -86,7 +89,7 @@ def from_storage(
 
 def _redacted(conversation: Conversation, message: ReceivedMessage) -> ReceivedMessage:
     redactions = conversation.redactions
-    wire = redactions.value(message.wire, SHAPE_FIELDS) if redactions else message.wire
+    wire = redactions.value(message.wire, WIRE_SHAPE) if redactions else message.wire
     if wire is message.wire:
         return message
     segments = tuple(conversation.dialect.decode(wire))

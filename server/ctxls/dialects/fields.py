@@ -5,13 +5,11 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from ctxls.core.errors import InvalidMessageError
+from ctxls.dialects.wire_shape import WIRE_SHAPE
 
 Block = dict[str, Any]
 
-SHAPE_FIELDS = frozenset(
-    ["role", "type", "kind", "part_kind", "media_type", "mimeType", "status", "stopReason"]
-)
-"""In every dialect these tell what a block is, so no redaction may change them."""
+SHAPE_FIELDS = WIRE_SHAPE
 _write_arguments = json.JSONEncoder(ensure_ascii=False).encode
 _write_sorted = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
 

@@ -7,8 +7,8 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.format import DocumentT
 from ctxls.core.inert import visible
 from ctxls.dialects import pi_messages
-from ctxls.dialects.fields import SHAPE_FIELDS
 from ctxls.dialects.pi_messages import Message
+from ctxls.dialects.wire_shape import WIRE_SHAPE
 from ctxls.engine import activity, budgeting, prompts
 from ctxls.engine.errors import OverBudgetError
 from ctxls.engine.policy import Forecast, Policy, revision_number
@@ -73,7 +73,7 @@ class AppendingPolicy(Policy[DocumentT]):
 
     def redacted(self, messages: list[Message]) -> list[Message]:
         rules = self.redactions
-        return rules.value(messages, SHAPE_FIELDS) if rules else messages
+        return rules.value(messages, WIRE_SHAPE) if rules else messages
 
     def redacted_texts(self, texts: list[str]) -> list[str]:
         if not self.redactions:

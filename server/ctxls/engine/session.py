@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from ctxls.core.format import FormatName
-from ctxls.dialects.fields import SHAPE_FIELDS
 from ctxls.dialects.pi_messages import Message
+from ctxls.dialects.wire_shape import WIRE_SHAPE
 from ctxls.engine import activity, budgeting, creating, prompts
 from ctxls.engine.creating import Mode, OnInvalid
 from ctxls.engine.errors import SessionError
@@ -192,7 +192,7 @@ class Session:
                 return type(self)(directory)
             with self._policy.ledger.reading() as transaction:
                 mode, texts = Mode.saved_in(transaction), activity.normal_input(transaction)
-        messages = rules.value(from_json(texts), SHAPE_FIELDS)
+        messages = rules.value(from_json(texts), WIRE_SHAPE)
         return self.create(directory, messages=messages, **asdict(mode))
 
     def snapshot(self) -> Snapshot:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ctxls.conversation.edits import ItemEdit
 from ctxls.core.format import AnyFormat
 from ctxls.core.redaction import Redactions
-from ctxls.dialects.fields import SHAPE_FIELDS
+from ctxls.dialects.wire_shape import WIRE_SHAPE
 from ctxls.store.blobs import load_text
 from ctxls.store.conversation_tables import ConversationTables
 from ctxls.store.ledger import Ledger, renew_epoch
@@ -33,8 +33,8 @@ def purge_ledger(
         connection = transaction.connection
         for (blob,) in connection.execute("SELECT id FROM blobs").fetchall():
             text = load_text(connection, blob)
-            if rules.spans(text) and text not in spared:
-                _rewrite(transaction, blob, _redacted_blob(text, format, rules))
+            if text not in spared and (new := _redacted_blob(text, format, rules)) != text:
+                _rewrite(transaction, blob, new)
             advance()
         for draft, reason in connection.execute("SELECT id, reason FROM drafts").fetchall():
             if (redacted := rules.text(reason)) != reason:
@@ -54,7 +54,7 @@ def _redacted_blob(text: str, format: AnyFormat, rules: Redactions) -> str:
     except (ValueError, RecursionError):
         message = None
     is_message = isinstance(message, dict) and "units" not in message
-    return rules.json_source(text, SHAPE_FIELDS) if is_message else format.redact(text, rules)
+    return rules.json_source(text, WIRE_SHAPE) if is_message else format.redact(text, rules)
 
 
 def _rewrite(transaction: Transaction, blob: int, text: str) -> None:

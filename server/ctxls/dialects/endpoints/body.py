@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import msgspec
 
+from ctxls.core.encoding import decode, encode
 from ctxls.core.errors import CtxlsError
+from ctxls.core.json_redaction import repeats_a_key
 from ctxls.core.parts import WireMessage
 from ctxls.core.redaction import Redactions
-from ctxls.dialects.fields import SHAPE_FIELDS
+from ctxls.dialects.wire_shape import WIRE_SHAPE
 
 Item = bytes | WireMessage
 """One message of a history, as JSON or decoded."""
@@ -38,17 +40,18 @@ def decoded(item: Item) -> Any:
 @dataclass(frozen=True)
 class Body:
     _members: Mapping[str, _Json]
+    _source: bytes = field(default=b"{}", compare=False, repr=False)
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
         try:
-            return cls(_MEMBERS.decode(data))
+            return cls(_MEMBERS.decode(data), data)
         except (ValueError, RecursionError):
             # msgspec refuses half a surrogate pair, and such a history is one to be mended.
             members = _load(data)
         if not isinstance(members, dict):
             raise UnreadableBodyError("it is not a JSON object")
-        return cls({name: to_json(value) for name, value in members.items()})
+        return cls({name: to_json(value) for name, value in members.items()}, data)
 
     def raw(self, name: str) -> bytes:
         return bytes(self._members.get(name, b"null"))
@@ -75,13 +78,24 @@ class Body:
         return type(self)({**self._members, name: to_json(value)})
 
     def redacted(self, redactions: Redactions, skipped: str | None = None) -> Self:
-        """This very body if nothing in it changes."""
-        body = self
-        for name in self._members if redactions else ():
-            value = None if name in (skipped, "model") else self.get(name)
-            if (new := redactions.value(value, SHAPE_FIELDS)) is not value:
-                body = body.with_member(name, new)
-        return body
+        """This very body if nothing in it changes. The model's name is the provider's own."""
+        if not redactions:
+            return self
+        self._refuse_repeated_keys(skipped)
+        kept = {name: self._members[name] for name in {skipped, "model"} & self._members.keys()}
+        rest = decode(type(self)({**self._members, **dict.fromkeys(kept, b"null")}).joined())
+        redacted = redactions.json_source(rest, WIRE_SHAPE)
+        if redacted == rest:
+            return self
+        return type(self)({**self.parse(encode(redacted))._members, **kept})
+
+    def _refuse_repeated_keys(self, skipped: str | None) -> None:
+        """Only a key's last value is read here, but all would be sent."""
+        source = self._source
+        if skipped in self._members:
+            source = source.replace(self._members[skipped], b"null", 1)
+        if repeats_a_key(source):
+            raise UnreadableBodyError("an object in it has the same key twice")
 
     def joined(self) -> bytes:
         members = (to_json(name) + b":" + bytes(value) for name, value in self._members.items())

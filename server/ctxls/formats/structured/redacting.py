@@ -1,15 +1,16 @@
 """Applies redactions to a block's source."""
 
 import json
+from dataclasses import replace
 
 from ctxls.core.redaction import Redactions
-from ctxls.dialects.fields import SHAPE_FIELDS
+from ctxls.dialects.wire_shape import WIRE_SHAPE
 
-_KEPT_FIELDS = SHAPE_FIELDS | {"format", "id", "slot"}
+_SHAPE = replace(WIRE_SHAPE, id_fields=frozenset(["format", "id", "slot"]))
 
 
 def redact(source: str, redactions: Redactions) -> str:
-    redacted = redactions.json_source(source, _KEPT_FIELDS)
+    redacted = redactions.json_source(source, _SHAPE)
     # After a stray quote, the strings cannot be told from what lies between them.
     return redactions.text(redacted) if _has_stray_quote(redacted) else redacted
 
