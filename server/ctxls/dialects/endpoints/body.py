@@ -82,7 +82,7 @@ class Body:
         if not redactions:
             return self
         self._refuse_repeated_keys(skipped)
-        kept = {name: self._members[name] for name in {skipped, "model"} & self._members.keys()}
+        kept = {name: raw for name, raw in self._members.items() if name in (skipped, "model")}
         rest = decode(type(self)({**self._members, **dict.fromkeys(kept, b"null")}).joined())
         redacted = redactions.json_source(rest, WIRE_SHAPE)
         if redacted == rest:
@@ -92,7 +92,7 @@ class Body:
     def _refuse_repeated_keys(self, skipped: str | None) -> None:
         """Only a key's last value is read here, but all would be sent."""
         source = self._source
-        if skipped in self._members:
+        if skipped and skipped in self._members:
             source = source.replace(self._members[skipped], b"null", 1)
         if repeats_a_key(source):
             raise UnreadableBodyError("an object in it has the same key twice")
