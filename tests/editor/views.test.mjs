@@ -134,7 +134,7 @@ scenario("the map of 10,000 turns draws few rows and works from the keyboard", a
 scenario("the preview follows the buffer, and its diff shows the edit", async (vscode) => {
   await vscode.open((await Session.create(editor, SHORT_TALK)).path);
   await vscode.run("ctxls: Preview Messages");
-  await vscode.shows(/── user ──\n +Mend the gate\.\n/, vscode.group(1));
+  await vscode.shows(/── turn 1 · user ──\n +Mend the gate\.\n/, vscode.group(1));
   await vscode.typeAtEndOf(2, " Soon.");
   await vscode.shows(/Mend the gate\. Soon\./, vscode.group(1));
   await vscode.run("View: Close Editors in Other Groups");
@@ -238,7 +238,7 @@ scenario("the preview moves to the context in front, and names it", async (vscod
   await vscode.run("ctxls: Preview Messages");
   await vscode.shows(/Mend the gate/, vscode.group(1));
   await vscode.openPlain((await Session.create(editor, [user("Paint the fence.")])).path);
-  await vscode.shows(/── user ──\n +Paint the fence\./, vscode.group(1));
+  await vscode.shows(/── turn 1 · user ──\n +Paint the fence\./, vscode.group(1));
   await vscode.sees(vscode.group(1).locator(".codelens-decoration"), /would get.*Paint the fence/);
 });
 

@@ -45,18 +45,19 @@ async def test_a_quick_fix_and_fix_all_restore_the_text(tab):
 
 
 async def test_the_outline_folding_and_lenses_have_every_turn(tab):
-    symbols = await tab.ask("documentSymbol")
+    symbols = [turn for task in await tab.ask("documentSymbol") for turn in task["children"]]
     assert [symbol["name"] for symbol in symbols] == [
-        "turn 1 · user",
-        "turn 2 · assistant · bash",
-        "turn 3 · tool",
-        "turn 4 · assistant",
-        "turn 5 · user",
+        "turn 1 · user: Use port 8080.",
+        "turn 2 · bash: make",
+        "turn 3 · result of bash: make",
+        "turn 4 · assistant: Done.",
+        "turn 5 · user: Now the tests.",
     ]
-    lines = [symbol["range"]["start"]["line"] for symbol in symbols]
-    assert [fold["startLine"] for fold in await tab.ask("foldingRange")] == lines
+    lines = {symbol["range"]["start"]["line"] for symbol in symbols}
+    assert {fold["startLine"] for fold in await tab.ask("foldingRange")} >= lines
     tab.replace("Done.", "Finished.")
     titles = [lens["command"]["title"] for lens in await tab.ask("codeLens")]
+    titles = [title.removeprefix("prompt ") for title in titles if not title.startswith("Task")]
     for symbol, title in zip(symbols[:3], titles, strict=False):
         assert symbol["detail"].split(" · ")[0] == title.split(" · ")[0]
     assert ["prefix cache" in title for title in titles] == [False, False, False, True, False]

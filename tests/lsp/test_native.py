@@ -71,10 +71,10 @@ async def test_a_wrong_call_id_is_completed(editor, tmp_path):
 
 async def test_an_edit_shows_what_it_costs_in_cache_and_thinking(editor, tmp_path):
     _, tab = await open_session(editor, tmp_path, history(thought="Hm. " * 1000))
-    (thinking, _) = (await tab.ask("documentSymbol"))[1]["children"]
+    (thinking, _) = (await tab.ask("documentSymbol"))[0]["children"][1]["children"]
     assert re.fullmatch(r"≈ [\d,]{3,} tokens", thinking["detail"])
     tab.replace("Mend", "Delete")
-    first = (await tab.ask("codeLens"))[0]["command"]["title"]
+    first = (await tab.ask("codeLens"))[1]["command"]["title"]
     assert re.search(r"miss the prefix cache, ≈ [\d,]{3,} tokens of thinking are dropped", first)
     assert "thinking are dropped" in await hover_text(tab, "[[CTX_TURN 1")
     assert (await tab.custom("map"))["droppedThinking"] > 500
@@ -84,7 +84,8 @@ async def test_a_system_turn_folds_by_default_and_cannot_be_moved(editor, tmp_pa
     roles = ["user", "developer", "user"]
     messages = [{"role": role, "content": f"Words {n}.\nMore."} for n, role in enumerate(roles)]
     _, tab = await open_session(editor, tmp_path, messages, "openai-chat")
-    assert [fold.get("kind") for fold in await tab.ask("foldingRange")] == [None, "imports", None]
+    folds = await tab.ask("foldingRange")
+    assert [fold["startLine"] for fold in folds if fold.get("kind") == "imports"] == [4]
     assert list(await tab.actions("Words 1", "refactor")) == ["Add a note below"]
 
 

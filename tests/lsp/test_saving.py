@@ -113,7 +113,7 @@ async def test_an_overwritten_edit_is_announced_and_reapplied(editor):
 async def test_a_slot_is_saved_twice_across_a_generation(editor):
     host = Clearhead([user("First.")], [assistant("line one\nline two")])
     tab = editor.open(host.path, language="clm-context-json")
-    (_, unit) = await tab.ask("documentSymbol")
+    (_, unit) = (await tab.ask("documentSymbol"))[0]["children"]
     assert unit["name"].startswith("unit u1")
     slot = {"entry": 2, "part": 0}
     served = await tab.custom("readText", **slot)

@@ -10,6 +10,8 @@ from ctxls.analysis.cutting import cut
 from ctxls.analysis.differences import edits_between
 from ctxls.analysis.outputs import PartMove, keep_ends, move_to_file
 from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.tasks import whole_tasks
+from ctxls.analysis.trimming import trim_blocks
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import PlainMessage
 from ctxls.core.inert import counted, excerpt
@@ -34,10 +36,15 @@ class Action(StrEnum):
     DROP_IMAGE = "dropImage"
     REPLACE_WITH_NOTE = "replaceWithNote"
     PUT_BACK = "putBack"
+    DELETE_TASK = "deleteTask"
+    TRIM_TASK = "trimTask"
+    REPLACE_TASK = "replaceTask"
 
 
 USES_FILES = (Action.MOVE_OUTPUT, Action.PUT_BACK)
-MOVES_THE_CURSOR = (Action.MOVE_UP, Action.MOVE_DOWN, Action.ADD_NOTE, Action.REPLACE_WITH_NOTE)
+ON_TASKS = (Action.DELETE_TASK, Action.TRIM_TASK, Action.REPLACE_TASK)
+_LEAVES_A_NOTE = (Action.ADD_NOTE, Action.REPLACE_WITH_NOTE, Action.REPLACE_TASK)
+MOVES_THE_CURSOR = (Action.MOVE_UP, Action.MOVE_DOWN, *_LEAVES_A_NOTE)
 
 
 class Repair(NamedTuple):
@@ -107,6 +114,11 @@ class Selection:
                 exchange.update(self.snapshot.format.exchange(self.snapshot.document, index))
         return exchange
 
+    @cached_property
+    def tasks(self) -> range:
+        """The blocks of the tasks that it touches."""
+        return whole_tasks(self.snapshot.document, self.entries)
+
     def neighbour(self, index: int, step: int) -> int | None:
         blocks = self.snapshot.document.blocks
         beyond = range(index + step, len(blocks) if step > 0 else -1, step)
@@ -148,6 +160,21 @@ def available(selection: Selection) -> Iterator[tuple[Action, str]]:
             f"Replace {counted(len(selection.exchange), noun)} with a note",
         )
     yield Action.ADD_NOTE, "Add a note below"
+    if any(entry.is_prompt for entry in entries.values()):
+        yield from _task_titles(selection).items()
+
+
+def _task_titles(selection: Selection) -> dict[Action, str]:
+    snapshot, blocks = selection.snapshot, selection.tasks
+    entries = [entry for index in blocks if (entry := snapshot.document.blocks[index].entry)]
+    prompts = sum(entry.is_prompt for entry in entries)
+    tasks = f"these {prompts:,} tasks" if prompts > 1 else "this task"
+    tasks += f" ({counted(len(entries), snapshot.format.noun)})"
+    return {
+        Action.TRIM_TASK: f"Move the bulk of {tasks} to files",
+        Action.REPLACE_TASK: f"Replace {tasks} with a note",
+        Action.DELETE_TASK: f"Delete {tasks}",
+    }
 
 
 def perform(
@@ -156,6 +183,12 @@ def perform(
     """`folder` takes the files that outputs move to, and `read` gives the text of one."""
     snapshot = selection.snapshot
     titles = dict(available(selection))
+    # They are offered only at a prompt, but work from anywhere in its task.
+    if action in ON_TASKS and selection.entries:
+        titles |= _task_titles(selection)
+    if action is Action.TRIM_TASK and action in titles:
+        plan = trim_blocks(snapshot, selection.tasks, folder, deep=True)
+        return Repair(plan.message, plan.edits, plan.moves)
     # A unit is a whole exchange already.
     if action is Action.DELETE_EXCHANGE and action not in titles and selection.has_tools:
         action = Action.DELETE
@@ -177,7 +210,7 @@ def _cursor_after(selection: Selection, action: Action, edits: list[Edit]) -> in
         return None
     before = selection.snapshot.document
     after = before.with_edits(edits)
-    if action in (Action.ADD_NOTE, Action.REPLACE_WITH_NOTE):
+    if action in _LEAVES_A_NOTE:
         labels = {entry.label for _, entry in before.entries()}
         for index, entry in after.entries():
             place = after.blocks[index].text.find(NOTE_PLACEHOLDER)
@@ -223,8 +256,11 @@ def edits_of(selection: Selection, action: Action) -> list[Edit]:
             before = following if selection.entries else None
             edits = format.insert(document, before, PlainMessage("user", (NOTE_PLACEHOLDER,)))
             return _with_spare_number(snapshot, edits)
-        case Action.REPLACE_WITH_NOTE:
-            replaced = cut(snapshot, selection.entries, NOTE_PLACEHOLDER).document
+        case Action.DELETE_TASK:
+            return format.delete(document, cut(snapshot, selection.tasks, None).deleted)
+        case Action.REPLACE_WITH_NOTE | Action.REPLACE_TASK:
+            blocks = selection.tasks if action is Action.REPLACE_TASK else selection.entries
+            replaced = cut(snapshot, blocks, NOTE_PLACEHOLDER).document
             return _with_spare_number(snapshot, edits_between(document, replaced))
         case Action.KEEP_ENDS:
             return [edit for each in selection.outputs for edit in keep_ends(snapshot, *each)]

@@ -1,12 +1,16 @@
 """What fills a context, as data for `ctxls map` and for the editor's map."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from ctxls.analysis import sizes
 from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.tasks import tasks_of
 from ctxls.core.inert import excerpt
 from ctxls.core.outline import PartKind
+
+_LONGEST_PATH = 400
 
 
 def context_map(snapshot: Snapshot) -> dict[str, Any]:
@@ -21,14 +25,32 @@ def context_map(snapshot: Snapshot) -> dict[str, Any]:
             {
                 "label": row.label,
                 "role": row.role,
-                "summary": row.summary,
+                "summary": row.entry.summary,
+                "about": row.subject,
                 "tokens": row.tokens,
                 "line": snapshot.document.line_at(row.head.start),
             }
             for row in sizes.rows(snapshot)
         ],
+        "tasks": list(_tasks(snapshot)),
         **_totals(snapshot),
     }
+
+
+def _tasks(snapshot: Snapshot) -> Iterator[dict[str, Any]]:
+    first = 0
+    for task in tasks_of(snapshot):
+        yield {
+            "number": task.number,
+            "title": task.title,
+            "tokens": task.tokens,
+            "firstEntry": first,
+            "entryCount": len(task.entries),
+            "touched": task.touched,
+            "changedFiles": [excerpt(path, _LONGEST_PATH) for path in task.changed_files],
+            "readFiles": [excerpt(path, _LONGEST_PATH) for path in task.read_files],
+        }
+        first += len(task.entries)
 
 
 def _totals(snapshot: Snapshot) -> dict[str, list[dict[str, Any]]]:

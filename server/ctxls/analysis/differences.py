@@ -44,14 +44,14 @@ def _without_fusing(old: AnyDocument, edit: Edit) -> Edit:
     return edit._replace(text=joined[len(before) : len(joined) - len(after)])
 
 
-def unified_diff(old: str, new: str) -> Iterator[str]:
+def unified_diff(old: str, new: str, context: int = _CONTEXT_LINES) -> Iterator[str]:
     """The hunks' lines. `difflib` would take quadratic time on a repetitive log."""
     before, after = (
         with_lf(text).removesuffix("\n").split("\n") if text else [] for text in (old, new)
     )
-    for hunk in _hunks(changes(before, after)):
-        lead = min(hunk[0].old_start, _CONTEXT_LINES)
-        trail = min(len(before) - hunk[-1].old_end, _CONTEXT_LINES)
+    for hunk in _hunks(changes(before, after), context):
+        lead = min(hunk[0].old_start, context)
+        trail = min(len(before) - hunk[-1].old_end, context)
         old_range = _range(hunk[0].old_start - lead, hunk[-1].old_end + trail)
         yield f"@@ -{old_range} +{_range(hunk[0].new_start - lead, hunk[-1].new_end + trail)} @@"
         position = hunk[0].old_start - lead
@@ -67,10 +67,10 @@ def _range(start: int, end: int) -> str:
     return f"{start + 1 if end > start else start},{end - start}"
 
 
-def _hunks(differences: Sequence[Change]) -> list[list[Change]]:
+def _hunks(differences: Sequence[Change], context: int) -> list[list[Change]]:
     hunks: list[list[Change]] = []
     for change in differences:
-        if not hunks or change.old_start - hunks[-1][-1].old_end > 2 * _CONTEXT_LINES:
+        if not hunks or change.old_start - hunks[-1][-1].old_end > 2 * context:
             hunks.append([])
         hunks[-1].append(change)
     return hunks

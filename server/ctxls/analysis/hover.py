@@ -1,16 +1,23 @@
 """What to say about the place under the pointer. Every line is plain text."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ctxls.analysis.call_text import CHANGE_CONTEXT, Listing, listings
 from ctxls.analysis.pointers import PointerLink, link_at
 from ctxls.analysis.sizes import SizeRow, about, describe_cost, row_at
 from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.calls import CallReading, read_call
 from ctxls.core.facts import StoredImage
-from ctxls.core.inert import counted, excerpt
-from ctxls.core.outline import ImageReference
+from ctxls.core.format import Explanation
+from ctxls.core.inert import counted, excerpt, visible
+from ctxls.core.outline import ImageReference, PartKind
+from ctxls.core.secrets import mask_secrets
 from ctxls.core.spans import Span
 
 _MOST_QUOTED_LINES = 10
+_MOST_LISTED_LINES = 80
+_LONGEST_LINE = 400
 
 
 class Hover(NamedTuple):
@@ -18,6 +25,7 @@ class Hover(NamedTuple):
     title: str
     lines: list[str]
     image: StoredImage | None = None
+    listings: Sequence[Listing] = ()
 
 
 def hover(snapshot: Snapshot, offset: int) -> Hover | None:
@@ -30,7 +38,10 @@ def hover(snapshot: Snapshot, offset: int) -> Hover | None:
             return _image_hover(snapshot, reference, row.start)
     if link := link_at(snapshot, offset):
         return _moved_file_hover(link)
-    if explained := snapshot.format.explain(snapshot.document, offset, snapshot.facts):
+    explained = snapshot.format.explain(snapshot.document, offset, snapshot.facts)
+    if call := _call_hover(snapshot, row, offset, explained):
+        return call
+    if explained:
         return Hover(explained.span, explained.title, list(explained.lines))
     in_text = any(part.span.touches(here) for part in row.entry.parts)
     if row.entry.head.touches(here) or (not in_text and row.span.touches(Span(offset, offset))):
@@ -39,6 +50,41 @@ def hover(snapshot: Snapshot, offset: int) -> Hover | None:
             row.head if row.entry.head.touches(here) else line, row.title, _lines(snapshot, row)
         )
     return None
+
+
+def _call_hover(
+    snapshot: Snapshot, row: SizeRow, offset: int, marker: Explanation | None
+) -> Hover | None:
+    """Over a call's arguments, or over the marker above them."""
+    document = snapshot.document
+    index = document.index_at(offset)
+    for part in snapshot.parts_at(index) if row.entry.calls else ():
+        span = part.span.shifted(row.start)
+        is_below = marker is not None and marker.span.end <= span.start
+        is_marked = marker and is_below and not document.slice(marker.span.end, span.start).strip()
+        if part.kind is PartKind.ARGUMENTS and (is_marked or span.touches(Span(offset, offset))):
+            call = read_call(part.tool or "", snapshot.format.read_part(document, index, part))
+            title, shown = f"{row.label} · {call.outline().name}", list(_shortened(call))
+            is_path_cut = call.path and not title.endswith(call.path)
+            lines = [excerpt(call.path, _LONGEST_LINE)] if is_path_cut else []
+            if marker:
+                return Hover(marker.span, title, [*lines, *marker.lines], listings=shown)
+            return Hover(span, title, lines, listings=shown)
+    return None
+
+
+def _shortened(call: CallReading) -> Iterator[Listing]:
+    room, left_out = _MOST_LISTED_LINES, 0
+    for language, caption, lines in listings(call, context=CHANGE_CONTEXT):
+        # Masked before it is cut, since half a secret would not be recognised.
+        shown = mask_secrets("\n".join(lines)).split("\n")[:room] if lines and room else []
+        if room:
+            cut = [line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in shown]
+            yield Listing(language, excerpt(caption, _LONGEST_LINE), list(map(visible, cut)))
+        left_out += max(len(lines) - room, 0) + bool(caption and not room)
+        room = max(room - len(lines) - bool(caption), 0)
+    if left_out:
+        yield Listing("text", f"… and {counted(left_out, 'more line')}", [])
 
 
 def _lines(snapshot: Snapshot, row: SizeRow) -> list[str]:

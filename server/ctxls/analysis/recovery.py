@@ -24,6 +24,8 @@ class DeletedTurn(NamedTuple):
     """What comes back, with the block that it follows. That is all of its exchange that is gone."""
     partners: Sequence[int] = ()
     """The blocks of its exchange that are still there."""
+    label: str = ""
+    subject: str = ""
 
     @classmethod
     def logged(cls, position: int, message: PlainMessage, after: int | None) -> "DeletedTurn":
@@ -37,6 +39,8 @@ def describe(snapshot: Snapshot, deleted: DeletedTurn) -> dict[str, object]:
         "id": deleted.id,
         "role": excerpt(deleted.role),
         "summary": deleted.summary,
+        "label": excerpt(deleted.label),
+        "about": deleted.subject or deleted.summary,
         "tokens": snapshot.facts.budget.tokens_of(deleted.size),
         "source": deleted.source,
     }

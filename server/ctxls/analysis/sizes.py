@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ctxls.analysis.naming import subject_at
 from ctxls.analysis.snapshot import Snapshot
+from ctxls.core.document import AnyDocument
 from ctxls.core.format import Cost
 from ctxls.core.inert import excerpt
 from ctxls.core.outline import Entry, PartEditing
@@ -13,10 +15,10 @@ from ctxls.core.spans import Span
 class SizeRow(NamedTuple):
     label: str
     role: str
-    summary: str
+    subject: str
+    """What it is about, such as `result of bash: pytest -q`."""
     tokens: int
     span: Span
-    """From its first character to its last, without the white space and comma around it."""
     head: Span
     entry: Entry
     start: int
@@ -28,26 +30,37 @@ class SizeRow(NamedTuple):
         return bool(parts) and all(part.editing is PartEditing.READ_ONLY for part in parts)
 
     @property
+    def name(self) -> str:
+        is_named_by_a_call = self.entry.calls or self.subject != self.entry.summary
+        return self.subject if is_named_by_a_call else f"{self.role}: {self.subject}"
+
+    @property
     def title(self) -> str:
-        tools = ", ".join(dict.fromkeys(self.entry.tools))
-        return f"{self.label} · {self.role}" + (f" · {excerpt(tools, 40)}" if tools else "")
+        return f"{self.label} · {self.name}".removesuffix(": ")
+
+
+def extent_of(document: AnyDocument, index: int) -> Span:
+    """A turn or unit from its first character to its last, without the space and comma around."""
+    block = document.blocks[index]
+    head = block.entry.head if block.entry else Span(0, 0)
+    first = head.start - len(block.text[: head.start].lstrip(" \t\r\n,"))
+    end = max(len(block.text.rstrip()), head.end)
+    return Span(first, end).shifted(document.starts[index])
 
 
 def row_at(snapshot: Snapshot, index: int) -> SizeRow | None:
-    block, start = snapshot.document.blocks[index], snapshot.document.starts[index]
-    if (entry := block.entry) is None:
+    document = snapshot.document
+    if (entry := document.blocks[index].entry) is None:
         return None
-    first = min(block.length - len(block.text.lstrip(" \t\r\n,")), entry.head.start)
-    extent = Span(first, max(len(block.text.rstrip()), entry.head.end))
     return SizeRow(
         excerpt(entry.label, 40),
         excerpt(entry.role, 24),
-        excerpt(entry.summary),
+        subject_at(document, index),
         snapshot.tokens_of(index),
-        extent.shifted(start),
-        entry.head.shifted(start),
+        extent_of(document, index),
+        entry.head.shifted(document.starts[index]),
         entry,
-        start,
+        document.starts[index],
     )
 
 
@@ -71,10 +84,12 @@ def lenses(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
     """The offset and title of each."""
     cost = snapshot.format.cost(snapshot.document, snapshot.facts)
     total = max(snapshot.tokens, 1)
-    for index in range(len(snapshot.document.blocks)):
-        if row := row_at(snapshot, index):
-            share = row.tokens / total
-            title = about(row.tokens) + (f" · {share:.0%} of the request" if share >= 0.05 else "")
-            if cost and index == cost.first_block:
-                title += f" · first change: {describe_cost(snapshot, cost)}"
-            yield row.span.start, title
+    for index, entry in snapshot.document.entries():
+        tokens = snapshot.tokens_of(index)
+        share = tokens / total
+        # Beside the lens of its task, a prompt's own size needs a word.
+        title = ("prompt " if entry.is_prompt else "") + about(tokens)
+        title += f" · {share:.0%} of the request" if share >= 0.05 else ""
+        if cost and index == cost.first_block:
+            title += f" · first change: {describe_cost(snapshot, cost)}"
+        yield extent_of(snapshot.document, index).start, title

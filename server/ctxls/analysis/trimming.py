@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from ctxls.analysis.differences import first_change
+from ctxls.analysis.naming import subject_at
 from ctxls.analysis.outputs import PartMove
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.analysis.targets import parse_target
@@ -95,6 +96,7 @@ class TrimPlan:
             "kind": candidate.stage.value,
             "tool": excerpt(move.part.tool) if move.part.tool else None,
             "summary": excerpt(move.text),
+            "about": subject_at(self.before.document, move.block),
             "tokens": self.before.facts.budget.tokens_of(move.saved_size),
             "path": next(iter(move.files), None),
         }
@@ -137,6 +139,18 @@ def trim_exactly(snapshot: Snapshot, ids: Collection[str], folder: str) -> TrimP
     chosen = [each for each in candidates if each.id in wanted]
     if not chosen:
         raise CtxlsError("None of the chosen parts is in the context any more.")
+    return TrimPlan(snapshot, None, chosen)
+
+
+def trim_blocks(snapshot: Snapshot, blocks: range, folder: str, *, deep: bool) -> TrimPlan:
+    """Takes all that can go from these blocks, but for what is unanswered or the person's own."""
+    chosen = [
+        each
+        for each in find_candidates(snapshot, folder, deep=deep, advance=lambda: None)
+        if each.move.block in blocks and each.stage not in _ONLY_TO_MEET_THE_TARGET
+    ]
+    if not chosen:
+        raise CtxlsError("Nothing there is large enough, and old enough, to move to a file.")
     return TrimPlan(snapshot, None, chosen)
 
 

@@ -6,16 +6,19 @@ import typer
 
 from ctxls.analysis import cutting
 from ctxls.analysis.checking import check
+from ctxls.analysis.tasks import find_tasks
 from ctxls.cli import console
 from ctxls.cli.files import report_save, save_as_json, save_repair
-from ctxls.cli.options import LivePath, Output, OutputOption
+from ctxls.cli.options import LivePath, Output, OutputOption, TaskOption
 from ctxls.core.encoding import well_formed
+from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import counted, excerpt
 from ctxls.formats.shared_rules import LOST_INSTRUCTION
 from ctxls.workspace.live_file import LiveFile
 
 Labels = Annotated[
-    str, typer.Argument(metavar="A-B", help="Labels as in `ctxls map`: 3-7, u3-u7, or just one.")
+    str | None,
+    typer.Argument(metavar="[A-B]", help="Labels as in `ctxls map`: 3-7, u3-u7, or just one."),
 ]
 Note = Annotated[
     str | None, typer.Option(metavar="TEXT", help="What the model will read in their place.")
@@ -23,13 +26,20 @@ Note = Annotated[
 
 
 def cut(
-    path: LivePath, labels: Labels, note: Note = None, output: OutputOption = Output.TEXT
+    path: LivePath,
+    labels: Labels = None,
+    task: TaskOption = None,
+    note: Note = None,
+    output: OutputOption = Output.TEXT,
 ) -> None:
     """Delete turns or units, widened to whole tool exchanges, and leave a note."""
+    if (labels is None) == (task is None):
+        raise CtxlsError("Say what to cut: either labels, as in 3-7, or a task, as in --task 5.")
     live = LiveFile(path)
     before = live.snapshot(live.inspect())
     note = well_formed(note) if note and note.strip() else None
-    document, indexes = cutting.cut(before, cutting.find_range(before, labels), note)
+    blocks = cutting.find_range(before, labels or "") if task is None else find_tasks(before, task)
+    document, indexes = cutting.cut(before, blocks, note)
     after, saved = before.of(document), save_repair(live, before, document)
     entries = [entry for index in indexes if (entry := before.document.blocks[index].entry)]
     if output is Output.JSON:

@@ -19,6 +19,7 @@ from ctxls.core.inert import counted
 from ctxls.workspace import history, reapplying, restoring
 from ctxls.workspace.deleted import find_deleted
 from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.revision_subjects import revision_subjects
 from ctxls.workspace.saving import save
 
 _DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
@@ -42,8 +43,9 @@ def log(path: LivePathOrNewest, output: OutputOption = Output.TEXT) -> None:
     revisions, sync_status = history.list_revisions(live, file_state), file_state.sync_status
     if file_state.problem and not revisions:
         raise file_state.problem
+    subjects = revision_subjects(live)
     if output is Output.JSON:
-        rows = [revision._asdict() for revision in revisions]
+        rows = [each._asdict() | {"about": subjects.get(each.revision, "")} for each in revisions]
         console.print_json(
             {"state": sync_status.state, "busy": sync_status.busy, "revisions": rows}
         )
@@ -58,7 +60,8 @@ def log(path: LivePathOrNewest, output: OutputOption = Output.TEXT) -> None:
         size = f"≈ {each.tokens:>9,} tokens {each.change:>+10,}"
         doubt = "" if each.accepted else "  (unconfirmed)"
         name = each.revision if each.revision >= 0 else f"d{-each.revision}"
-        console.show(f"{name:>5}  {when}  {each.kind:<10}  {size}{doubt}")
+        about = subjects.get(each.revision, "")
+        console.show(f"{name:>5}  {when}  {each.kind:<10}  {size}{doubt}  {about}".rstrip())
 
 
 def diff(
@@ -160,4 +163,5 @@ def _list_deleted(rows: list[dict[str, object]], output: Output) -> None:
     if not rows:
         console.tell("Nothing in the history or the audit log is missing from this context.")
     for row in rows:
-        console.show("{id:<10}  {role:<10}  ≈ {tokens:>7,} tokens  {summary}".format_map(row))
+        about = " · ".join(str(row[key]) for key in ("label", "about") if row[key])
+        console.show("{id:<10}  {role:<10}  ≈ {tokens:>7,} tokens  ".format_map(row) + about)

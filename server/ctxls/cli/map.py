@@ -4,7 +4,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -21,7 +21,7 @@ from ctxls.workspace.live_file import LiveFile
 _MOST_TOOLS = 6
 _MOST_TURNS = 10
 _MOST_TASKS = 8
-_BAR_WIDTH = 16
+_BAR_WIDTH = 10
 _EIGHTHS = " ▏▎▍▌▋▊▉█"
 
 
@@ -29,10 +29,18 @@ class _Line(NamedTuple):
     name: str
     tokens: int
     detail: str = ""
+    files: str = ""
 
 
-def map_(path: LivePathOrNewest, window: Window = None, output: OutputOption = Output.TEXT) -> None:
-    """Show what fills a context: by kind of part, by tool, and its largest turns."""
+def map_(
+    path: LivePathOrNewest,
+    every_task: Annotated[
+        bool, typer.Option("--tasks", help="List every task, and nothing else.")
+    ] = False,
+    window: Window = None,
+    output: OutputOption = Output.TEXT,
+) -> None:
+    """Show what fills a context: by kind of part, by tool, and its largest turns and tasks."""
     live = LiveFile(path, window)
     file_state = live.inspect()
     snapshot = live.snapshot(file_state)
@@ -44,18 +52,18 @@ def map_(path: LivePathOrNewest, window: Window = None, output: OutputOption = O
     rows, noun = list(sizes.rows(snapshot)), snapshot.format.noun
     console.show(_heading(totals, rows, noun), bold=True)
     largest = nlargest(_MOST_TURNS, rows, key=lambda row: row.tokens)
-    tasks = list(_tasks(rows))
+    tasks = list(_tasks(totals["tasks"], rows))
     large_tasks = nlargest(_MOST_TASKS, tasks, key=lambda task: task.tokens)
     sections = {
         "By kind": _kinds(totals),
         "By tool": _tools(totals["tools"]),
-        f"Largest {noun}s": [
-            _Line(row.label, row.tokens, f"{row.role}: {row.summary}") for row in largest
-        ],
-        "Largest tasks, each from one user message to the next": [
+        f"Largest {noun}s": [_Line(row.label, row.tokens, row.name) for row in largest],
+        f"Largest of {counted(len(tasks), 'task')}, which --tasks lists": [
             task for task in tasks if task in large_tasks and len(tasks) > 1
         ],
     }
+    if every_task:
+        sections = {"Tasks, each from one prompt to the next": tasks}
     width = max((len(line.name) for lines in sections.values() for line in lines), default=0)
     for title, lines in sections.items():
         if lines:
@@ -92,25 +100,28 @@ def _tools(tools: Sequence[dict[str, Any]]) -> list[_Line]:
     return lines
 
 
-def _tasks(rows: Sequence[SizeRow]) -> Iterator[_Line]:
-    """Named by their ranges, which `cut` takes."""
-    starts = [n for n, row in enumerate(rows) if n == 0 or row.role.lower() == "user"]
-    for start, end in zip(starts, [*starts[1:], len(rows)], strict=False):
-        task = rows[start:end]
-        yield _Line(_range(task), sum(row.tokens for row in task), task[0].summary)
+def _tasks(tasks: Sequence[dict[str, Any]], rows: Sequence[SizeRow]) -> Iterator[_Line]:
+    """Named by their numbers and their ranges, either of which `cut` takes."""
+    for task in tasks:
+        labels = _range(rows[task["firstEntry"] : task["firstEntry"] + task["entryCount"]])
+        name = f"task {task['number']} ({labels})"
+        yield _Line(name, task["tokens"], task["title"], task["touched"])
 
 
 def _show_lines(lines: Sequence[_Line], width: int, total: int) -> None:
     largest = max(1, *(line.tokens for line in lines))
-    for name, tokens, detail in lines:
+    for name, tokens, detail, files in lines:
         figures = f"  {name:{width}} {tokens:>9,} {tokens / total:4.0%}  "
         if not sys.stdout.isatty():
-            console.show(f"{figures}{detail}".rstrip())
+            console.show(f"{figures}{' · '.join(filter(None, [detail, files]))}".rstrip())
             continue
         room = max(shutil.get_terminal_size().columns - len(figures) - _BAR_WIDTH - 2, 10)
         bar = typer.style(_bar(tokens / largest).ljust(_BAR_WIDTH), fg="cyan")
         # Every text here is an excerpt already, so only our own colour is active.
         typer.echo(f"{figures}{bar} {excerpt(detail, room)}".rstrip())
+        if files:
+            margin = " " * (len(figures) + _BAR_WIDTH + 1)
+            typer.echo(margin + typer.style(excerpt(files, room), dim=True))
 
 
 def _bar(share: float) -> str:

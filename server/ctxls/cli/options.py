@@ -68,6 +68,10 @@ Baselines = Annotated[
     list[Path] | None,
     typer.Option("--baseline", help="A version that the host published. Repeat it, oldest first."),
 ]
+TaskOption = Annotated[
+    str | None,
+    typer.Option("--task", metavar="N", help="A task from `ctxls map --tasks`, or several: 3-5."),
+]
 Force = Annotated[
     bool, typer.Option("--force", help="Save in spite of errors, but not of a conflict.")
 ]

@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
-from ctxls.analysis.trimming import TrimPlan, plan_trim
+from ctxls.analysis.tasks import find_tasks
+from ctxls.analysis.trimming import TrimPlan, plan_trim, trim_blocks
 from ctxls.cli import console
 from ctxls.cli.files import report_save, save_as_json, save_repair
-from ctxls.cli.options import LivePath, Output, OutputOption, Window
+from ctxls.cli.options import LivePath, Output, OutputOption, TaskOption, Window
 from ctxls.cli.progress import progress
+from ctxls.core.errors import CtxlsError
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.outputs import outputs_folder, write_outputs
 from ctxls.workspace.saving import SaveResult
@@ -43,6 +45,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Only list what would mo
 def trim(
     path: LivePath,
     to: Target = None,
+    task: TaskOption = None,
     deep: Deep = False,
     best_effort: BestEffort = False,
     dry_run: DryRun = False,
@@ -52,8 +55,14 @@ def trim(
     """Move old tool outputs to files until the context fits."""
     live = LiveFile(path, window)
     snapshot = live.snapshot(live.inspect())
-    with progress("Planning", len(snapshot.document.blocks)) as advance:
-        plan = plan_trim(snapshot, to, outputs_folder(live.path), deep=deep, advance=advance)
+    folder = outputs_folder(live.path)
+    if task is None:
+        with progress("Planning", len(snapshot.document.blocks)) as advance:
+            plan = plan_trim(snapshot, to, folder, deep=deep, advance=advance)
+    elif to is None:
+        plan = trim_blocks(snapshot, find_tasks(snapshot, task), folder, deep=deep)
+    else:
+        raise CtxlsError("A task is trimmed as a whole. Give either --task or --to.")
     is_refused = not (plan.fits or best_effort)
     saved = None
     if plan.chosen and not (is_refused or dry_run):
@@ -91,7 +100,8 @@ def _list_moves(plan: TrimPlan, most: int) -> None:
     largest = nlargest(most, plan.chosen, key=lambda each: each.move.saved_size)
     for move in map(plan.describe, largest):
         fate = f"to {move['path']}" if move["path"] else "dropped"
-        console.show(f"{move['label']}, {move['kind']}: about {move['tokens']:,} tokens {fate}")
+        what = f"{move['label']} ({move['about']}), {move['kind']}"
+        console.show(f"{what}: about {move['tokens']:,} tokens {fate}")
     if len(plan.chosen) > most:
         console.show(f"… and {len(plan.chosen) - most:,} more")
 

@@ -9,18 +9,23 @@ from typing import Annotated
 import typer
 
 from ctxls.analysis.checking import check
-from ctxls.analysis.transcript import transcript
+from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.tasks import find_tasks
+from ctxls.analysis.transcript import Transcript, changes_transcript, transcript, within
 from ctxls.cli import console
 from ctxls.cli.files import snapshot_with_baselines
 from ctxls.cli.history import revision_number
-from ctxls.cli.options import Baselines, LivePathOrNewest, Output, OutputOption, Window
+from ctxls.cli.options import Baselines, LivePathOrNewest, Output, OutputOption, TaskOption, Window
 from ctxls.core.encoding import encode
 from ctxls.core.errors import CtxlsError
+from ctxls.core.facts import Facts
 from ctxls.core.findings import Verdict
 from ctxls.core.inert import excerpt
 from ctxls.workspace import history
 from ctxls.workspace.listing import ListedContext, list_contexts
 from ctxls.workspace.live_file import LiveFile
+
+_CALL_COLOURS = {"[": "cyan", "-": "red", "+": "green"}
 
 
 class ShowOutput(StrEnum):
@@ -38,6 +43,10 @@ def show(
         ShowOutput, typer.Option("--format", help="`source` prints the file's own text.")
     ] = ShowOutput.TEXT,
     baselines: Baselines = None,
+    task: TaskOption = None,
+    changes: Annotated[
+        bool, typer.Option("--changes", help="Only the prompts, the edits and the written files.")
+    ] = False,
 ) -> None:
     """Print the messages that the model would get from the file, or from a revision."""
     live = LiveFile(path)
@@ -58,17 +67,41 @@ def show(
         messages, number = history.revision_messages(live, found.number), found.number
         size = found.size
     tokens = file_state.sync_status.facts.budget.request_tokens(size)
+    blocks = range(len(document.blocks))
+    if task is not None:
+        blocks = find_tasks(Snapshot(live.format, document, Facts()), task)
+        messages = within(messages, blocks)
+    if changes and output is not ShowOutput.TEXT:
+        raise CtxlsError("--changes goes only with --format text.")
+    text = "".join(document.texts()[blocks.start : blocks.stop])
     if output is ShowOutput.JSON:
-        plain = [message.as_json() for message in messages]
+        plain = [each.message.as_json() for each in messages]
         console.print_json({"revision": number, "tokens": tokens, "messages": plain})
     elif output is ShowOutput.TEXT:
         source = "The file as it stands" if number is None else f"Revision {number}"
         console.show(f"{source}: about {tokens:,} tokens\n", bold=True)
-        console.show(transcript(messages))
+        _show_transcript(
+            changes_transcript(document, messages) if changes else transcript(messages)
+        )
     elif sys.stdout.isatty():
-        console.show(document.text)
+        console.show(text)
     else:
-        sys.stdout.buffer.write(encode(document.text))
+        sys.stdout.buffer.write(encode(text))
+
+
+def _show_transcript(shown: Transcript) -> None:
+    if not sys.stdout.isatty():
+        console.show(shown.text)
+        return
+    lines, is_in_call = shown.text.split("\n"), False
+    for number, line in enumerate(lines):
+        is_in_call = line.startswith("    [call] ") or (is_in_call and line.startswith(" " * 6))
+        if number in shown.headings:
+            lines[number] = typer.style(line, bold=True)
+        elif is_in_call:
+            lines[number] = typer.style(line, _CALL_COLOURS.get(line[4:].removeprefix("  ")[:1]))
+    # A transcript is inert already, so only our own colours are active.
+    typer.echo("\n".join(lines))
 
 
 def list_(output: OutputOption = Output.TEXT, window: Window = None) -> None:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from ctxls.core.alignment import common_prefix
-from ctxls.core.document import AnyDocument
+from ctxls.core.document import AnyDocument, Block
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Finding, Report, Rule
 from ctxls.core.lines import with_lf
@@ -117,6 +117,8 @@ class Format(Generic[DocumentT]):
     rules: tuple[Rule, ...]
 
     parse: Callable[[str], DocumentT]
+    parse_block: Callable[[str], Block]
+    """Takes the source of one turn or unit."""
     check: Callable[[DocumentT, Facts], Report]
     """The format's own rules, in file order. Runs at every keystroke."""
     read: Callable[[DocumentT, Facts], list[PlainMessage]]

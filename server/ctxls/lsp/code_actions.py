@@ -6,6 +6,7 @@ from itertools import islice
 from lsprotocol import types
 
 from ctxls.analysis import actions
+from ctxls.analysis.arguments import arguments_at
 from ctxls.analysis.checking import check
 from ctxls.analysis.differences import edits_between
 from ctxls.analysis.fixing import fix_all
@@ -128,9 +129,17 @@ def _repairs(request: DocumentRequest, span: Span) -> Iterator[Json]:
             address = {"entry": index, "part": selection.entries[index].parts.index(part)}
             title = f"Open {excerpt(part.name)} ({excerpt(part.role)}) as plain text"
             yield _command(REWRITE, title, "ctxls.openText", {"uri": request.uri, **address})
+    if request.settings.opens_arguments:
+        index = request.snapshot.document.index_at(span.start)
+        for call, argument in arguments_at(request.snapshot, span.start)[:_MOST_SLOTS]:
+            slot = {"uri": request.uri, "entry": index, "part": call, "argument": argument.path}
+            title = f"Edit {excerpt(argument.name)} as plain text"
+            yield _command(REWRITE, title, "ctxls.openText", slot)
     place = {"uri": request.uri, "version": request.version, "range": request.positions.range(span)}
     for action, title in actions.available(selection):
-        if request.settings.moves_cursor and action in actions.MOVES_THE_CURSOR:
+        settings = request.settings
+        is_clients = settings.task_commands if action in actions.ON_TASKS else settings.moves_cursor
+        if is_clients and action in actions.MOVES_THE_CURSOR:
             yield _command(REWRITE, title, f"ctxls.edit.{action}", place)
             continue
         edits = _small_edits(selection, action)
@@ -143,7 +152,8 @@ def _repairs(request: DocumentRequest, span: Span) -> Iterator[Json]:
 
 def _small_edits(selection: actions.Selection, action: actions.Action) -> list[Edit] | None:
     """None for a repair that uses files, or is too large to send at every move of the cursor."""
-    if action in actions.USES_FILES or len(selection.entries) > _MOST_INLINE_ENTRIES:
+    is_large = action in actions.ON_TASKS or len(selection.entries) > _MOST_INLINE_ENTRIES
+    if is_large or action in actions.USES_FILES:
         return None
     edits = actions.edits_of(selection, action)
     return edits if sum(len(edit.text) for edit in edits) <= _MOST_INLINE_CHARACTERS else None

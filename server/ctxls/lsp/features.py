@@ -1,19 +1,20 @@
 """The standard requests that only read a snapshot. They run on a worker."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
 from lsprotocol import types
 
-from ctxls.analysis import sizes
+from ctxls.analysis.call_text import Listing
 from ctxls.analysis.hover import describe_image
 from ctxls.analysis.hover import hover as hover_at
 from ctxls.analysis.pointers import link_at
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import Completion, HighlightKind
-from ctxls.core.inert import excerpt, markdown_text
+from ctxls.core.inert import markdown_text
 from ctxls.core.spans import Span
 from ctxls.lsp.document_request import DocumentRequest
 from ctxls.lsp.positions import Json
@@ -21,7 +22,7 @@ from ctxls.lsp.positions import Json
 TOKEN_TYPES: tuple[str, ...] = get_args(HighlightKind)
 _SNIPPETS = "text_document.completion.completion_item.snippet_support"
 _SNIPPET_SYNTAX = re.compile(r"[$\\]")
-_SYMBOL_KINDS = {"user": types.SymbolKind.Event, "assistant": types.SymbolKind.Function}
+_BACKTICKS = re.compile("`+")
 
 
 def completion(request: DocumentRequest, params: types.CompletionParams) -> Json:
@@ -93,68 +94,24 @@ def hover(request: DocumentRequest, params: types.HoverParams) -> Json | None:
     formats = request.supports("text_document.hover.content_format") or [types.MarkupKind.Markdown]
     if types.MarkupKind.Markdown in formats:
         paragraphs = [f"**{markdown_text(found.title)}**", *map(markdown_text, found.lines)]
+        paragraphs += (text for each in found.listings for text in _as_markdown(each))
         with suppress(CtxlsError, OSError):
             paragraphs += [request.pictures.markdown(found.image)] if found.image else []
         contents = {"kind": "markdown", "value": "\n\n".join(paragraphs)}
     else:
-        contents = {"kind": "plaintext", "value": "\n".join([found.title, *found.lines])}
+        listed = (line for each in found.listings for line in (each.caption, *each.lines) if line)
+        contents = {"kind": "plaintext", "value": "\n".join([found.title, *found.lines, *listed])}
     return {"contents": contents, "range": request.positions.range(found.span)}
 
 
-def document_symbols(request: DocumentRequest, params: types.DocumentSymbolParams) -> list[Json]:
-    is_tree = request.supports("text_document.document_symbol.hierarchical_document_symbol_support")
-    symbols = []
-    for row in sizes.rows(request.snapshot):
-        kind = _SYMBOL_KINDS.get(row.role, types.SymbolKind.Object).value
-        symbol, extent = {"name": row.title, "kind": kind}, request.positions.range(row.span)
-        detail = f"{sizes.about(row.tokens)} · {row.summary}"
-        if not is_tree:
-            symbols.append(
-                symbol
-                | {"containerName": detail, "location": {"uri": request.uri, "range": extent}}
-            )
-            continue
-        head = request.positions.range(row.head)
-        children = _part_symbols(request, row) if len(row.entry.parts) > 1 else []
-        symbols.append(
-            symbol
-            | {"detail": detail, "range": extent, "selectionRange": head, "children": children}
-        )
-    return symbols
-
-
-def _part_symbols(request: DocumentRequest, row: sizes.SizeRow) -> list[Json]:
-    parts = request.snapshot.parts_at(request.snapshot.document.index_at(row.head.start))
-    extents = [request.positions.range(part.span.shifted(row.start)) for part in parts]
-    return [
-        {
-            "name": excerpt(f"{part.name} · {part.role} {part.tool or ''}"),
-            "detail": sizes.about(request.snapshot.facts.budget.tokens_of(part.size)),
-            "kind": types.SymbolKind.String.value,
-            "range": extent,
-            "selectionRange": extent,
-        }
-        for part, extent in zip(parts, extents, strict=True)
-    ]
-
-
-def folding_ranges(request: DocumentRequest, params: types.FoldingRangeParams) -> list[Json]:
-    folds = []
-    for row in sizes.rows(request.snapshot):
-        first, last = map(request.snapshot.document.line_at, row.span)
-        # Imports are the one kind of range that editors can fold by default.
-        is_system = request.snapshot.format.keeps_parts and row.is_read_only
-        kind = {"kind": types.FoldingRangeKind.Imports.value} if is_system else {}
-        if last > first:
-            folds.append({"startLine": first, "endLine": last, **kind})
-    return folds
-
-
-def code_lenses(request: DocumentRequest, params: types.CodeLensParams) -> list[Json]:
-    return [
-        {"range": request.positions.range(Span(at, at)), "command": {"title": title, "command": ""}}
-        for at, title in (sizes.lenses(request.snapshot) if request.settings.code_lens else ())
-    ]
+def _as_markdown(listing: Listing) -> Iterator[str]:
+    if listing.caption:
+        yield markdown_text(listing.caption)
+    if listing.lines:
+        text = "\n".join(listing.lines)
+        # No line of the text can close a fence that is longer than any of its own.
+        fence = "`" * max([3, *(len(run) + 1 for run in _BACKTICKS.findall(text))])
+        yield f"{fence}{listing.language}\n{text}\n{fence}"
 
 
 def semantic_tokens(

@@ -33,6 +33,8 @@ class Settings(Parameters, frozen=True):
     editor_commands: bool = False
     moves_cursor: bool = False
     confirms_redaction: bool = False
+    task_commands: bool = False
+    opens_arguments: bool = False
 
 
 class FileParameters(Parameters, frozen=True):
@@ -64,12 +66,14 @@ class Read(FileParameters, frozen=True):
 class ReadText(FileParameters, frozen=True):
     entry: NonNegativeInt
     part: NonNegativeInt
+    argument: tuple[str | int, ...] | None = None
     base: str | None = None
 
 
 class WriteText(Write, frozen=True, kw_only=True):
     entry: NonNegativeInt
     part: NonNegativeInt
+    argument: tuple[str | int, ...] | None = None
 
 
 class Restore(Save, frozen=True, kw_only=True):
@@ -121,6 +125,14 @@ class Redact(Versioned, frozen=True):
 
 class View(FileParameters, frozen=True):
     view: Literal[
-        "accepted", "revision", "restored", "disk", "messages", "acceptedMessages", "audit"
+        "accepted",
+        "revision",
+        "restored",
+        "disk",
+        "messages",
+        "acceptedMessages",
+        "audit",
+        "changes",
     ]
     revision: int | None = None
+    task: NonNegativeInt | None = None

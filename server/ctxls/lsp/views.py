@@ -6,8 +6,16 @@ from pathlib import Path
 from ctxls.analysis import recovery
 from ctxls.analysis.context_map import context_map as map_of
 from ctxls.analysis.refusals import refusal_finding, token_limit_named
+from ctxls.analysis.sizes import extent_of
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.analysis.transcript import transcript
+from ctxls.analysis.tasks import find_tasks
+from ctxls.analysis.transcript import (
+    NamedMessage,
+    Transcript,
+    changes_transcript,
+    transcript,
+    within,
+)
 from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import excerpt
@@ -19,6 +27,7 @@ from ctxls.store import disk, places
 from ctxls.workspace import history, restoring
 from ctxls.workspace.deleted import find_deleted
 from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.revision_subjects import revision_subjects
 
 
 def _live_if_any(server: Server, uri: str) -> LiveFile | None:
@@ -40,19 +49,45 @@ def _view(title: str, text: str, revision: int | None = None) -> Json:
 
 
 async def view(server: Server, params: parameters.View) -> Json:
-    if params.view == "messages":
+    if params.view in ("messages", "changes"):
         snapshot, live = await server.snapshot(params.uri), _live_if_any(server, params.uri)
+        if params.view == "changes":
+            return await server.compute(lambda: _changes(live, snapshot, params.task))
         return await server.compute(lambda: _preview(live, snapshot))
     file = server.mirror(params.uri).live
     return await server.compute(lambda: _stored_view(file, params))
 
 
 def _preview(live: LiveFile | None, snapshot: Snapshot) -> Json:
-    text = transcript(history.model_messages(live, snapshot))
+    shown, warning = transcript(history.model_messages(live, snapshot)), ""
     if errors := snapshot.format.check(snapshot.document, snapshot.facts).errors:
         line = snapshot.document.line_at(errors[0].span.start) + 1
-        text = f"The host would refuse this text: line {line}: {errors[0].message}\n\n{text}"
-    return _view(" · ".join(filter(None, ["What the model would get", _name(live)])), text)
+        warning = f"The host would refuse this text: line {line}: {errors[0].message}\n\n"
+    title = " · ".join(filter(None, ["What the model would get", _name(live)]))
+    links = _links(snapshot, shown, warning.count("\n"))
+    return _view(title, warning + shown.text) | {"links": links}
+
+
+def _changes(live: LiveFile | None, snapshot: Snapshot, task: int | None) -> Json:
+    messages = history.model_messages(live, snapshot)
+    if task is not None:
+        messages = within(messages, find_tasks(snapshot, str(task)))
+    shown = changes_transcript(snapshot.document, messages)
+    title = "Edits and written files" + ("" if task is None else f" of task {task}")
+    return _view(title, shown.text) | {"links": _links(snapshot, shown, 0)}
+
+
+def _links(snapshot: Snapshot, shown: Transcript, first_line: int) -> list[Json]:
+    document = snapshot.document
+    return [
+        {
+            "line": first_line + line,
+            "label": each.label,
+            "target": document.line_at(extent_of(document, each.block).start),
+        }
+        for line, each in shown.headings.items()
+        if each.block is not None
+    ]
 
 
 def _stored_view(live: LiveFile, params: parameters.View) -> Json:
@@ -61,7 +96,7 @@ def _stored_view(live: LiveFile, params: parameters.View) -> Json:
         return _view("On disk", file_state.document.text)
     if params.view == "audit":
         warning = "Audit log: the original messages. This is not what the model gets.\n\n"
-        return _view("Audit log", warning + transcript(live.host.audit()))
+        return _view("Audit log", warning + transcript(map(NamedMessage, live.host.audit())).text)
     if params.view in ("revision", "restored") and params.revision is None:
         raise CtxlsError("Name a revision.")
     if params.view == "restored" and params.revision is not None:
@@ -72,7 +107,7 @@ def _stored_view(live: LiveFile, params: parameters.View) -> Json:
         live, params.revision if params.view == "revision" else None
     )
     if params.view == "acceptedMessages":
-        text = transcript(history.revision_messages(live, revision.number))
+        text = transcript(history.revision_messages(live, revision.number)).text
         return _view(f"Messages of revision {revision.number}", text, revision.number)
     name = history.name_of(revision.number)
     title = f"Accepted {name}" if params.view == "accepted" else name.capitalize()
@@ -85,7 +120,12 @@ def _history(live: LiveFile | None) -> list[Json]:
 
 async def revisions(server: Server, params: parameters.FileParameters) -> list[Json]:
     live = server.mirror(params.uri).live
-    return await server.compute(lambda: _history(live))
+
+    def work() -> list[Json]:
+        rows, subjects = _history(live), revision_subjects(live)
+        return [row | {"about": subjects.get(row["revision"], "")} for row in rows]
+
+    return await server.compute(work)
 
 
 async def context_map(server: Server, params: parameters.FileParameters) -> Json:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import groupby, islice
 from typing import NamedTuple
 
+from ctxls.analysis.naming import subject_at
 from ctxls.analysis.recovery import DeletedTurn, find_in_log
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.errors import CtxlsError
@@ -88,6 +89,8 @@ class _Search:
                 source = f"revision {key[1:]}" if key.startswith("r") else "an earlier edit"
                 name = f"{key.replace(' ', '-')}.{position + 1}"
                 deleted = DeletedTurn(name, entry.role, entry.summary, item.size, source, ())
+                subject = subject_at(version.document, self._first_block + position)
+                deleted = deleted._replace(label=entry.label, subject=subject)
                 yield self._with_exchange(deleted, identity)
 
     def _with_exchange(self, deleted: DeletedTurn, identity: int) -> DeletedTurn:

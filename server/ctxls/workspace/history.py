@@ -9,11 +9,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.transcript import NamedMessage, read_messages
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Verdict
-from ctxls.core.format import PlainMessage
 from ctxls.store.records import Draft, Outcome, Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 from ctxls.workspace.draft_record import REPLACED
@@ -105,18 +105,20 @@ def place_of(live: LiveFile, number: int) -> tuple[int, str]:
     return (number, revision_key(number)) if number >= 0 else (details["after"], draft_key(-number))
 
 
-def revision_messages(live: LiveFile, number: int | None) -> list[PlainMessage]:
+def revision_messages(live: LiveFile, number: int | None) -> list[NamedMessage]:
     revision, document = load_revision(live, number)
     native = live.host.native_messages(revision) if revision.number >= 0 else None
-    return live.format.read(document, Facts(accepted=document)) if native is None else native
+    facts = Facts(accepted=document)
+    if native is not None and live.format.keeps_parts:
+        facts = live.inspect(record=False).sync_status.facts
+    return read_messages(Snapshot(live.format, document, facts), native)
 
 
-def model_messages(live: LiveFile | None, snapshot: Snapshot) -> list[PlainMessage]:
+def model_messages(live: LiveFile | None, snapshot: Snapshot) -> list[NamedMessage]:
     """What the model would get. An untouched file keeps its native messages."""
-    document, facts = snapshot.document, snapshot.facts
-    if live and snapshot.format.check(document, facts).verdict is Verdict.UNCHANGED:
+    format, native = snapshot.format, None
+    is_unchanged = format.check(snapshot.document, snapshot.facts).verdict is Verdict.UNCHANGED
+    if live and is_unchanged and not format.keeps_parts:
         with suppress(CtxlsError):
             native = live.host.native_messages(load_revision(live, None)[0])
-            if native is not None:
-                return native
-    return snapshot.format.read(document, facts)
+    return read_messages(snapshot, native)

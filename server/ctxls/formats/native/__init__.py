@@ -12,6 +12,7 @@ NATIVE = replace(
     cast(Format[NativeDocument], TEXT),
     rules=checking.RULES,
     parse=NativeDocument.parse,
+    parse_block=NativeDocument.turn_type,
     check=checking.check,
     read=reading.read,
     origins=reading.origins,

@@ -2,6 +2,7 @@
 
 from ctxls.core.format import Format
 from ctxls.formats.structured import edits
+from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.checks.provider import provider_findings
 from ctxls.formats.structured.checks.report import check
 from ctxls.formats.structured.completion import complete
@@ -29,6 +30,7 @@ STRUCTURED: Format[StructuredDocument] = Format(
     noun="unit",
     rules=RULES,
     parse=StructuredDocument.parse,
+    parse_block=UnitBlock,
     check=check,
     read=read,
     origins=origins,

@@ -17,7 +17,10 @@ _NOT_IN_A_NOTE_ID = re.compile("[^A-Za-z0-9_-]+")
 
 
 def read_part(document: StructuredDocument, index: int, part: Part) -> str:
-    return str(value_at(document.blocks[index].text, part.span.start)[0])
+    """A string is decoded. Anything else, such as a call's arguments, stays JSON."""
+    text = document.blocks[index].text
+    value, end = value_at(text, part.span.start)
+    return value if isinstance(value, str) else text[part.span.start : end]
 
 
 def replace_part(document: StructuredDocument, index: int, part: Part, text: str) -> list[Edit]:

@@ -20,6 +20,7 @@ TEXT = Format[TextDocument](
     noun="turn",
     rules=checking.RULES,
     parse=TextDocument.parse,
+    parse_block=TextDocument.turn_type,
     check=checking.check,
     read=_read,
     origins=origins,
