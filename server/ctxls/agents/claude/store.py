@@ -1,0 +1,199 @@
+"""Claude Code's saved conversations. A write-back appends a branch to the same transcript."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ctxls.agents import jsonl
+from ctxls.agents.claude import listing
+from ctxls.agents.claude.branch import Branch, active_branch, object_at, text_at
+from ctxls.agents.claude.copies import rows_for
+from ctxls.agents.claude.linking import new_branch
+from ctxls.agents.claude.messages import Message, blocks_in, messages_of, text_of
+from ctxls.agents.jsonl import Row
+from ctxls.agents.saved import (
+    NewMessage,
+    Presence,
+    Progress,
+    SavedConversation,
+    Store,
+    StoredMessage,
+    StoredRefusal,
+    Transcript,
+    TranscriptError,
+    Usage,
+    WriteBackRefusedError,
+    stamp_of,
+)
+from ctxls.dialects.endpoints.anthropic import input_tokens
+
+_API_ERROR = re.compile(r"(?:API Error: )?(?:(\d{3}) )?(.*)", re.DOTALL)
+_START_TIME_FIELD = 19  # Of /proc/PID/stat, counted from the one after the program's name.
+
+
+class _Reading(NamedTuple):
+    stamp: str
+    branch: Branch
+
+
+class ClaudeStore(Store):
+    @property
+    def _root(self) -> Path:
+        return Path(self.environment.get("CLAUDE_CONFIG_DIR") or self.home / ".claude")
+
+    @property
+    def _projects(self) -> Path:
+        return self._root / "projects"
+
+    def conversations(self, project: Path | None) -> Iterator[SavedConversation]:
+        start = listing.folder_name(str(project)).lower() if project else ""
+        folders = (each for each in self._projects.glob("*") if each.name.lower().startswith(start))
+        return _described(path for folder in folders for path in listing.transcripts_in(folder))
+
+    def find(self, start: str) -> list[SavedConversation]:
+        session = start.partition("/")[0]
+        paths = (p for folder in self._projects.glob("*") for p in listing.transcripts_in(folder))
+        named = (p for p in paths if p.name.startswith((session, "agent-") if "/" in start else session))
+        return [each for each in _described(named) if each.agent_id.startswith(start)]
+
+    def recognise(self, path: Path) -> SavedConversation | None:
+        return listing.describe(path)
+
+    def read(
+        self, saved: SavedConversation, mark: Any = None, progress: Progress | None = None
+    ) -> Transcript:
+        with jsonl.opened(saved.transcript) as file:
+            status = os.fstat(file.fileno())
+            end = status.st_size if mark is None else mark
+            branch = active_branch(file, saved.parent is not None, end, progress)
+        model = next(filter(None, map(_model_of, reversed(branch.rows))), None)
+        messages = messages_of(branch.rows, model)
+        return Transcript(
+            saved,
+            "anthropic",
+            [StoredMessage(message.wire, message) for message in messages],
+            mark=end,
+            model=model,
+            usage=_usage(branch.recent, messages),
+            refusal=_refusal(branch.recent),
+            source=_Reading(stamp_of(status), branch),
+        )
+
+    def presence(self, saved: SavedConversation) -> Presence | None:
+        statuses = [
+            record.get("status")
+            for record in map(_record_in, self._root.glob("sessions/*.json"))
+            if record.get("sessionId") == saved.agent_id and _is_running(record)
+        ]
+        if "busy" in statuses:
+            advice = "Wait for its turn to end, or press Esc there, and try again."
+            return Presence(True, f"Claude Code is working on this conversation. {advice}")
+        advice = f"Before your next prompt there, load the repair with `/resume {saved.agent_id}`."
+        return Presence(False, f"Claude Code has it open. {advice}") if statuses else None
+
+    def write(
+        self,
+        transcript: Transcript,
+        messages: Sequence[NewMessage],
+        tokens: int,
+        verify: Callable[[Transcript], None],
+    ) -> SavedConversation:
+        saved, (stamp, branch) = transcript.saved, transcript.source
+        if saved.parent:
+            raise WriteBackRefusedError(
+                "A sub-agent's conversation cannot be resumed by itself. Edit its report in the "
+                "conversation that started it."
+            )
+        with jsonl.opened(saved.transcript) as file:
+            file_history = [jsonl.row_at(file, offset) for offset in branch.file_history]
+        rows = rows_for(messages, transcript.model)
+        added = new_branch(rows, branch.rows[-1], file_history, saved.agent_id)
+
+        def verify_file(path: Path) -> None:
+            verify(self.read(replace(saved, transcript=path)))
+
+        if jsonl.lies_in(saved.transcript.parent, self._projects):
+            jsonl.extend(saved.transcript, stamp, added, self._projects, verify_file)
+            return saved
+        is_here = saved.project and Path(saved.project).is_dir()
+        project = saved.project if saved.project and is_here else str(Path.cwd())
+        path = self._projects / listing.folder_name(project) / f"{saved.agent_id}.jsonl"
+        jsonl.create(path, jsonl.extended(saved.transcript, added), self._projects, verify_file)
+        return replace(saved, transcript=path, project=project)
+
+    def resume_command(self, saved: SavedConversation) -> list[str]:
+        session = saved.parent or saved.agent_id
+        is_found_by_id = saved.parent or saved.transcript.stem == session
+        return ["claude", "--resume", session if is_found_by_id else str(saved.transcript)]
+
+    def files(self, saved: SavedConversation) -> Iterator[Path]:
+        yield saved.transcript
+        yield self._root / "history.jsonl"
+        yield from self._root.glob("paste-cache/*")
+        for sidecars in (saved.transcript.parent, self._root / "file-history"):
+            yield from (sidecars / saved.agent_id).rglob("*")
+
+
+def _described(paths: Iterable[Path]) -> Iterator[SavedConversation]:
+    for path in paths:
+        with suppress(TranscriptError):
+            if saved := listing.describe(path):
+                yield saved
+
+
+def _model_of(row: Row) -> str | None:
+    """Claude Code resumes with the model of the last reply."""
+    model = text_at(object_at(row, "message"), "model")
+    return None if model == "<synthetic>" else model
+
+
+def _usage(recent: Sequence[Row], messages: Sequence[Message]) -> Usage | None:
+    places = {message.reply_id: index for index, message in enumerate(messages)}
+    for row in reversed(recent):
+        reply = object_at(row, "message")
+        if (reply_id := text_at(reply, "id")) and reply_id in places:
+            blocks = [block.sent for block in messages[places[reply_id]].blocks]
+            if tokens := input_tokens(blocks, object_at(reply, "usage")):
+                return Usage(tokens, places[reply_id])
+    return None
+
+
+def _refusal(recent: Sequence[Row]) -> StoredRefusal | None:
+    replies = (row for row in reversed(recent) if _model_of(row) or row.get("isApiErrorMessage"))
+    if not (row := next(replies, {})).get("isApiErrorMessage"):
+        return None
+    shown = "".join(filter(None, map(text_of, blocks_in(object_at(row, "message").get("content")))))
+    exact = text_at(object_at(row, "apiErrorParams"), "server_message")
+    found = _API_ERROR.match(exact or text_at(row, "errorDetails") or shown)
+    assert found
+    status = row.get("apiErrorStatus") or int(found[1] or 0)
+    # Its own block at the context limit has no status.
+    if not status and row.get("error") == "invalid_request":
+        status = 400
+    return StoredRefusal(status, found[2]) if status and isinstance(status, int) else None
+
+
+def _record_in(path: Path) -> Row:
+    with suppress(TranscriptError, ValueError), jsonl.opened(path) as file:
+        return record if isinstance(record := json.load(file), dict) else {}
+    return {}
+
+
+def _is_running(record: Row) -> bool:
+    """A killed Claude Code leaves its record, and its process ID may be given to another."""
+    import psutil
+
+    if not isinstance(pid := record.get("pid"), int) or pid <= 0:
+        return False
+    if sys.platform != "linux" or "procStart" not in record:
+        return psutil.pid_exists(pid)
+    with suppress(OSError):
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()
+        return fields[0] != "Z" and fields[_START_TIME_FIELD] == str(record["procStart"])
+    return False
