@@ -23,7 +23,7 @@ async function openTalk(vscode) {
 
 async function openSlot(vscode, session, landmark) {
   await vscode.goTo(session.lineOf(landmark), 26);
-  await vscode.run("ctxls: Edit Slot as Plain Text");
+  await vscode.run("ctxls: Edit as Plain Text");
   await vscode.activeGroup.locator('.monaco-editor.focused[data-uri^="ctxls-slot:"]').waitFor();
 }
 
@@ -148,7 +148,7 @@ scenario("a slot of a modified file is opened after a save, and only once", asyn
   writeFileSync(session.path, session.text().replace("It holds now.", "It held."));
   await session.next();
   await vscode.sees(vscode.status, /Revision 2/);
-  await vscode.run("ctxls: Edit Slot as Plain Text");
+  await vscode.run("ctxls: Edit as Plain Text");
   assert.equal(await vscode.errors.count(), 0);
   await vscode.dialog.getByRole("button", { name: "Save", exact: true }).click();
   await vscode.shows(/^Please\. Tighten it\.$/);

@@ -53,7 +53,7 @@ scenario("commands show only where they apply", async (vscode) => {
   await vscode.open((await Session.create(editor, SHORT_TALK)).path);
   const offered = await vscode.commandsOnOffer();
   assert.ok(offered.includes("Add Note") && offered.includes("Restore Revision…"));
-  for (const title of ["Keep Mine", "Reapply Lost Edit", "Edit Slot as Plain Text"]) {
+  for (const title of ["Keep Mine", "Reapply Lost Edit"]) {
     assert.ok(!offered.includes(title), title);
   }
 });
@@ -91,9 +91,9 @@ scenario(
     await vscode.sees(vscode.map.locator("h1"), /About [\d,]+ of [\d,]+ tokens/);
     await vscode.map.locator(".budget .limit").waitFor();
     await vscode.sees(vscode.map.locator("figcaption"), /Over \d+ revisions/);
-    await vscode.map.getByLabel("Largest first").check();
-    await vscode.sees(vscode.map.getByRole("option").first(), /collected 2000 items/);
-    await vscode.map.getByRole("option").first().click();
+    await vscode.map.getByLabel("Largest turns first").check();
+    await vscode.sees(vscode.map.getByRole("treeitem").first(), /result of bash: pytest -v/);
+    await vscode.map.getByRole("treeitem").first().click();
     await vscode.sees(vscode.cursor, new RegExp(`Ln ${session.lineOf("collected 2000") - 1},`));
     await vscode.run("ctxls: Keep Head and Tail of Output");
     await vscode.sees(vscode.map.locator("h1"), /About \d,\d\d\d of/);
@@ -124,9 +124,10 @@ scenario("the map of 10,000 turns draws few rows and works from the keyboard", a
   await vscode.sees(vscode.map.locator("h2"), /10,000/);
   await vscode.map.locator(".turns:focus").waitFor();
   await vscode.keyboard.press("End");
-  await vscode.keyboard.press("ArrowUp");
-  await vscode.sees(vscode.map.getByRole("option", { selected: true }), /Remark 9999\./);
-  assert.ok((await vscode.map.getByRole("option").count()) < 100);
+  await vscode.keyboard.press("ArrowRight");
+  await vscode.keyboard.press("ArrowDown");
+  await vscode.sees(vscode.map.getByRole("treeitem", { selected: true }), /Remark 9999\./);
+  assert.ok((await vscode.map.getByRole("treeitem").count()) < 100);
   await vscode.keyboard.press("Enter");
   await vscode.sees(vscode.cursor, new RegExp(`Ln ${session.lineOf("Remark 9999.") - 1},`));
 });

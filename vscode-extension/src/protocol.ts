@@ -80,10 +80,26 @@ export interface Slot {
   uri: string;
   entry: number;
   part: number;
+  /** The keys that lead to a string among the arguments of the call that `part` counts. */
+  argument?: (string | number)[];
 }
 
 export type ViewName =
-  "accepted" | "revision" | "restored" | "disk" | "messages" | "acceptedMessages" | "audit";
+  | "accepted"
+  | "revision"
+  | "restored"
+  | "disk"
+  | "messages"
+  | "acceptedMessages"
+  | "audit"
+  | "changes";
+
+/** From a `line` of a view to the `target` line of the live file. */
+export interface TurnLink {
+  line: number;
+  label: string;
+  target: number;
+}
 
 export interface Revision {
   revision: number;
@@ -92,14 +108,26 @@ export interface Revision {
   accepted: boolean;
   tokens: number;
   change: number;
+  about: string;
 }
 
 export interface MapEntry {
   label: string;
   role: string;
   summary: string;
+  about: string;
   tokens: number;
   line: number;
+}
+
+export interface MapTask {
+  number: number;
+  title: string;
+  tokens: number;
+  firstEntry: number;
+  entryCount: number;
+  touched: string;
+  changedFiles: string[];
 }
 
 export interface ContextMap {
@@ -110,14 +138,17 @@ export interface ContextMap {
   droppedThinking: number;
   kinds: { kind: string; tokens: number }[];
   tools: { tool: string; tokens: number }[];
-  history: Revision[];
+  history: Omit<Revision, "about">[];
+  tasks: MapTask[];
   entries: MapEntry[];
 }
 
 export interface DeletedTurn {
   id: string;
+  label: string;
   role: string;
   summary: string;
+  about: string;
   tokens: number;
   source: string;
 }
@@ -128,6 +159,7 @@ export interface TrimMove {
   kind: string;
   tool: string | null;
   summary: string;
+  about: string;
   tokens: number;
   path: string | null;
 }
@@ -162,6 +194,9 @@ export const EDIT_ACTIONS = [
   "dropImage",
   "replaceWithNote",
   "putBack",
+  "deleteTask",
+  "trimTask",
+  "replaceTask",
 ] as const;
 
 interface About {
@@ -181,8 +216,8 @@ export interface Requests {
   "ctxls/readText": [Slot & { base?: string }, { text: string; title: string; base: string }];
   "ctxls/writeText": [Slot & Overrides & { text: string; base: string }, WriteResult];
   "ctxls/view": [
-    About & { view: ViewName; revision?: number },
-    { title: string; text: string; revision: number | null },
+    About & { view: ViewName; revision?: number; task?: number },
+    { title: string; text: string; revision: number | null; links?: TurnLink[] },
   ];
   "ctxls/history": [About, Revision[]];
   "ctxls/planRestore": [

@@ -12,6 +12,8 @@ export function serverSettings() {
     codeLens: section().get("codeLens", true),
     editorCommands: true,
     movesCursor: true,
+    taskCommands: true,
+    opensArguments: true,
     confirmsRedaction: true,
   };
 }

@@ -1,11 +1,15 @@
 /** The map's page. */
 
-import { ContextMap } from "../src/protocol";
-import { count } from "../src/wording";
+import { ContextMap, MapTask } from "../src/protocol";
+import { counted } from "../src/wording";
 import { FromPage, ToPage } from "../src/workbench/mapMessages";
 import { element } from "./elements";
 import { headline, overview } from "./overview";
-import { TurnList } from "./turnList";
+import { RowList } from "./rowList";
+import { rowsBySize, rowsByTask } from "./rows";
+
+/** A conversation this short is shown whole. */
+const MOST_TURNS_SHOWN_OPEN = 30;
 
 const host = acquireVsCodeApi<{ largestFirst: boolean }>();
 const send = (message: FromPage) => host.postMessage(message);
@@ -16,7 +20,17 @@ const fit = element("button", "", "Fit to Budget…");
 const summary = element("section", "");
 const total = element("h2", "");
 const largestFirst = element("input", "");
-const list = new TurnList(({ line }, takeFocus) => send({ kind: "jump", line, takeFocus }));
+/** What the person opened or closed, by the prompt's turn, since a cut renumbers the tasks. */
+const opened = new Map<string | undefined, boolean>();
+const keyOf = ({ firstEntry }: MapTask) => map?.entries[firstEntry]?.label;
+const list = new RowList({
+  jump: (line, takeFocus) => send({ kind: "jump", line, takeFocus }),
+  showChanges: ({ number }) => send({ kind: "changes", task: number }),
+  setOpen(task, isOpen) {
+    opened.set(keyOf(task), isOpen);
+    showTurns();
+  },
+});
 const notice = element("p", "notice");
 const page = element(
   "main",
@@ -24,19 +38,22 @@ const page = element(
   name,
   element("header", "", title, fit),
   summary,
-  element("header", "", total, element("label", "", largestFirst, "Largest first")),
+  element("header", "", total, element("label", "", largestFirst, "Largest turns first")),
   list.root,
 );
 
 let map: ContextMap | undefined;
 
 function showTurns(): void {
-  const entries = map?.entries ?? [];
-  list.show(largestFirst.checked ? entries.toSorted((a, b) => b.tokens - a.tokens) : entries);
+  if (!map) return;
+  const isShort = map.entries.length <= MOST_TURNS_SHOWN_OPEN || map.tasks.length === 1;
+  const isOpen = (task: MapTask) => opened.get(keyOf(task)) ?? isShort;
+  list.show(largestFirst.checked ? rowsBySize(map) : rowsByTask(map, isOpen));
 }
 
 function receive(message: ToPage): void {
   const isFirst = map === undefined;
+  if (!("map" in message) || message.map.name !== map?.name) opened.clear();
   map = "map" in message ? message.map : undefined;
   notice.textContent = "notice" in message ? message.notice : "";
   page.hidden = !map;
@@ -44,7 +61,7 @@ function receive(message: ToPage): void {
   title.replaceChildren(...headline(map));
   name.textContent = name.title = map.name;
   summary.replaceChildren(...overview(map));
-  total.textContent = `Turns (${count(map.entries.length)})`;
+  total.textContent = `${counted(map.tasks.at(-1)?.number ?? 0, "task")}, ${counted(map.entries.length, "turn")}`;
   showTurns();
   if (isFirst && document.hasFocus()) list.root.focus();
 }

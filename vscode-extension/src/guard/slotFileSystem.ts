@@ -1,4 +1,5 @@
 import { CodeAction, commands, Disposable, Memento, Uri, window, workspace } from "vscode";
+import { inert } from "../inert";
 import { confirm, registerCommand } from "../notifications";
 import { Slot } from "../protocol";
 import { Server } from "../server";
@@ -16,7 +17,7 @@ interface PinnedSlot extends Slot {
   base: string;
 }
 
-async function slotAtCursor(): Promise<Slot> {
+async function slotAtCursor(): Promise<Slot | undefined> {
   const editor = window.activeTextEditor;
   const actions =
     editor &&
@@ -25,12 +26,18 @@ async function slotAtCursor(): Promise<Slot> {
       editor.document.uri,
       editor.selection,
     ));
-  const command = actions?.find((action) => action.command?.command === OPEN_TEXT)?.command;
-  if (!command) throw new Error("Put the cursor in the text of a slot or a note first.");
-  return command.arguments?.[0] as Slot;
+  const slots = (actions ?? []).flatMap(({ title, command }) =>
+    command?.command === OPEN_TEXT
+      ? [{ label: inert(title), slot: command.arguments?.[0] as Slot }]
+      : [],
+  );
+  if (slots.length === 0)
+    throw new Error("Put the cursor in a call's arguments, or in a slot, first.");
+  const title = "Edit as Plain Text";
+  return (slots.length > 1 ? await window.showQuickPick(slots, { title }) : slots[0])?.slot;
 }
 
-/** The slots of a CONTEXT.json, each as plain text in a tab of its own. */
+/** The slots of a CONTEXT.json and the string arguments of calls, each as plain text in a tab of its own. */
 export class SlotFileSystem extends ForwardingFileSystem {
   private readonly bases: RecentStore<string>;
 
@@ -46,12 +53,15 @@ export class SlotFileSystem extends ForwardingFileSystem {
   register(): Disposable {
     return Disposable.from(
       workspace.registerFileSystemProvider(SLOT_SCHEME, this, { isCaseSensitive: true }),
-      registerCommand(OPEN_TEXT, async (slot?: Slot) => this.open(slot ?? (await slotAtCursor()))),
+      registerCommand(OPEN_TEXT, async (given?: Slot) => {
+        const slot = given ?? (await slotAtCursor());
+        if (slot) await this.open(slot);
+      }),
     );
   }
 
   protected isOurs(uri: Uri): boolean {
-    return uri.query !== "" && /\.json\/[^/]+$/i.test(uri.path);
+    return uri.query !== "" && /\.(json|txt)\/[^/]+$/i.test(uri.path);
   }
 
   protected async read(uri: Uri): Promise<string> {
@@ -67,22 +77,22 @@ export class SlotFileSystem extends ForwardingFileSystem {
 
   private slotOf(uri: Uri): PinnedSlot {
     const opened = queryOf(uri) as PinnedSlot;
-    const { entry, part } = opened;
-    return { uri: opened.uri, entry, part, base: this.bases.get(uri) ?? opened.base };
+    return { ...opened, base: this.bases.get(uri) ?? opened.base };
   }
 
   /** A slot's save carries only its own change, so the text around it must be in the file. */
   private async saveFirst(live: Uri): Promise<boolean> {
     if (!isDirty(live)) return true;
-    const detail = "A slot is saved straight into the file, which lacks your other changes.";
+    const detail = "That text is saved straight into the file, which lacks your other changes.";
     const isAgreed = await confirm("Save the context first?", detail, "Save");
     return isAgreed && saveIfModified(this.server, live);
   }
 
-  private async open({ uri, entry, part }: Slot): Promise<void> {
-    const { title, text, base } = await this.server.request("ctxls/readText", { uri, entry, part });
+  private async open(address: Slot): Promise<void> {
+    const { uri } = address;
+    const { title, text, base } = await this.server.request("ctxls/readText", address);
     if (!(await this.saveFirst(Uri.parse(uri)))) return;
-    const slot: PinnedSlot = { uri, entry, part, base };
+    const slot: PinnedSlot = { ...address, base };
     // The fragment keeps a new tab from inheriting the saves of an old one on the same base.
     const fresh = derivedUri(SLOT_SCHEME, title, slot).with({ fragment: `${Date.now()}` });
     const open = allTabs().flatMap((tab) => uriOfTab(tab) ?? []);

@@ -52,9 +52,9 @@ export function registerEdits(server: Server): Disposable {
       return;
     }
     const choice = await window.showQuickPick(
-      deleted.map(({ id, role, summary, tokens, source }) => ({
+      deleted.map(({ id, label, role, about, tokens, source }) => ({
         id,
-        label: inert(summary),
+        label: inert([label, about].filter(Boolean).join(" · ")),
         detail: inert(`${role} · ~${count(tokens)} tokens · ${source}`),
       })),
       { title: "Bring Back a Deleted Turn", matchOnDetail: true },

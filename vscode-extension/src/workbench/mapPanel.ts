@@ -1,8 +1,6 @@
 import {
   commands,
   Disposable,
-  Selection,
-  TextEditorRevealType,
   Uri,
   ViewColumn,
   Webview,
@@ -14,7 +12,7 @@ import { ActiveContext } from "../activeContext";
 import { messageOf, registerCommand, reportFailure } from "../notifications";
 import { Server } from "../server";
 import { Statuses } from "../statuses";
-import { reveal } from "../tabs";
+import { goToLine } from "./turnLinks";
 import { Throttle } from "../throttle";
 import { isSameFile } from "../uris";
 import { FromPage, ToPage } from "./mapMessages";
@@ -94,10 +92,11 @@ export class MapPanel {
       await this.send();
     } else if (message.kind === "fit") {
       await commands.executeCommand("ctxls.fitToBudget");
+    } else if (message.kind === "changes") {
+      const target = { uri: this.active.require().toString(), task: message.task };
+      await commands.executeCommand("ctxls.showTaskChanges", target);
     } else {
-      const editor = await reveal(this.active.require(), !message.takeFocus);
-      editor.selection = new Selection(message.line, 0, message.line, 0);
-      editor.revealRange(editor.selection, TextEditorRevealType.AtTop);
+      await goToLine(this.active.require(), message.line, !message.takeFocus);
     }
   }
 

@@ -18,9 +18,9 @@ interface Planner {
 type MoveItem = QuickPickItem & { move: TrimMove };
 
 function itemOf(move: TrimMove): MoveItem {
-  const what = inert([move.label, move.tool, move.kind].filter(Boolean).join(" · "));
+  const what = inert([move.label, move.about].filter(Boolean).join(" · "));
   const fate = move.path ? "" : " dropped";
-  const description = `~${count(move.tokens)} tokens${fate} · ${inert(move.summary)}`;
+  const description = `${inert(move.kind)}, ~${count(move.tokens)} tokens${fate} · ${inert(move.summary)}`;
   return { move, label: what, description };
 }
 

@@ -18,7 +18,7 @@ export function registerRevisionCommands(server: Server, active: ActiveContext):
       .filter(({ revision }) => revision !== except?.revision)
       .map((node) => ({ ...describeRevision(node), node }));
     if (items.length === 0) throw new Error("There is no revision to choose.");
-    return (await window.showQuickPick(items, { title }))?.node;
+    return (await window.showQuickPick(items, { title, matchOnDescription: true }))?.node;
   }
 
   async function show(given?: RevisionNode): Promise<void> {

@@ -25,10 +25,12 @@ export function nameOf(revision: number): string {
   return revision < 0 ? `Draft ${-revision}` : `Revision ${revision}`;
 }
 
-export function describeRevision({ revision, kind, change, time }: Revision) {
+export function describeRevision({ revision, kind, change, time, about }: Revision) {
+  // The agent's steps are most revisions, and what they are about says that they are its own.
+  const what = kind === "append" && about ? [about] : [kind, about];
   return {
     label: nameOf(revision),
-    description: `${inert(kind)} · ${signed(change)} · ${age(time)}`,
+    description: inert([...what, signed(change), age(time)].filter(Boolean).join(" · ")),
   };
 }
 
@@ -38,7 +40,7 @@ function revisionItem(node: RevisionNode): TreeItem {
   return treeItem({
     ...describeRevision(node),
     id: `${node.live.toString()} ${node.revision}`,
-    tooltip: `${standing}. ${size(node.tokens, null)}.\n${when}`,
+    tooltip: `${inert(node.about)}\n${standing}. ${size(node.tokens, null)}.\n${when}`.trim(),
     iconPath: new ThemeIcon(node.accepted ? "git-commit" : "circle-large-outline"),
     command: { title: "Show", command: "ctxls.showRevision", arguments: [node] },
   });

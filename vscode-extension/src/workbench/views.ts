@@ -32,7 +32,9 @@ import {
   TEXT_LANGUAGE,
   VIEW_SCHEME,
 } from "../uris";
+import { TurnLinks } from "./turnLinks";
 
+const MESSAGES_LANGUAGE = "clm-context-messages";
 const REFRESH_MILLISECONDS = 250;
 
 /** `planned` is the text of a plan that the extension holds; the server renders the others. */
@@ -42,6 +44,7 @@ interface Query {
   uri: string;
   view: Kind;
   revision?: number;
+  task?: number;
   base?: string;
 }
 
@@ -53,6 +56,7 @@ const KINDS: Record<Kind, { title: string; isFileText: boolean; follows?: "file"
   planned: { title: "Fit to Budget (preview)", isFileText: true },
   theirs: { title: "Theirs", isFileText: true },
   theirSlot: { title: "Their Slot", isFileText: false },
+  changes: { title: "Changes", isFileText: false, follows: "buffer" },
   messages: { title: "Messages", isFileText: false, follows: "buffer" },
   acceptedMessages: { title: "Accepted Messages", isFileText: false, follows: "file" },
   audit: { title: "Audit Log (not the model's view)", isFileText: false, follows: "file" },
@@ -61,6 +65,15 @@ const KINDS: Record<Kind, { title: string; isFileText: boolean; follows?: "file"
 export function viewUri(live: Uri, view: Kind, revision?: number): Uri {
   const query: Query = { uri: live.toString(), view, revision };
   return derivedUri(VIEW_SCHEME, [KINDS[view].title, revision].join(" ").trim(), query);
+}
+
+/** Beside the live file, unless the map is there already: then in front of it. */
+async function showChanges(live: Uri, task: number): Promise<void> {
+  const query: Query = { uri: live.toString(), view: "changes", task };
+  const uri = derivedUri(VIEW_SCHEME, `Changes of Task ${task}`, query);
+  const own = textTabsOf(live)[0]?.group;
+  const viewColumn = own && !own.isActive ? own.viewColumn : ViewColumn.Beside;
+  await window.showTextDocument(uri, { viewColumn, preview: true });
 }
 
 export function theirsUri(live: Uri, base: string, isSlot: boolean): Uri {
@@ -89,7 +102,8 @@ async function movePreviewTo(live: Uri | undefined): Promise<void> {
 }
 
 function languageOf({ uri, view }: Query): string {
-  if (!KINDS[view].isFileText) return PLAIN_LANGUAGE;
+  if (view === "theirSlot") return PLAIN_LANGUAGE;
+  if (!KINDS[view].isFileText) return MESSAGES_LANGUAGE;
   return uri.endsWith(".json") ? JSON_LANGUAGE : TEXT_LANGUAGE;
 }
 
@@ -98,6 +112,7 @@ export class Views implements TextDocumentContentProvider, CodeLensProvider {
   private readonly contentEmitter = new EventEmitter<Uri>();
   private readonly labelEmitter = new EventEmitter<void>();
   private readonly labels = new Map<string, string>();
+  private readonly links = new TurnLinks();
   private readonly stale = new WeakSet<TextDocument>();
   private readonly refresh = new Throttle(REFRESH_MILLISECONDS, () => this.refreshVisible());
   private plannedText = "";
@@ -119,6 +134,12 @@ export class Views implements TextDocumentContentProvider, CodeLensProvider {
       languages.registerCodeLensProvider({ scheme: VIEW_SCHEME }, this),
       registerCommand("ctxls.showAccepted", show("accepted")),
       registerCommand("ctxls.showMessages", show("messages")),
+      registerCommand("ctxls.showTaskChanges", async (target?: { uri: string; task: number }) => {
+        const live = target ? Uri.parse(target.uri) : active.require();
+        const task = target?.task ?? (await this.pickTask(live));
+        if (task !== undefined) await showChanges(live, task);
+      }),
+      this.links.register(),
       registerCommand("ctxls.showAuditLog", show("audit")),
       registerCommand("ctxls.compareMessages", () => {
         const sides = [
@@ -150,10 +171,11 @@ export class Views implements TextDocumentContentProvider, CodeLensProvider {
     if (view === "theirs" || view === "theirSlot") {
       return (await this.server.request("ctxls/read", query)).text;
     }
-    const { title, text } = await this.server
+    const { title, text, links } = await this.server
       .request("ctxls/view", { ...query, view })
-      .catch((error: unknown) => ({ title: "Unavailable", text: messageOf(error) }));
+      .catch((error: unknown) => ({ title: "Unavailable", text: messageOf(error), links: [] }));
     this.labels.set(uri.toString(), title);
+    this.links.set(uri, links ?? []);
     this.labelEmitter.fire();
     return text;
   }
@@ -161,7 +183,22 @@ export class Views implements TextDocumentContentProvider, CodeLensProvider {
   provideCodeLenses({ uri }: TextDocument): CodeLens[] {
     const label = this.labels.get(uri.toString());
     if (label === undefined) return [];
-    return [new CodeLens(new Range(0, 0, 0, 0), { title: `$(lock) ${inert(label)}`, command: "" })];
+    const title = `$(lock) ${inert(label)}`;
+    return [new CodeLens(new Range(0, 0, 0, 0), { title, command: "" }), ...this.links.lenses(uri)];
+  }
+
+  private async pickTask(live: Uri): Promise<number | undefined> {
+    const { tasks } = await this.server.request("ctxls/map", { uri: live.toString() });
+    const items = tasks
+      .filter(({ changedFiles }) => changedFiles.length > 0)
+      .map(({ number, title, touched }) => ({
+        number,
+        label: inert(`${number}. ${title}`),
+        description: inert(touched),
+      }));
+    if (items.length === 0) throw new Error("No task of this conversation edited or wrote a file.");
+    const options = { title: "Show a Task's Changes", matchOnDescription: true };
+    return (await window.showQuickPick(items, options))?.number;
   }
 
   private assignLanguage(document: TextDocument): void {
