@@ -67,3 +67,31 @@ def test_a_jump_that_lasts_is_believed_the_second_time():
     steady = [(4000, 7000), (8000, 9000)]
     assert budget_after(*steady, (9000, 39_500)).request_tokens(10_000) == 10_000
     assert budget_after(*steady, (9000, 39_500), (10_000, 40_000)).request_tokens(0) == 35_000
+
+
+def test_one_figure_for_a_long_context_is_spread_over_it():
+    budget = budget_after((500_000, 178_000))
+    assert (budget.request_tokens(0), budget.request_tokens(250_000)) == (0, 89_000)
+
+
+def test_where_all_is_counted_no_error_is_booked_as_instructions():
+    calibration = (
+        Calibration().measured(10_000, 3000).measured(20_000, 5000).measured(40_000, 30_000)
+    )
+    budget = Budget(
+        calibration=calibration.measured(40_000, 30_000), fixed_size=400, is_all_counted=True
+    )
+    assert (budget.request_tokens(0), budget.request_tokens(39_600)) == (300, 30_000)
+
+
+def test_a_short_request_does_not_make_all_text_look_dense():
+    budget = Budget(calibration=Calibration().measured(100, 355), is_all_counted=True)
+    assert budget.request_tokens(40_100) == 10_355
+
+
+@pytest.mark.parametrize("is_all_counted", [False, True])
+def test_an_overflow_corrects_the_rate_of_the_text(is_all_counted):
+    calibration = Calibration().measured(100, 35).told(6000, 4754)
+    budget = Budget(calibration=calibration, is_all_counted=is_all_counted)
+    assert budget.request_tokens(6000) == 4754
+    assert budget.request_tokens(600) == pytest.approx(475, abs=10)

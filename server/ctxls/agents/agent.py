@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ctxls.agents.launch import Invocation, Launch, Routes
+from ctxls.agents.limits import LimitClues
 from ctxls.agents.sender import Purpose, Sender
+from ctxls.core.tokens import Limit
 
 if TYPE_CHECKING:
     from ctxls.agents.saved import Store
@@ -22,6 +24,8 @@ class Agent:
     prepare: Callable[[Invocation, Routes], Launch]
     resume_options: Sequence[str] = ()
     """Followed by the conversation's ID."""
+    limit: Callable[[LimitClues], Limit | None] = lambda clues: None
+    """Where it compacts or stops. None leaves it to the table of models."""
     read_headers: Callable[[Mapping[str, str]], Sender | None] = lambda headers: None
     """None if the request is not this agent's. The headers ignore letter case."""
     evident_purpose: Callable[["Prompt"], Purpose | None] = lambda prompt: None

@@ -33,6 +33,7 @@ class Invocation:
     environment: Mapping[str, str]
     directory: Path
     scratch: Path  # A private folder, removed when the agent ends.
+    readable: Path | None = None  # The agent may read this folder without asking, and no more.
 
     @property
     def options(self) -> Sequence[str]:

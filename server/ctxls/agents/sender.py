@@ -29,6 +29,8 @@ class Sender:
     purpose: Purpose | None = None
     """None where only the history can tell."""
     forked_from: str | None = None
+    window: int | None = None
+    """What it says of its window, which the agent's `limit` interprets."""
 
 
 def asks_for_title(prompt: "Prompt") -> bool:

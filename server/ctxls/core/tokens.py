@@ -5,6 +5,7 @@ straight line, so it holds for any subset of the text and therefore survives an 
 """
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 CHARACTERS_PER_TOKEN = 4
 USUAL_IMAGE_SIZE = 1200 * CHARACTERS_PER_TOKEN
@@ -16,6 +17,8 @@ _UNSEEN_EDIT_FALL = 0.95
 # Until the context has grown this much, the reported growth says too little about the slope.
 _LEAST_TELLING_GROWTH = 2000
 _PLAUSIBLE_TOKENS_PER_CHARACTER = (0.1, 2.0)
+# Prose and code take up to this many. One figure that is higher still must include instructions.
+_MOST_USUAL_TOKENS_PER_CHARACTER = 0.5
 _MOST_PLAUSIBLE_TOKENS = 10**9
 # A provider that searches the web runs the model several times, and reports the sum of the inputs.
 # These bound what one run can plausibly take.
@@ -64,8 +67,13 @@ class Calibration:
         return replace(learned, grown_size=grown_size, grown_tokens=grown_tokens)
 
     def told(self, size: int, tokens: int) -> "Calibration":
-        """A refusal names the size of one request, so its figure is believed at once."""
-        return replace(self._anchored(size, tokens), previous=None)
+        """A refusal names the size of one request, so its figure is believed at once.
+
+        The instructions are what they were, so it is the text that was denser than it seemed.
+        """
+        overhead = self.overhead if self.overhead < tokens else 0
+        learned = self._anchored(size, tokens)
+        return replace(learned, grown_size=size, grown_tokens=tokens - overhead, previous=None)
 
     def observed(self, size: int, tokens: int) -> "Calibration":
         """The same for a size taken from a log, which edits that we did not see may have cut."""
@@ -94,12 +102,39 @@ class Calibration:
         slope = 1 / CHARACTERS_PER_TOKEN
         if self.grown_size >= _LEAST_TELLING_GROWTH:
             slope = min(max(self.grown_tokens / self.grown_size, least), most)
+        elif self.last_size >= _LEAST_TELLING_GROWTH:
+            slope = _MOST_USUAL_TOKENS_PER_CHARACTER
         return min(slope, self.last_tokens / self.last_size) if self.last_size else slope
 
     @property
     def overhead(self) -> int:
         """The tokens of a request that lie outside the context: instructions and tools."""
         return round(self.last_tokens - self.slope * self.last_size)
+
+
+class Limit(NamedTuple):
+    """The size of a request at which an agent compacts or stops."""
+
+    tokens: int
+    window: int
+    """No single request is larger."""
+    source: str
+    """Where the figure came from, such as `the autoCompactWindow setting`."""
+    compacts: bool = False
+    """The agent acts by itself, on the usage of its last reply. Otherwise the provider refuses."""
+
+    @classmethod
+    def within(cls, window: int, source: str) -> "Limit":
+        return cls(window - _usual_headroom(window), window, f"{source}, less room for the reply")
+
+    @property
+    def explanation(self) -> str:
+        event = "the agent compacts or stops" if self.compacts else "a request is too large"
+        return f"At {self.tokens:,} tokens {event}, according to {self.source}."
+
+
+def _usual_headroom(window: int) -> int:
+    return min(_OUTPUT_HEADROOM, window // 4)
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,26 +144,49 @@ class Budget:
     fixed_size: int = 0
     """The size of the instructions and tool schemas, where the host tells it."""
     headroom: int | None = None
+    known_limit: Limit | None = None
+    is_all_counted: bool = False
+    """The sizes cover the whole request, so no error of the estimate can lie outside them."""
 
     @property
     def limit(self) -> int | None:
         """The most that a request may hold, once the output has its room."""
+        if self.known_limit:
+            return self.known_limit.tokens
         if self.window is None:
             return None
-        usual_headroom = min(_OUTPUT_HEADROOM, self.window // 4)
-        return self.window - (usual_headroom if self.headroom is None else self.headroom)
+        headroom = _usual_headroom(self.window) if self.headroom is None else self.headroom
+        return self.window - headroom
+
+    @property
+    def explanation(self) -> str | None:
+        """Where `limit` came from."""
+        if self.known_limit:
+            return self.known_limit.explanation
+        if self.window is None:
+            return None
+        return f"The limit is the window of {self.window:,} tokens, less room for the reply."
 
     @property
     def near_limit(self) -> int | None:
         return None if self.limit is None else int(self.limit * _NEAR_FILL)
 
+    @property
+    def slope(self) -> float:
+        """Tokens for each character."""
+        size, tokens = self.calibration.last_size, self.calibration.last_tokens
+        if self.is_all_counted and size >= _LEAST_TELLING_GROWTH:
+            return min(tokens / size, _PLAUSIBLE_TOKENS_PER_CHARACTER[1])
+        return self.calibration.slope
+
     def tokens_of(self, size: int) -> int:
         """The estimate for a piece of a context."""
-        return round(size * self.calibration.slope)
+        return round(size * self.slope)
 
     def request_tokens(self, size: int) -> int:
         """The estimate for a whole request whose context has this size."""
-        return self.tokens_of(size + self.fixed_size) + self.calibration.overhead
+        growth = size + self.fixed_size - self.calibration.last_size
+        return self.calibration.last_tokens + self.tokens_of(growth)
 
     def is_surely_over(self, size: int) -> bool:
         """Whether to refuse a request. Only a request that is sent can correct a wrong figure.

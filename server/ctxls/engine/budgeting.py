@@ -9,7 +9,7 @@ from typing import Any
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.inert import excerpt
 from ctxls.core.shell import command_line
-from ctxls.core.tokens import Budget, Calibration
+from ctxls.core.tokens import Budget, Calibration, Limit
 from ctxls.dialects import pi_messages
 from ctxls.dialects.pi_messages import Message
 from ctxls.engine.activity import AuditEntry
@@ -74,6 +74,23 @@ def learn(transaction: Transaction, size: int, tokens: int) -> None:
     budget = session_budget(transaction)
     if _can_be_one_request(budget, tokens):
         store_calibration(transaction, budget.calibration.measured(size, tokens))
+
+
+def learn_overflow(
+    transaction: Transaction, size: int, tokens: int | None, most_tokens: int | None
+) -> None:
+    """Takes the figures that a refusal of a request of this size names."""
+    budget = session_budget(transaction)
+    if tokens:
+        store_calibration(transaction, budget.calibration.told(size, tokens))
+    if most_tokens:
+        named, own = Limit.within(most_tokens, "the provider's refusal"), budget.known_limit
+        acts_sooner = own is not None and own.compacts and own.tokens <= named.tokens
+        set_limit(transaction, own._replace(window=most_tokens) if own and acts_sooner else named)
+
+
+def set_limit(transaction: Transaction, limit: Limit) -> None:
+    transaction.state.window, transaction.state.limit = limit.window, list(limit)
 
 
 def describe_excess(path: Path, snapshot: Snapshot) -> str:

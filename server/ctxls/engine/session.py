@@ -158,6 +158,7 @@ class Session:
         creating.check_budget(window, headroom)
         with self._guard.writing(), self._policy.ledger.writing() as transaction:
             transaction.state.window, transaction.state.headroom = window, headroom
+            transaction.state.limit = None
 
     def reset(self) -> None:
         """Drops every edit, and returns to the unedited conversation."""

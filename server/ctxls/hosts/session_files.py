@@ -9,7 +9,7 @@ from typing import Self
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.core.format import FormatName, PlainMessage
-from ctxls.core.tokens import Budget, Calibration
+from ctxls.core.tokens import Budget, Calibration, Limit
 from ctxls.dialects.pi_messages import plain_message
 from ctxls.formats.structured import render
 from ctxls.hosts.generations import unit_counts
@@ -67,11 +67,14 @@ class SessionFiles:
 
 
 def session_budget(transaction: Transaction) -> Budget:
+    limit = transaction.state.limit
     return Budget(
         window=transaction.state.window,
         calibration=_stored_calibration(transaction),
         fixed_size=transaction.state.fixed_size,
         headroom=transaction.state.headroom,
+        known_limit=Limit(*limit) if limit else None,
+        is_all_counted=transaction.state.is_all_counted,
     )
 
 

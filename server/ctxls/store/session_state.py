@@ -56,6 +56,9 @@ class SessionState:
     headroom = _Setting[int | None](None)
     fixed_size = _Setting(0)
     """The size of the instructions and tools."""
+    is_all_counted = _Setting(False)
+    limit = _Setting[list[Any] | None](None)
+    """A `Limit`, which stands in for `window` and `headroom`."""
     last_request = _Setting[dict[str, Any] | None](None)
     reason = _Setting[str | None](None)
     """Why a boundary last refused the file."""
@@ -81,7 +84,7 @@ class SessionState:
 
     # In a session with a dialect. `ConversationTables` has the rest.
     window_source = _Setting[list[Any] | None](None)
-    """The model and the window that the gateway last gave. A refusal may correct the window."""
+    """The model and the limit that were last given. A refusal may have corrected `limit` since."""
     owner = _Setting[dict[str, Any] | None](None)
     """Whose conversation it is, if the registry keeps it: see `store.conversations.Owner`."""
     fork_point = _Setting[int | None](None)

@@ -25,6 +25,10 @@ def _is_calibration(value: object) -> bool:
     )
 
 
+def _is_limit(value: object) -> bool:
+    return isinstance(value, list) and list(map(type, value)) == [int, int, str, bool]
+
+
 def _is_request(value: object) -> bool:
     return isinstance(value, dict) and _is_count(value.get("size"))
 
@@ -37,6 +41,7 @@ def _is_thinking(value: object) -> bool:
 _SETTINGS: dict[str, Callable[[Any], bool]] = {
     "window": lambda value: value is None or (_is_count(value) and value > 0),
     "headroom": lambda value: value is None or _is_count(value),
+    "limit": lambda value: value is None or _is_limit(value),
     "fixed_size": _is_count,
     "baseline": _is_count,
     "unshown_calls": _is_count,

@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
+from pathlib import PurePath
 
 from ctxls.agents.claude.settings import (
     ClaudeSettings,
+    is_on,
     is_trusted,
     read_settings,
     settings_option,
@@ -21,6 +24,7 @@ from ctxls.agents.launch import (
 from ctxls.store import disk
 
 _ENDPOINT = "ANTHROPIC_BASE_URL"
+_TOOL_SEARCH = "ENABLE_TOOL_SEARCH"
 _NETWORK_VARIABLES = {"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS"}
 _UNSERVABLE = {
     "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
@@ -40,16 +44,24 @@ def prepare(invocation: Invocation, routes: Routes) -> Launch:
     _check(invocation, settings, environment)
     # The gateway now makes the connection, so it needs the proxy that the settings name.
     os.environ.update(_network_variables(settings.variables))
+    upstream = environment.get(_ENDPOINT) or ANTHROPIC_API
     variables = {
-        _ENDPOINT: routes.route(environment.get(_ENDPOINT) or ANTHROPIC_API),
+        _ENDPOINT: routes.route(upstream),
         # Makes each request say whether it is a turn, a compaction or a side request.
         "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",
         **loopback_exemption(environment),
     }
-    if not variables.keys() & settings.variables.keys():
+    if upstream.rstrip("/") == ANTHROPIC_API and _TOOL_SEARCH not in environment:
+        # It is on at Anthropic's own address. Behind another, every MCP schema may be sent.
+        variables[_TOOL_SEARCH] = "true"
+    if not (variables.keys() & settings.variables.keys() or invocation.readable):
         return Launch(invocation.arguments, variables)
     # Only `--settings` outranks the files. It goes in a file, since anyone can read arguments.
     overriding = settings_option(invocation) | {"env": settings.option | variables}
+    if invocation.readable:
+        permissions = overriding.get("permissions", {})
+        allowed = [*permissions.get("allow", []), _reading_rule(invocation.readable)]
+        overriding["permissions"] = permissions | {"allow": allowed}
     path = invocation.scratch / "settings.json"
     disk.write_new(path, json.dumps(overriding).encode())
     option = ("--settings", str(path))
@@ -59,11 +71,18 @@ def prepare(invocation: Invocation, routes: Routes) -> Launch:
     return Launch([*option, *invocation.arguments], variables)
 
 
+def _reading_rule(folder: PurePath) -> str:
+    """The pattern is as in `.gitignore`. An absolute one starts with `//`, and `C:` is `/c`."""
+    path = re.sub(r"^([A-Za-z]):", lambda drive: f"/{drive[1].lower()}", folder.as_posix())
+    escaped = re.sub(r"[*?\[\]]", r"\\\g<0>", path)
+    return f"Read(/{escaped}/**)"
+
+
 def _check(
     invocation: Invocation, settings: ClaudeSettings, environment: Mapping[str, str]
 ) -> None:
     for name, set_up in _UNSERVABLE.items():
-        if environment.get(name, "").strip().lower() not in ("", "0", "false", "no", "off"):
+        if is_on(environment.get(name)):
             raise UnservableError(
                 f"Claude Code is set to use {set_up} ({name}), which ctxls cannot serve."
             )

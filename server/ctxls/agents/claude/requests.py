@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from ctxls.agents.claude.limit import LARGE_WINDOW
 from ctxls.agents.sender import Purpose, Sender
 
 if TYPE_CHECKING:
@@ -21,13 +22,14 @@ def read_headers(headers: Mapping[str, str]) -> Sender | None:
         return None
     kind = headers.get("x-claude-code-request-class")
     purpose = _PURPOSES.get(kind, Purpose.SIDE) if kind else None
+    window = LARGE_WINDOW if "context-1m" in headers.get("anthropic-beta", "") else None
     if not (subagent := headers.get("x-claude-code-agent-id")):
-        return Sender("claude", session, None, purpose)
+        return Sender("claude", session, None, purpose, window=window)
     parent = headers.get("x-claude-code-parent-agent-id")
     # Its other kinds of agent, such as a workflow's, have classes of their own.
     purpose = None if purpose is Purpose.SIDE and kind != "auxiliary" else purpose
     parent = f"{session}/{parent}" if parent else session
-    return Sender("claude", f"{session}/{subagent}", parent, purpose)
+    return Sender("claude", f"{session}/{subagent}", parent, purpose, window=window)
 
 
 def evident_purpose(prompt: "Prompt") -> Purpose | None:

@@ -1,8 +1,9 @@
-"""The environment variables that Claude Code's settings files put over those of the shell."""
+"""Claude Code's settings files, and the variables that they put over those of the shell."""
 
 import json
 import sys
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +25,19 @@ class ClaudeSettings:
     project: dict[str, str]
     option: dict[str, str]
     managed: dict[str, str]
+    files: list[dict[str, Any]]
+    """All the settings, in the same order."""
 
     @property
     def variables(self) -> dict[str, str]:
         return self.user | self.project | self.option | self.managed
+
+    def latest(self, name: str) -> Any:
+        return next((file[name] for file in reversed(self.files) if name in file), None)
+
+
+def is_on(variable: str | None) -> bool:
+    return (variable or "").strip().lower() not in ("", "0", "false", "no", "off")
 
 
 def read_settings(invocation: Invocation) -> ClaudeSettings:
@@ -47,12 +57,14 @@ def read_settings(invocation: Invocation) -> ClaudeSettings:
         *sorted(MANAGED_FOLDER.glob("managed-settings.d/*.json")),
         user_folder / "remote-settings.json",
     ]
-    return ClaudeSettings(
-        user=_variables(*map(_read, user)),
-        project=_variables(*map(_read, project)),
-        option=_variables(settings_option(invocation)),
-        managed=_variables(*map(_read, managed)),
-    )
+    layers = [
+        [*map(_read, user)],
+        [*map(_read, project)],
+        [settings_option(invocation)],
+        [*map(_read, managed)],
+    ]
+    of_user, of_project, of_option, of_managers = (_variables(*layer) for layer in layers)
+    return ClaudeSettings(of_user, of_project, of_option, of_managers, [*chain(*layers)])
 
 
 def settings_option(invocation: Invocation) -> dict[str, Any]:

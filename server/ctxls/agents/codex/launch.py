@@ -18,7 +18,7 @@ def prepare(invocation: Invocation, routes: Routes) -> Launch:
     if invocation.has_option("--remote", "--cloud"):
         raise UnservableError("With --remote or --cloud, another process makes Codex's requests.")
     managed = _read(SYSTEM_FOLDER / "managed_config.toml")
-    config = _read_layers(invocation) | managed
+    config = read_config(invocation) | managed
     name = "--oss" if invocation.has_option("--oss") else config.get("model_provider", "openai")
     key = "openai_base_url" if name == "openai" else f"model_providers.{name}.base_url"
     if key in managed:
@@ -34,7 +34,7 @@ def prepare(invocation: Invocation, routes: Routes) -> Launch:
     return Launch(invocation.with_options("-c", f'{key}="{base}"'))
 
 
-def _read_layers(invocation: Invocation) -> Config:
+def read_config(invocation: Invocation) -> Config:
     """A project's own config.toml is left out, since Codex ignores the providers in it."""
     home = invocation.folder("CODEX_HOME", ".codex")
     config = _read(SYSTEM_FOLDER / "config.toml")

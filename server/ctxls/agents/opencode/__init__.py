@@ -2,6 +2,7 @@
 
 from ctxls.agents.agent import Agent
 from ctxls.agents.opencode.launch import prepare
+from ctxls.agents.opencode.limit import limit
 from ctxls.agents.opencode.requests import edit_quotation, evident_purpose, read_headers
 
 OPENCODE = Agent(
@@ -9,6 +10,7 @@ OPENCODE = Agent(
     "OpenCode",
     prepare,
     resume_options=["--session"],
+    limit=limit,
     read_headers=read_headers,
     evident_purpose=evident_purpose,
     edit_quotation=edit_quotation,

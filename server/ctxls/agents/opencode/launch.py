@@ -34,4 +34,6 @@ def prepare(invocation: Invocation, routes: Routes) -> Launch:
         raise UnservableError(f"{_CONFIG} must be a JSON object, without comments.") from error
     routes.let_extension_add_routes()
     variables = {_CONFIG: json.dumps(config), "CTXLS_EXTENSION_URL": routes.extension_url}
+    if invocation.readable:
+        variables["CTXLS_READABLE_FOLDER"] = str(invocation.readable)
     return Launch(invocation.arguments, variables)

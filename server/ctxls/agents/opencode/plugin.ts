@@ -4,6 +4,8 @@
  */
 
 import { call } from "../gateway.ts";
+import { compactionSize, type Compaction, type Model } from "./limit.ts";
+import { allowOnlyReading, type Permissions } from "./permissions.ts";
 
 interface PluginInput {
   client: {
@@ -11,6 +13,12 @@ interface PluginInput {
   };
 }
 
+interface Config {
+  compaction?: Compaction;
+  permission?: Permissions;
+}
+
+const LIMIT_HEADER = "x-ctxls-limit";
 const EDITABLE_PATH = /\/(messages|responses|chat\/completions)$/;
 let isInstalled = false;
 
@@ -20,7 +28,17 @@ export default function plugin({ client }: PluginInput): Promise<object> {
     isInstalled = true;
     redirectFetch((message) => client.tui.showToast({ body: { message, variant: "warning" } }));
   }
-  return Promise.resolve({});
+  let compaction: Compaction | undefined;
+  return Promise.resolve({
+    config(config: Config) {
+      compaction = config.compaction;
+      const folder = process.env.CTXLS_READABLE_FOLDER;
+      if (folder) config.permission = allowOnlyReading(folder, config.permission);
+    },
+    "chat.headers"({ model }: { model: Model }, { headers }: { headers: Record<string, string> }) {
+      headers[LIMIT_HEADER] = String(compactionSize(model, compaction));
+    },
+  });
 }
 
 function redirectFetch(warn: (message: string) => void): void {
@@ -35,7 +53,8 @@ function redirectFetch(warn: (message: string) => void): void {
     if (!EDITABLE_PATH.test(url.pathname) || headers.get("authorization")?.startsWith("AWS4-")) {
       if (!unserved.has(url.host)) warn(`ctxls cannot edit requests to ${url.host}.`);
       unserved.add(url.host);
-      return direct(input, init);
+      headers.delete(LIMIT_HEADER);
+      return direct(input, { ...init, headers });
     }
     const route = await call("route", { upstream: url.origin });
     const target = route.url + url.pathname + url.search;

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from ctxls.agents.limits import count_of
 from ctxls.agents.sender import Purpose, Sender
 from ctxls.core.errors import CtxlsError
 
@@ -19,7 +20,8 @@ _LONGEST_QUOTING_HISTORY = 2
 def read_headers(headers: Mapping[str, str]) -> Sender | None:
     session = headers.get("x-opencode-session-id")
     parent = headers.get("x-opencode-parent-session-id")
-    return Sender("opencode", session, parent) if session else None
+    window = count_of(headers.get("x-ctxls-limit"))
+    return Sender("opencode", session, parent, window=window) if session else None
 
 
 def evident_purpose(prompt: "Prompt") -> Purpose | None:

@@ -12,6 +12,7 @@ from ctxls.conversation.edits import edits_for_excerpt
 from ctxls.conversation.state import Conversation
 from ctxls.core import errors
 from ctxls.core.inert import visible
+from ctxls.core.tokens import Limit
 from ctxls.dialects.table import DIALECTS
 from ctxls.engine import budgeting, judging
 from ctxls.engine.errors import InvalidContextError, InvalidMessageError, UnsupportedOperationError
@@ -259,10 +260,12 @@ class NativePolicy(Policy[NativeDocument]):
 
 def _store_setup(transaction: Transaction, setup: Setup) -> None:
     state = transaction.state
-    if setup.texts is not None:
-        state.fixed_size = sum(map(len, setup.texts)) - len("[]")
-    if setup.window and state.window_source != [setup.model, setup.window]:
-        state.window, state.window_source = setup.window, [setup.model, setup.window]
+    if setup.fixed_size is not None:
+        state.fixed_size, state.is_all_counted = setup.fixed_size, True
+    limit = setup.limit or (setup.window and Limit.within(setup.window, "the window"))
+    if limit and state.window_source != [setup.model, *limit]:
+        state.window_source = [setup.model, *limit]
+        budgeting.set_limit(transaction, limit)
     if state.remark:
         state.remark = None
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ctxls.conversation.measures import digest_of
 from ctxls.core.secrets import find_secrets
+from ctxls.core.tokens import Limit
 from ctxls.store.conversation_tables import Head
 
 
@@ -22,6 +23,7 @@ class Setup:
     """The instructions or tools are not the agent's own."""
     is_named: bool = True
     window: int | None = None
+    limit: Limit | None = None
 
     @cached_property
     def texts(self) -> list[str] | None:
@@ -29,6 +31,14 @@ class Setup:
             return None
         tools = [dict(tool) for tool in self.tools or ()]
         return [self.instructions or "", json.dumps(tools, sort_keys=True, default=str)]
+
+    @cached_property
+    def fixed_size(self) -> int | None:
+        """A deferred tool is sent, but the model reads it only once it has searched for it."""
+        if self.texts is None:
+            return None
+        deferred = [dict(tool) for tool in self.tools or () if tool.get("defer_loading")]
+        return sum(map(len, self.texts)) - len(json.dumps(deferred, default=str))
 
     def applied_to(self, head: Head) -> Head:
         head = replace(
