@@ -105,7 +105,7 @@ def test_inflated_figures_in_a_row_let_the_request_through_that_corrects_them(tm
 
 
 def test_it_takes_two_figures_to_stop_a_request_and_the_inferred_part_is_named(tmp_path):
-    session = started(tmp_path, user("x" * 28_000), document="text", window=12_000, headroom=2000)
+    session = started(tmp_path, user("x" * 12_000), document="text", window=12_000, headroom=2000)
     assert answered(session, 11_000).tokens > 11_000
     with pytest.raises(
         OverBudgetError, match=r"About \d,\d+ are inferred from the usage"
