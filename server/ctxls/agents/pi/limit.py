@@ -1,5 +1,7 @@
 """Where Pi compacts, as its `shouldCompact` has it in release 1.10.0."""
 
+from typing import Any
+
 from ctxls.agents.limits import LimitClues, count_of, json_settings, setting_at
 from ctxls.agents.model_limits import input_limit
 from ctxls.core.tokens import Limit
@@ -19,7 +21,7 @@ def limit(clues: LimitClues) -> Limit | None:
     window = clues.window or next(own_windows, None) or input_limit(clues.model)
     if window is None:
         return None
-    compaction = {}
+    compaction: dict[str, Any] = {}
     for folder in (home, clues.invocation.directory / ".pi"):
         compaction |= setting_at(json_settings(folder / "settings.json"), "compaction") or {}
     if compaction.get("enabled") is False:

@@ -12,7 +12,6 @@ from ctxls.conversation.edits import edits_for_excerpt
 from ctxls.conversation.state import Conversation
 from ctxls.core import errors
 from ctxls.core.inert import visible
-from ctxls.core.tokens import Limit
 from ctxls.dialects.table import DIALECTS
 from ctxls.engine import budgeting, judging
 from ctxls.engine.errors import InvalidContextError, InvalidMessageError, UnsupportedOperationError
@@ -262,8 +261,9 @@ def _store_setup(transaction: Transaction, setup: Setup) -> None:
     state = transaction.state
     if setup.fixed_size is not None:
         state.fixed_size, state.is_all_counted = setup.fixed_size, True
-    limit = setup.limit or (setup.window and Limit.within(setup.window, "the window"))
-    if limit and state.window_source != [setup.model, *limit]:
+    if setup.window and state.window_source != [setup.model, setup.window]:
+        state.window, state.window_source = setup.window, [setup.model, setup.window]
+    if (limit := setup.limit) and state.window_source != [setup.model, *limit]:
         state.window_source = [setup.model, *limit]
         budgeting.set_limit(transaction, limit)
     if state.remark:
