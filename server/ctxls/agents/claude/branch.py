@@ -16,6 +16,9 @@ from ctxls.agents.jsonl import Row
 from ctxls.agents.saved import Progress
 from ctxls.dialects.endpoints.endpoint import objects_in
 
+WRITER = {"writtenBy": "ctxls"}
+"""Marks the end of a write-back, before which no usage or refusal holds."""
+
 
 class Branch(NamedTuple):
     rows: list[Row]
@@ -65,7 +68,7 @@ class _Tree:
         kind, uuid = row.get("type"), text_at(row, "uuid")
         if kind == "last-prompt" and (leaf := text_at(row, "leafUuid")):
             self._leaf, self._extends_from = leaf, offset if row.get("explicit") else 0
-            if row.get("writtenBy") == "ctxls":
+            if WRITER.items() <= row.items():
                 self.renewed_at = offset
         elif str(kind).startswith("file-history-"):
             self.file_history.append(offset)

@@ -7,12 +7,12 @@ along, and the screen shows a reminder as a reminder and a prompt as a prompt.
 import secrets
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from os.path import commonprefix
 
 from ctxls.agents.claude.branch import object_at
 from ctxls.agents.claude.messages import Block, Source, blocks_in, is_result, messages_of, text_of
 from ctxls.agents.jsonl import Row
 from ctxls.agents.saved import NewMessage
+from ctxls.core.alignment import common_prefix
 from ctxls.dialects.endpoints.endpoint import Json
 
 # Claude Code goes by the last usage that is not zero, to decide whether the context is full.
@@ -98,7 +98,7 @@ def _paired(message: NewMessage) -> list[tuple[Json, Block | None]]:
 def _likeness(old: Json, new: Json) -> tuple[bool, bool, int]:
     is_same_call = all(old.get(name) == new.get(name) for name in ("id", "tool_use_id"))
     starts = [(text_of(each) or "")[:_MOST_CHARACTERS_COMPARED] for each in (old, new)]
-    return old.get("type") == new.get("type"), is_same_call, len(commonprefix(starts))
+    return old.get("type") == new.get("type"), is_same_call, common_prefix(*starts)
 
 
 def _sources(role: str, block: Json, old: Block) -> list[Source]:
@@ -130,7 +130,9 @@ def _trimmed(block: Json) -> Json:
 
 def _joined(sources: Sequence[Source]) -> list[Row]:
     groups = (list(group) for _, group in groupby(sources, lambda source: id(source.row)))
-    return [_holding(group[0].row, [each.block for each in group if each.block]) for group in groups]
+    return [
+        _holding(group[0].row, [each.block for each in group if each.block]) for group in groups
+    ]
 
 
 def _holding(row: Row, blocks: list[Json]) -> Row:

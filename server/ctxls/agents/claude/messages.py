@@ -25,7 +25,7 @@ class Source(NamedTuple):
     """Of the row in its branch."""
     row: Row
     block: Json
-    """As the row has it."""
+    """As the row has it. Empty for a row that is not sent."""
 
 
 @dataclass(eq=False)
@@ -41,8 +41,8 @@ class Message:
     blocks: list[Block]
     is_string: bool = False
     reply_id: str | None = None
-    unsent: list[tuple[int, Row]] = field(default_factory=list)
-    """The rows beside it that add nothing to a request, each with its order."""
+    unsent: list[Source] = field(default_factory=list)
+    """The rows beside it that add nothing to a request."""
 
     @property
     def wire(self) -> WireMessage:
@@ -110,7 +110,7 @@ class _Joiner:
         self._reply: Message | None = None
         """The latest, until a prompt follows it."""
         self._reminders: list[list[Source]] = []
-        self._unsent: list[tuple[int, Row]] = []
+        self._unsent: list[Source] = []
 
     def add(self, order: int, row: Row) -> None:
         content = _content(row)
@@ -127,6 +127,7 @@ class _Joiner:
             self._unsent = []
 
     def finish(self) -> list[Message]:
+        self._end_reply()
         self._place_reminders()
         return [message for message in self._messages if message.blocks]
 
@@ -137,8 +138,9 @@ class _Joiner:
         if object_at(row, "attachment").get("type") == "thinking_stripped":
             for message in self._messages:
                 message.blocks = [b for b in message.blocks if b.sent.get("type") not in THINKING]
+        # A copy would hide the old branch's boundary, since only a file's last one counts.
         if row.get("subtype") != "compact_boundary":
-            self._unsent.append((order, row))
+            self._unsent.append(Source(order, row, {}))
 
     def _add_reply(self, blocks: list[Block], row: Row) -> None:
         calls = {text_at(b.sent, "id") for b in blocks if b.sent.get("type") == "tool_use"}

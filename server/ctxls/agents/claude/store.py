@@ -45,7 +45,7 @@ class _Reading(NamedTuple):
 class ClaudeStore(Store):
     @property
     def _root(self) -> Path:
-        return Path(self.environment.get("CLAUDE_CONFIG_DIR") or self.home / ".claude")
+        return Path(self.environment.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
     @property
     def _projects(self) -> Path:
@@ -57,9 +57,9 @@ class ClaudeStore(Store):
         return _described(path for folder in folders for path in listing.transcripts_in(folder))
 
     def find(self, start: str) -> list[SavedConversation]:
-        session = start.partition("/")[0]
+        name = f"agent-{start.partition('/')[2]}" if "/" in start else start
         paths = (p for folder in self._projects.glob("*") for p in listing.transcripts_in(folder))
-        named = (p for p in paths if p.name.startswith((session, "agent-") if "/" in start else session))
+        named = (path for path in paths if path.name.startswith(name))
         return [each for each in _described(named) if each.agent_id.startswith(start)]
 
     def recognise(self, path: Path) -> SavedConversation | None:

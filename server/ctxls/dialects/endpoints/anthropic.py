@@ -77,12 +77,16 @@ def _system_blocks(body: Body) -> list[Json]:
 
 def _reply(content: list[Json], usage: Json) -> Reply:
     messages = [{"role": "assistant", "content": content}] if content else []
+    return Reply(messages, input_tokens(content, usage))
+
+
+def input_tokens(content: list[Json], usage: Json) -> int | None:
     # With the provider's own tools, the total is a sum over passes. The first is the request.
     if passes := objects_in(usage.get("iterations")):
         usage = passes[0] if passes[0].get("type") == "message" else {}
-    elif any(block["type"] in ("server_tool_use", "mcp_tool_use") for block in content):
+    elif any(block.get("type") in ("server_tool_use", "mcp_tool_use") for block in content):
         usage = {}
-    return Reply(messages, token_count(usage, *_INPUT_FIELDS))
+    return token_count(usage, *_INPUT_FIELDS)
 
 
 class _Assembler(ReplyAssembler):
