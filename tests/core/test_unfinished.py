@@ -5,6 +5,7 @@ import random
 import pytest
 
 from ctxls.analysis.line_changes import line_changes, surviving_line
+from ctxls.analysis.typed_turns import find_typed_turns
 from ctxls.analysis.unfinished import find_unfinished
 from ctxls.engine import Session
 from ctxls.formats.structured.document import StructuredDocument
@@ -65,3 +66,30 @@ def test_line_changes_turn_one_version_into_the_other():
         for line, text in enumerate(old):
             moved = surviving_line(differences, line)
             assert moved is None or new[moved] == text
+
+
+def typed_in(draft, *places):
+    cursors = [draft.index(place) for place in places]
+    typed = find_typed_turns(TextDocument.parse(BASE), TextDocument.parse(draft), cursors)
+    return typed and (typed.label, typed.rest.text)
+
+
+def test_only_the_turn_with_the_cursor_is_left_out():
+    first = BASE.replace("says:", "said:")
+    both = first.replace("OK.", "OK. Do not del")
+    assert typed_in(both, "Do not") == ("turn 2", first)
+    assert typed_in(both, "Do not", "said") == ("turn 1", BASE)
+    assert typed_in(first, "OK.") is None
+    assert typed_in(first.replace("\n", "\r\n"), "OK.") is None
+
+
+def test_a_turn_that_only_moved_is_not_being_typed():
+    first, second = BASE.split("\n\n")
+    moved = f"{second}\n{first}\n"
+    assert typed_in(moved, "OK.") is None
+    assert typed_in(moved, "says") is None
+
+
+def test_a_note_that_replaces_a_turn_holds_back_its_removal_too():
+    draft = BASE.replace("2 role=assistant]]\nOK.", "100 role=user]]\nNote: it wor")
+    assert typed_in(draft, "it wor") == ("turn 100", BASE)

@@ -1,10 +1,15 @@
 """`ctxls.save`, the requests of a file system provider, and the mirror."""
 
+import asyncio
 import json
 
 import pytest
 
+from ctxls.core.redaction import Redactions
+from ctxls.core.secrets import REDACTED
 from ctxls.engine import Session
+from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.redacting import redact
 from support.clearhead import Clearhead
 from support.editor import running_editor
 from support.files import read, replaced, write
@@ -163,3 +168,40 @@ async def test_a_text_that_is_behind_the_file_when_it_opens(editor, tmp_path, ho
     expected = replaced(read(agent.path), *edit)
     await editor.open(agent.path, text=replaced(earlier, *edit)).command("save")
     assert read(agent.path) == expected
+
+
+async def test_an_automatic_write_leaves_out_the_turn_being_typed(tab, session):
+    served = await tab.custom("read")
+    tab.replace("8080", "9090")
+    tab.replace("the tests.", "the tests. Do not del")
+
+    async def write(base, *places):
+        cursors = [tab.range_of(place)["end"] for place in places]
+        return await tab.custom("write", text=tab.text, base=base, automatic=True, cursors=cursors)
+
+    result = await write(served["base"], "Do not del")
+    assert result["status"] == "waiting"
+    assert read(session.path) == replaced(served["text"], "8080", "9090")
+    assert (await write(result["base"], "9090"))["status"] == "saved"
+    assert read(session.path) == tab.text
+
+
+async def test_two_edits_of_one_version_are_not_both_made(tab):
+    place = {"action": "moveUp", "range": tab.range_of("Done."), "version": tab.version}
+    before = sorted(tab.text.split())
+    both = (tab.command("edit", **place) for _ in range(2))
+    outcomes = await asyncio.gather(*both, return_exceptions=True)
+    assert sorted(isinstance(each, Exception) for each in outcomes) == [False, True]
+    assert sorted(tab.text.split()) == before
+
+
+async def test_a_purge_by_another_process_reaches_the_base_and_the_buffer(tab, session):
+    served = await tab.custom("read")
+    tab.replace("port 8080.", "port 8080. Soon.")
+    await asyncio.to_thread(redact, LiveFile(session.path), Redactions(("8080",)), purge=True)
+    await tab.status(purges=1)
+    assert "8080" not in (await tab.custom("read", base=served["base"]))["text"]
+    await tab.command("erase")
+    assert "8080" not in tab.text
+    assert (await tab.custom("write", text=tab.text, base=served["base"]))["status"] == "saved"
+    assert f"port {REDACTED}. Soon." in read(session.path)

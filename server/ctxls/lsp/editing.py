@@ -13,6 +13,7 @@ from ctxls.analysis.differences import edits_between
 from ctxls.analysis.fixing import fix_all as apply_fixes
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.analysis.trimming import TrimPlan, plan_trim, trim_exactly
+from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.core.findings import Severity
 from ctxls.core.inert import counted
@@ -42,19 +43,23 @@ async def apply_edits(
         not server.supports("workspace.apply_edit")
         or document is None
         or document.version != version
+        or document.edited_version == version
     ):
         return False
+    document.edited_version = version
     is_versioned = server.supports("workspace.workspace_edit.document_changes")
     positions = server.positions(snapshot.document)
     edit = workspace_edit(uri, version if is_versioned else None, positions, edits)
     params = server.protocol.structure(
         {"edit": edit, "label": label}, types.ApplyWorkspaceEditParams
     )
-    try:
+    is_applied = False
+    with suppress(JsonRpcException, TimeoutError):
         answer = server.workspace_apply_edit_async(params)
-        return (await asyncio.wait_for(answer, _EDITOR_PATIENCE_SECONDS)).applied
-    except (JsonRpcException, TimeoutError):
-        return False
+        is_applied = (await asyncio.wait_for(answer, _EDITOR_PATIENCE_SECONDS)).applied
+    if not is_applied and document.edited_version == version:
+        document.edited_version = None
+    return is_applied
 
 
 def current_snapshot(server: Server, params: parameters.Versioned) -> tuple[int, Snapshot]:
@@ -84,6 +89,10 @@ async def _finish(
 def span_of(server: Server, snapshot: Snapshot, range: parameters.Range) -> Span:
     structured = server.protocol.structure(range.as_json(), types.Range)
     return server.positions(snapshot.document).span(structured)
+
+
+def offset_of(server: Server, document: AnyDocument, position: parameters.Position) -> int:
+    return server.positions(document).offset(types.Position(position.line, position.character))
 
 
 def folder_for(server: Server, uri: str) -> str:

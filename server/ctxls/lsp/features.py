@@ -32,6 +32,10 @@ def completion(request: DocumentRequest, params: types.CompletionParams) -> Json
         snapshot.format.complete(snapshot.document, offset, snapshot.facts)
     ):
         typed = snapshot.document.slice(each.edit.start, offset)
+        if typed == each.edit.text:
+            continue
+        # Without its closing brackets, so that typing them closes the list and frees Enter.
+        unclosed = each.edit.text.removesuffix("]]")
         image = snapshot.facts.images.get(each.image or "")
         items.append(
             {
@@ -44,9 +48,9 @@ def completion(request: DocumentRequest, params: types.CompletionParams) -> Json
                 "detail": describe_image(image) if image else each.detail,
                 "sortText": f"{rank:05}",
                 # An editor hides what does not match the typed text, such as a wrong ID.
-                "filterText": each.edit.text
-                if each.edit.text.startswith(typed)
-                else typed + each.label,
+                "filterText": unclosed
+                if unclosed.startswith(typed)
+                else typed + each.label.removesuffix("]]"),
             }
             | _insertion(request, each)
         )

@@ -9,11 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from ctxls.core.errors import describe_bug
+from ctxls.core.errors import CtxlsError, describe_bug
+from ctxls.core.redaction import Redactions
+from ctxls.hosts.engine import EngineHost
 from ctxls.hosts.host import Description
+from ctxls.hosts.session_files import SessionFiles
+from ctxls.store.purging import purge_count
 from ctxls.store.watching import Watcher
 from ctxls.workspace.bases import Bases
 from ctxls.workspace.live_file import FileState, LiveFile
+from ctxls.workspace.names import name_of
 
 T = TypeVar("T")
 # Each holds the file's bytes, and an editor that stops reading stalls the event loop.
@@ -28,6 +33,10 @@ class Mirror:
         self.bases = Bases(self.live)
         self.file_state: FileState | None = None
         self.description = Description()
+        self.name = ""
+        self.purges = 0
+        self.erased = Redactions()
+        """What purges have erased, as far as is known. No buffer may hold it again."""
         self.conflict_tokens: dict[str, str] = {}
         """Of the conflict that each tab was last asked about, by its base's name or its URI."""
         self.writer = ThreadPoolExecutor(1)
@@ -37,10 +46,23 @@ class Mirror:
     def inspect(self) -> FileState:
         """Reads the disk, so it belongs on a worker."""
         file_state = self.live.inspect()
-        # Only a gateway's conversation changes its description, as when the model is switched.
-        if self.live.format.keeps_parts:
+        # Once it has a prompt, only a gateway's conversation changes its description.
+        is_purged = self._notice_purge()
+        if self.live.format.keeps_parts or is_purged or not self.description.prompt:
             self.description = self.live.host.describe()
+            self.name = name_of(self.live, self.description)
         return file_state
+
+    def _notice_purge(self) -> bool:
+        """Another process may have made it."""
+        with suppress(CtxlsError):
+            if (purges := purge_count(self.live.host.ledger)) != self.purges:
+                self.bases.clear_memory()
+                if isinstance(self.live.host, EngineHost):
+                    self.erased |= SessionFiles(self.live.path.parent).redactions.read()
+                self.purges = purges
+                return True
+        return False
 
     async def write(self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self.writer.submit(work))

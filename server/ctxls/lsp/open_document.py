@@ -54,6 +54,8 @@ class OpenDocument:
     """The diagnostics that the client last asked for."""
     has_pushed: bool = False
     """It could not be told to ask again, and has been sent newer ones."""
+    edited_version: int | None = None
+    """The one that our last edit was for. An editor may take two such, and so garble the text."""
     saving: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
@@ -90,6 +92,8 @@ class OpenDocument:
         limit = sync_status.facts.budget.limit
         description = self.mirror.description if self.mirror else Description()
         return {
+            "name": self.mirror.name if self.mirror else None,
+            "purges": self.mirror.purges if self.mirror else 0,
             "revision": sync_status.revision,
             "state": sync_status.state,
             "tokens": tokens,

@@ -37,6 +37,16 @@ class Settings(Parameters, frozen=True):
     opens_arguments: bool = False
 
 
+class Position(Parameters, frozen=True):
+    line: NonNegativeInt
+    character: NonNegativeInt
+
+
+class Range(Parameters, frozen=True):
+    start: Position
+    end: Position
+
+
 class FileParameters(Parameters, frozen=True):
     uri: str
 
@@ -56,6 +66,7 @@ class Write(Save, frozen=True, kw_only=True):
     text: str
     base: str
     automatic: bool = False
+    cursors: tuple[Position, ...] = ()
     earlier: tuple[StoredChange, ...] = ()
 
 
@@ -99,16 +110,6 @@ class FixAll(Versioned, frozen=True):
 
 class BringBack(Versioned, frozen=True, kw_only=True):
     id: str
-
-
-class Position(Parameters, frozen=True):
-    line: NonNegativeInt
-    character: NonNegativeInt
-
-
-class Range(Parameters, frozen=True):
-    start: Position
-    end: Position
 
 
 class EditAction(Versioned, frozen=True, kw_only=True):

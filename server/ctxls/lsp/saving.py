@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from ctxls.analysis.differences import edits_between
 from ctxls.analysis.line_changes import line_changes
+from ctxls.analysis.typed_turns import find_typed_turns
 from ctxls.analysis.unfinished import find_unfinished
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
 from ctxls.lsp import parameters
-from ctxls.lsp.editing import apply_edits
+from ctxls.lsp.editing import apply_edits, offset_of
 from ctxls.lsp.mirror import Mirror
 from ctxls.lsp.open_document import OpenDocument
 from ctxls.lsp.positions import Json
@@ -22,11 +23,19 @@ _LOST_BASE = (
     "Not saved: the text that this tab started from is no longer on record, so the agent's turns "
     "could not be kept. Copy your changes, then reopen the file."
 )
+_BEING_TYPED = (
+    "What you type in {} stays in this tab. It reaches the agent when the cursor or the focus "
+    "leaves it, or at Save, Step or Resume."
+)
 
 
 def _as_json(result: SaveResult) -> Json:
     answer: Json = {"status": result.status, "message": result.message}
     return answer | ({"canForce": True} if result.can_force else {})
+
+
+def _waiting(message: str) -> Json:
+    return {"status": "waiting", "message": message}
 
 
 def _shown(mirror: Mirror, tab: str, params: parameters.Save) -> str | None:
@@ -201,9 +210,13 @@ async def write_draft(
         if base is None or len(earlier) < len(pairs):
             return _as_json(SaveResult(SaveStatus.REFUSED, _LOST_BASE)), None, None
         draft = draft_from(base)
+        cursors = [offset_of(server, draft, each) for each in params.cursors]
+        typed = find_typed_turns(base, draft, cursors) if params.automatic else None
+        draft = typed.rest if typed else draft
         if params.automatic and (unfinished := find_unfinished(base, draft)):
-            message = f"Auto-save waits until {unfinished}."
-            return {"status": "waiting", "message": message}, None, None
+            return _waiting(f"Auto-save waits until {unfinished}."), None, None
+        if typed and draft.equals_but_for_line_ends(base):
+            return _waiting(_BEING_TYPED.format(typed.label)), None, None
         result = saving.save(
             mirror.live,
             base,
@@ -213,7 +226,12 @@ async def write_draft(
             shown=_shown(mirror, params.base, params),
             earlier=earlier,
         )
-        answer = _describe(server, mirror, params.base, result, draft)
+        # The rest may be valid only together with the typed turn, so its refusal can wait too.
+        answer = (
+            _waiting(_BEING_TYPED.format(typed.label))
+            if typed
+            else _describe(server, mirror, params.base, result, draft)
+        )
         # A draft that gave way is not in the file, so undoing back to it must conflict again.
         if not result.succeeded or result.gave_way:
             return answer, result.file_state, None

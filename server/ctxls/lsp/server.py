@@ -228,9 +228,14 @@ class Server(LanguageServer):
             document.last_status = status
             self.protocol.send_notification("ctxls/status", {"uri": document.uri, **status})
             if newly_stuck:
-                self.warn(f"The provider refuses this conversation: {status['refusal']}")
+                self.warn(
+                    f"The provider refuses this conversation, {status['name']}: {status['refusal']}"
+                )
             if newly_lost:
-                self.warn(f"{status['detail']} Use the code action “Reapply the lost edit”.")
+                self.warn(
+                    f"{status['name']}: {status['detail']} "
+                    "Use the code action “Reapply the lost edit”."
+                )
 
     def warn(self, message: str) -> None:
         if not self.settings.editor_commands:

@@ -18,7 +18,6 @@ from ctxls.analysis.transcript import (
 )
 from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
-from ctxls.core.inert import excerpt
 from ctxls.lsp import parameters
 from ctxls.lsp.editing import folder_for, plan_of
 from ctxls.lsp.positions import Json
@@ -27,6 +26,7 @@ from ctxls.store import disk, places
 from ctxls.workspace import history, restoring
 from ctxls.workspace.deleted import find_deleted
 from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.names import name_of
 from ctxls.workspace.revision_subjects import revision_subjects
 
 
@@ -35,13 +35,15 @@ def _live_if_any(server: Server, uri: str) -> LiveFile | None:
     return None if document and document.mirror is None else server.mirror(uri).live
 
 
+async def name(server: Server, params: parameters.FileParameters) -> str:
+    mirror = server.mirror(params.uri)
+    if not mirror.name:
+        await mirror.write(mirror.inspect)
+    return mirror.name
+
+
 def _name(live: LiveFile | None) -> str:
-    """Nearly all live files are called the same, so a view names the conversation."""
-    if live is None:
-        return ""
-    description = live.host.describe()
-    words = (description.agent, Path(description.project or "").name, description.prompt)
-    return " · ".join(excerpt(each, 40) for each in words if each)
+    return name_of(live) if live else ""
 
 
 def _view(title: str, text: str, revision: int | None = None) -> Json:
@@ -109,8 +111,8 @@ def _stored_view(live: LiveFile, params: parameters.View) -> Json:
     if params.view == "acceptedMessages":
         text = transcript(history.revision_messages(live, revision.number)).text
         return _view(f"Messages of revision {revision.number}", text, revision.number)
-    name = history.name_of(revision.number)
-    title = f"Accepted {name}" if params.view == "accepted" else name.capitalize()
+    label = history.name_of(revision.number)
+    title = f"Accepted {label}" if params.view == "accepted" else label.capitalize()
     return _view(title, document.text, revision.number)
 
 

@@ -21,6 +21,12 @@ def blob_count(ledger: Ledger) -> int:
         return int(transaction.connection.execute("SELECT count(*) FROM blobs").fetchone()[0])
 
 
+def purge_count(ledger: Ledger) -> int:
+    """An editor that sees it grow drops the texts that it has kept."""
+    with ledger.reading() as transaction:
+        return int(transaction.setting("purges", 0))
+
+
 def purge_ledger(
     ledger: Ledger,
     format: AnyFormat,
@@ -43,6 +49,7 @@ def purge_ledger(
             transaction.state.reason = rules.text(reason)
         if transaction.state.dialect:
             _purge_conversation(ConversationTables(transaction), rules)
+        transaction.set(purges=transaction.setting("purges", 0) + 1)
         renew_epoch(transaction)
     ledger.vacuum()
 

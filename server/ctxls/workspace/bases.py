@@ -48,6 +48,10 @@ class Bases:
         with suppress(LedgerError), self._live.host.ledger.writing() as transaction:
             transaction.unpin(name)
 
+    def clear_memory(self) -> None:
+        """After a purge, only the ledger's texts are clean."""
+        self._remembered = {}
+
     def of_opened(
         self, document: AnyDocument, on_disk: AnyDocument, name: str
     ) -> AnyDocument | None:
