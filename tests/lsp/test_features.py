@@ -56,11 +56,15 @@ async def test_the_outline_folding_and_lenses_have_every_turn(tab):
     lines = {symbol["range"]["start"]["line"] for symbol in symbols}
     assert {fold["startLine"] for fold in await tab.ask("foldingRange")} >= lines
     tab.replace("Done.", "Finished.")
-    titles = [lens["command"]["title"] for lens in await tab.ask("codeLens")]
-    titles = [title.removeprefix("prompt ") for title in titles if not title.startswith("Task")]
-    for symbol, title in zip(symbols[:3], titles, strict=False):
-        assert symbol["detail"].split(" · ")[0] == title.split(" · ")[0]
-    assert ["prefix cache" in title for title in titles] == [False, False, False, True, False]
+    titles = {}
+    for lens in await tab.ask("codeLens"):
+        titles.setdefault(lens["range"]["start"]["line"], []).append(lens["command"]["title"])
+    assert set(titles) == lines
+    first, call, result, reply, _ = titles.values()
+    assert "Task 1: Use port 8080." in first
+    for symbol, (title,) in zip(symbols[1:], (call, result), strict=False):
+        assert symbol["detail"] == title.split(" · ")[0]
+    assert [title for each in titles.values() for title in each if "prefix cache" in title] == reply
 
 
 async def test_semantic_tokens_mark_a_header(editor):

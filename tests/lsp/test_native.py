@@ -74,7 +74,7 @@ async def test_an_edit_shows_what_it_costs_in_cache_and_thinking(editor, tmp_pat
     (thinking, _) = (await tab.ask("documentSymbol"))[0]["children"][1]["children"]
     assert re.fullmatch(r"≈ [\d,]{3,} tokens", thinking["detail"])
     tab.replace("Mend", "Delete")
-    first = (await tab.ask("codeLens"))[1]["command"]["title"]
+    first = (await tab.ask("codeLens"))[0]["command"]["title"]
     assert re.search(r"miss the prefix cache, ≈ [\d,]{3,} tokens of thinking are dropped", first)
     assert "thinking are dropped" in await hover_text(tab, "[[CTX_TURN 1")
     assert (await tab.custom("map"))["droppedThinking"] > 500

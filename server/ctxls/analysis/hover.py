@@ -77,7 +77,11 @@ def _shortened(call: CallReading) -> Iterator[Listing]:
     room, left_out = _MOST_LISTED_LINES, 0
     for language, caption, lines in listings(call, context=CHANGE_CONTEXT):
         # Masked before it is cut, since half a secret would not be recognised.
-        shown = mask_secrets("\n".join(lines)).split("\n")[:room] if lines and room else []
+        shown = (
+            mask_secrets("\n".join(lines)).replace("\t", "  ").split("\n")[:room]
+            if lines and room
+            else []
+        )
         if room:
             cut = [line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in shown]
             yield Listing(language, excerpt(caption, _LONGEST_LINE), list(map(visible, cut)))

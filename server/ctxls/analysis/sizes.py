@@ -87,9 +87,11 @@ def lenses(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
     for index, entry in snapshot.document.entries():
         tokens = snapshot.tokens_of(index)
         share = tokens / total
-        # Beside the lens of its task, a prompt's own size needs a word.
-        title = ("prompt " if entry.is_prompt else "") + about(tokens)
-        title += f" · {share:.0%} of the request" if share >= 0.05 else ""
+        remarks = [f"{share:.0%} of the request"] if share >= 0.05 else []
         if cost and index == cost.first_block:
-            title += f" · first change: {describe_cost(snapshot, cost)}"
+            remarks.append(f"first change: {describe_cost(snapshot, cost)}")
+        # A prompt's line has the lens of its task, and little room for more.
+        if entry.is_prompt and not remarks:
+            continue
+        title = " · ".join([about(tokens), *remarks])
         yield extent_of(snapshot.document, index).start, title

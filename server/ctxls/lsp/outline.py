@@ -89,7 +89,7 @@ def code_lenses(request: DocumentRequest, params: types.CodeLensParams) -> list[
     turns = ((at, {"title": title, "command": ""}) for at, title in sizes.lenses(request.snapshot))
     return [
         {"range": request.positions.range(Span(at, at)), "command": command}
-        for at, command in sorted([*_task_lenses(request), *turns], key=lambda lens: lens[0])
+        for at, command in sorted([*turns, *_task_lenses(request)], key=lambda lens: lens[0])
     ]
 
 
@@ -97,11 +97,11 @@ def _task_lenses(request: DocumentRequest) -> Iterator[tuple[int, Json]]:
     """They stay in sight when the task is folded, which its prompt does not."""
     for task in filter(lambda task: task.number, tasks_of(request.snapshot)):
         at = sizes.extent_of(request.snapshot.document, task.blocks.start).start
-        title = f"Task {task.number}: {excerpt(task.title, 40)} · {task.extent}"
-        yield at, {"title": title, "command": ""}
+        yield at, {"title": f"Task {task.number}: {excerpt(task.title, 40)}", "command": ""}
         if task.changed_files:
             command: Json = {"title": task.touched, "command": ""}
             if request.settings.task_commands:
                 argument = {"uri": request.uri, "task": task.number}
                 command |= {"command": "ctxls.showTaskChanges", "arguments": [argument]}
             yield at, command
+        yield at, {"title": task.extent, "command": ""}

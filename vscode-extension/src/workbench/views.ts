@@ -67,12 +67,11 @@ export function viewUri(live: Uri, view: Kind, revision?: number): Uri {
   return derivedUri(VIEW_SCHEME, [KINDS[view].title, revision].join(" ").trim(), query);
 }
 
-/** Beside the live file, unless the map is there already: then in front of it. */
+/** In front of the live file, since a third column beside it and the map would fit no code. */
 async function showChanges(live: Uri, task: number): Promise<void> {
   const query: Query = { uri: live.toString(), view: "changes", task };
   const uri = derivedUri(VIEW_SCHEME, `Changes of Task ${task}`, query);
-  const own = textTabsOf(live)[0]?.group;
-  const viewColumn = own && !own.isActive ? own.viewColumn : ViewColumn.Beside;
+  const viewColumn = textTabsOf(live)[0]?.group.viewColumn;
   await window.showTextDocument(uri, { viewColumn, preview: true });
 }
 
