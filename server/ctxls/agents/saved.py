@@ -111,6 +111,16 @@ class Store(ABC):
         """`environment` has the agent's settings. Nothing is read yet."""
         self.environment = environment
 
+    def folder(self, variable: str, in_home: str) -> Path:
+        """The one that a variable names, or else the default below the home."""
+        return self.expanded(self.environment.get(variable) or f"~/{in_home}").absolute()
+
+    def expanded(self, path: str) -> Path:
+        if path[:2] not in ("~", "~/", "~\\"):
+            return Path(path)
+        home = self.environment.get("USERPROFILE" if os.name == "nt" else "HOME")
+        return Path(home or Path.home(), path[2:])
+
     @abstractmethod
     def conversations(self, project: Path | None) -> Iterator[SavedConversation]:
         """Those of a project, or all, with their sub-agents, from heads, tails and indexes.

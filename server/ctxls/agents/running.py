@@ -1,0 +1,17 @@
+"""Finds an agent among the running processes, for those that keep no record of being open."""
+
+from contextlib import suppress
+from pathlib import Path
+
+
+def started_in(project: str | None, program: str) -> float | None:
+    """When the oldest process of this program that works in the project started, if any does."""
+    import psutil
+
+    starts = []
+    for process in psutil.process_iter() if project else ():
+        with suppress(psutil.Error, OSError, ValueError):
+            is_program = process.name().lstrip(".").removesuffix(".exe") == program
+            if is_program and Path(process.cwd()).samefile(project or ""):
+                starts.append(process.create_time())
+    return min(starts, default=None)
