@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from ctxls.analysis.outputs import PartMove, file_for
+from ctxls.analysis.outputs import PartMove, call_behind, file_for
 from ctxls.analysis.pointers import argument_pointer, image_pointer, text_pointer
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.errors import CtxlsError
@@ -42,7 +42,8 @@ def move_image(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartM
     except (CtxlsError, OSError):
         return None
     path = f"{folder}{image_id[:16]}.{image.media_type.removeprefix('image/')}"
-    pointer = image_pointer(path, "\r\n" if snapshot.document.has_carriage_return else "\n")
+    line_end = "\r\n" if snapshot.document.has_carriage_return else "\n"
+    pointer = image_pointer(path, line_end, call_behind(snapshot, index, part), len(data))
     edit = Edit(*part.span.shifted(snapshot.document.starts[index]), pointer)
     return PartMove(index, part, image.origin, {path: data}, [edit], part.size - len(pointer))
 
@@ -53,7 +54,7 @@ def move_arguments(snapshot: Snapshot, index: int, part: Part, folder: str) -> P
     files: dict[str, bytes] = {}
     if part.editing is PartEditing.ANY_TEXT:
         path, files[path] = file_for(text, folder)
-        shortened = argument_pointer(path)
+        shortened = argument_pointer(text, path)
     elif decoded := decode_rest(text, 0):
         source = Source(text, skip_gap(text, 0))
         moved = list(_moved_values(source, (), decoded.value, folder))
@@ -74,7 +75,7 @@ def _moved_values(
     if length <= len(folder) or not isinstance(value, str | dict | list):
         return
     if isinstance(value, str):
-        file, data = file_for(value, folder)
+        text, suffix = value, ".txt"
     else:
         members = value.items() if isinstance(value, dict) else enumerate(value)
         inner = [
@@ -86,9 +87,10 @@ def _moved_values(
         if not path or length - saved <= _LARGEST_KEPT_COLLECTION:
             yield from inner
             return
-        file, data = file_for(source.text[span.start : span.end], folder, ".json")
-    pointer = json.dumps(argument_pointer(file), ensure_ascii=False)
-    if path and length > 1.5 * len(pointer):
+        text, suffix = source.text[span.start : span.end], ".json"
+    file, data = file_for(text, folder, suffix)
+    pointer = json.dumps(argument_pointer(text, file), ensure_ascii=False)
+    if path and length > 1.25 * len(pointer):
         yield Edit(*span, pointer), file, data
 
 

@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ctxls.analysis.naming import answered_call
 from ctxls.analysis.pointers import text_pointer
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.encoding import well_formed
-from ctxls.core.inert import counted
+from ctxls.core.inert import counted, excerpt
 from ctxls.core.lines import count_line_ends, split_lines
 from ctxls.core.outline import Part
 from ctxls.core.spans import Edit
@@ -42,9 +43,23 @@ def file_for(text: str, folder: str, suffix: str = ".txt") -> tuple[str, bytes]:
 def move_to_file(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartMove:
     text = snapshot.format.read_part(snapshot.document, index, part)
     path, data = file_for(text, folder)
-    pointer = text_pointer("output" if part.is_output else "text", text, path)
+    noun, call = (
+        ("output", call_behind(snapshot, index, part)) if part.is_output else ("text", None)
+    )
+    pointer = text_pointer(noun, text, path, call)
     edits = snapshot.format.replace_part(snapshot.document, index, part, pointer)
     return PartMove(index, part, text, {path: data}, edits, len(text.strip()) - len(pointer))
+
+
+def call_behind(snapshot: Snapshot, index: int, part: Part) -> str | None:
+    """Inert, such as `bash: pytest -q`. None unless a tool returned the part."""
+    blocks = snapshot.document.blocks
+    call, entry = answered_call(lambda at: blocks[at].entry, index), blocks[index].entry
+    # A unit holds its calls together with their results.
+    outputs = [each.span for each in entry.parts if each.is_output] if entry else []
+    if entry and not call and part.span in outputs and len(outputs) == len(entry.calls):
+        call = entry.calls[outputs.index(part.span)]
+    return call.name if call else part.tool and excerpt(part.tool, 40)
 
 
 def keep_ends(snapshot: Snapshot, index: int, part: Part) -> list[Edit]:

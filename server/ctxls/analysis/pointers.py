@@ -6,15 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from ctxls.analysis.snapshot import Snapshot
-from ctxls.core.inert import counted
+from ctxls.core.inert import counted, excerpt
 from ctxls.core.lines import count_line_ends
 from ctxls.core.moved_files import MovedFile, Pointer
 from ctxls.core.outline import Part, PartEditing
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.text import syntax
 
+_LONG_TEXT = 2000
+_BRIEF_EXCERPT = 32
+_OPENING = "[This "
 _INTRODUCTION = (
-    r"\[This (?:output|text|image)(?: \([\d,]+ lines?\))? was moved to a file\. Read it at:\]\r?\n"
+    r"\[This (?:output|text|image)(?:(?!\[This )[^\r\n]){0,400}? "
+    r"was moved to a file\. Read it at:\]\r?\n"
 )
 
 
@@ -25,18 +29,33 @@ class PointerLink(NamedTuple):
     file: MovedFile
 
 
-def text_pointer(noun: str, text: str, path: str) -> str:
-    lines = counted(count_line_ends(text.rstrip()) + 1, "line")
-    return f"[This {noun} ({lines}) was moved to a file. Read it at:]\n{path}"
+def text_pointer(noun: str, text: str, path: str, call: str | None = None) -> str:
+    """Says enough for a model to tell whether it needs the text again. `call` must be inert."""
+    return f"{_introduction(noun, call, _description(text))}\n{path}"
 
 
-def image_pointer(path: str, line_end: str) -> str:
-    return f"[This image was moved to a file. Read it at:]{line_end}{path}"
+def image_pointer(path: str, line_end: str, call: str | None, byte_count: int) -> str:
+    return f"{_introduction('image', call, counted(byte_count, 'byte'))}{line_end}{path}"
 
 
-def argument_pointer(path: str) -> str:
-    """Brief, since one call may have several long values."""
-    return f"[Moved to {path}]"
+def argument_pointer(text: str, path: str) -> str:
+    """Its own call shows the tool and the file, and may have many values of middling length."""
+    description = f" ({_description(text)})" if len(text) >= _LONG_TEXT else ""
+    return f"[Moved to {path}{description}]"
+
+
+def _introduction(noun: str, call: str | None, description: str) -> str:
+    subject = f"{noun} of {call} ({description})" if call else f"{noun} ({description})"
+    return f"{_OPENING}{subject.replace(_OPENING, '(This ')} was moved to a file. Read it at:]"
+
+
+def _description(text: str) -> str:
+    """Briefer for a short text, of which a long pointer would take back too much."""
+    lines = counted(count_line_ends(text.strip()) + 1, "line")
+    first_line = text.lstrip().partition("\n")[0]
+    if len(text) < _LONG_TEXT:
+        return f'{lines}: "{excerpt(first_line, _BRIEF_EXCERPT)}"'
+    return f'{lines}, {len(text):,} characters: "{excerpt(first_line)}"'
 
 
 def links_in(snapshot: Snapshot, index: int, pointers: Iterable[Pointer]) -> Iterator[PointerLink]:
@@ -105,10 +124,12 @@ def put_back(
 
 
 def _pattern(file: MovedFile, part: Part) -> re.Pattern[str]:
-    brief = argument_pointer(file.path)
+    """A pointer of release 0.2 has no description."""
     if part.editing is PartEditing.JSON_OBJECT:
-        return re.compile(re.escape(f'"{_escaped(brief)}"'))
-    return re.compile(f"{_INTRODUCTION}{re.escape(file.path)}|{re.escape(brief)}")
+        path = re.escape(_escaped(file.path))
+        return re.compile(rf'"\[Moved to {path}(?: \((?:[^"\\]|\\.){{0,400}}\))?\]"')
+    path = re.escape(file.path)
+    return re.compile(rf'{_INTRODUCTION}{path}|\[Moved to {path}(?: \([^\r\n]{{0,200}}"\))?\]')
 
 
 def _image_id(snapshot: Snapshot, file: MovedFile) -> str | None:

@@ -1,7 +1,7 @@
-"""Everything that a trim could take, in the order in which it is willing to."""
+"""Everything that a trim could take."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -11,13 +11,12 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.encoding import well_formed
 from ctxls.core.outline import Part, PartEditing, PartKind
 
+_LEAST_SAVING = 40
 # A turn with one of these may have swallowed the user's turn after it.
 _RULES_OF_LOST_HEADERS = ("malformed-header", "stray-escape")
 
 
-class Stage(StrEnum):
-    """A trim enters a stage only if all the earlier ones are not enough."""
-
+class MoveKind(StrEnum):
     REPEATED_OUTPUT = "repeated output"
     OUTPUT = "output"
     THINKING = "thinking"
@@ -27,69 +26,76 @@ class Stage(StrEnum):
     PASTED_BLOCK = "pasted block"
 
 
-OUTPUT_STAGES = (Stage.REPEATED_OUTPUT, Stage.OUTPUT, Stage.UNANSWERED_OUTPUT)
-_DEEP_STAGES = {
-    PartKind.THINKING: Stage.THINKING,
-    PartKind.ARGUMENTS: Stage.ARGUMENTS,
-    PartKind.IMAGE: Stage.IMAGE,
+OUTPUT_KINDS = (MoveKind.REPEATED_OUTPUT, MoveKind.OUTPUT, MoveKind.UNANSWERED_OUTPUT)
+_DEEP_KINDS = {
+    PartKind.THINKING: MoveKind.THINKING,
+    PartKind.ARGUMENTS: MoveKind.ARGUMENTS,
+    PartKind.IMAGE: MoveKind.IMAGE,
 }
-_MOVERS: dict[Stage, Callable[[Snapshot, int, Part, str], PartMove | None]] = {
-    **dict.fromkeys(OUTPUT_STAGES, move_to_file),
-    Stage.THINKING: deep_moves.drop_thinking,
-    Stage.ARGUMENTS: deep_moves.move_arguments,
-    Stage.IMAGE: deep_moves.move_image,
-    Stage.PASTED_BLOCK: deep_moves.move_pasted_blocks,
+_MOVERS: dict[MoveKind, Callable[[Snapshot, int, Part, str], PartMove | None]] = {
+    **dict.fromkeys(OUTPUT_KINDS, move_to_file),
+    MoveKind.THINKING: deep_moves.drop_thinking,
+    MoveKind.ARGUMENTS: deep_moves.move_arguments,
+    MoveKind.IMAGE: deep_moves.move_image,
+    MoveKind.PASTED_BLOCK: deep_moves.move_pasted_blocks,
 }
 
 
 class TrimCandidate(NamedTuple):
     id: str
     """Made of the content, so it names the same part after the agent has appended."""
-    stage: Stage
+    kind: MoveKind
     move: PartMove
 
 
 def find_candidates(
-    snapshot: Snapshot, folder: str, *, deep: bool, advance: Callable[[], object]
+    snapshot: Snapshot,
+    folder: str,
+    *,
+    deep: bool,
+    blocks: Iterable[int] | None = None,
+    advance: Callable[[], object] = lambda: None,
 ) -> list[TrimCandidate]:
     """In file order. `advance` is called once for each block."""
     moves = [
-        (stage, move)
-        for stage, index, part in _eligible_parts(snapshot, advance)
-        if (deep or stage in OUTPUT_STAGES) and (part.size > len(folder) or stage is Stage.THINKING)
-        if (move := _MOVERS[stage](snapshot, index, part, folder))
+        (kind, move)
+        for kind, index, part in _eligible_parts(snapshot, blocks, advance)
+        if (deep or kind in OUTPUT_KINDS) and (part.size > len(folder) or kind is MoveKind.THINKING)
+        if (move := _MOVERS[kind](snapshot, index, part, folder))
         # Something that is hardly longer than its pointer is of more use in place.
-        if move.edits and move.saved_size > (len(folder) if move.files else 0)
+        if move.edits and move.saved_size > (_LEAST_SAVING if move.files else 0)
     ]
     names = [
         content_name(well_formed(f"{move.part.kind} {move.text}").encode()) for _, move in moves
     ]
     copies, seen = Counter(names), Counter[str]()
     candidates = []
-    for name, (stage, move) in zip(names, moves, strict=True):
+    for name, (kind, move) in zip(names, moves, strict=True):
         seen[name] += 1
-        is_repeated_later = stage is Stage.OUTPUT and seen[name] < copies[name]
+        is_repeated_later = kind is MoveKind.OUTPUT and seen[name] < copies[name]
         candidates.append(
             TrimCandidate(
-                f"{name}-{seen[name]}", Stage.REPEATED_OUTPUT if is_repeated_later else stage, move
+                f"{name}-{seen[name]}",
+                MoveKind.REPEATED_OUTPUT if is_repeated_later else kind,
+                move,
             )
         )
     return candidates
 
 
 def _eligible_parts(
-    snapshot: Snapshot, advance: Callable[[], object]
-) -> Iterator[tuple[Stage, int, Part]]:
+    snapshot: Snapshot, blocks: Iterable[int] | None, advance: Callable[[], object]
+) -> Iterator[tuple[MoveKind, int, Part]]:
     document = snapshot.document
     findings = snapshot.format.check(document, snapshot.facts).findings
     suspect = {
         document.index_at(f.span.start) for f in findings if f.rule in _RULES_OF_LOST_HEADERS
     }
     latest_reply = _latest_reply(snapshot)
-    for index in range(len(document.blocks)):
+    for index in range(len(document.blocks)) if blocks is None else blocks:
         for part in () if index in suspect else snapshot.parts_at(index):
-            if stage := _stage_of(part, is_old=index < latest_reply):
-                yield stage, index, part
+            if kind := _kind_of(part, is_old=index < latest_reply):
+                yield kind, index, part
         advance()
 
 
@@ -107,11 +113,11 @@ def _latest_reply(snapshot: Snapshot) -> int:
     return latest or 0
 
 
-def _stage_of(part: Part, *, is_old: bool) -> Stage | None:
+def _kind_of(part: Part, *, is_old: bool) -> MoveKind | None:
     if part.editing is PartEditing.READ_ONLY:
         return None
     if part.is_output:
-        return Stage.OUTPUT if is_old else Stage.UNANSWERED_OUTPUT
+        return MoveKind.OUTPUT if is_old else MoveKind.UNANSWERED_OUTPUT
     if part.kind is PartKind.TEXT and part.role.lower() == "user":
-        return Stage.PASTED_BLOCK if part.size >= deep_moves.SMALLEST_PASTED_BLOCK else None
-    return _DEEP_STAGES.get(part.kind) if is_old else None
+        return MoveKind.PASTED_BLOCK if part.size >= deep_moves.SMALLEST_PASTED_BLOCK else None
+    return _DEEP_KINDS.get(part.kind) if is_old else None

@@ -1,28 +1,27 @@
-"""Plans what to take out of a context, so that it fits."""
+"""Plans what to take out of a context so that it fits, by hand or in a fitting: oldest first."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from ctxls.analysis.differences import first_change
 from ctxls.analysis.naming import subject_at
 from ctxls.analysis.outputs import PartMove
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.analysis.targets import parse_target
-from ctxls.analysis.trim_candidates import OUTPUT_STAGES, Stage, TrimCandidate, find_candidates
+from ctxls.analysis.trim_candidates import OUTPUT_KINDS, MoveKind, TrimCandidate, find_candidates
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.spans import Edit
 
-_ONLY_TO_MEET_THE_TARGET = (Stage.UNANSWERED_OUTPUT, Stage.PASTED_BLOCK)
+_ONLY_TO_MEET_THE_TARGET = (MoveKind.UNANSWERED_OUTPUT, MoveKind.PASTED_BLOCK)
 _NOUNS = {
-    **dict.fromkeys(OUTPUT_STAGES, "tool output"),
-    Stage.ARGUMENTS: "long argument",
-    Stage.IMAGE: "image",
-    Stage.PASTED_BLOCK: "pasted block",
+    **dict.fromkeys(OUTPUT_KINDS, "tool output"),
+    MoveKind.ARGUMENTS: "long argument",
+    MoveKind.IMAGE: "image",
+    MoveKind.PASTED_BLOCK: "pasted block",
 }
 
 
@@ -74,15 +73,15 @@ class TrimPlan:
     def _deeds(self) -> str:
         nouns = Counter[str]()
         for each in self.chosen:
-            if each.stage in _NOUNS:
-                nouns[_NOUNS[each.stage]] += len(each.move.files)
+            if each.kind in _NOUNS:
+                nouns[_NOUNS[each.kind]] += len(each.move.files)
         things = [
             counted(count, noun) + (" from the user's messages" if noun == "pasted block" else "")
             for noun, count in nouns.items()
         ]
         listed = " and ".join(filter(None, [", ".join(things[:-1]), *things[-1:]]))
         deeds = [f"moving {listed} to {'a file' if nouns.total() == 1 else 'files'}"] * bool(things)
-        if dropped := sum(each.stage is Stage.THINKING for each in self.chosen):
+        if dropped := sum(each.kind is MoveKind.THINKING for each in self.chosen):
             deeds.insert(0, f"dropping {counted(dropped, 'block')} of old thinking")
         phrase = " and ".join(deeds)
         return phrase[0].upper() + phrase[1:]
@@ -93,7 +92,7 @@ class TrimPlan:
         return {
             "id": candidate.id,
             "label": excerpt(entry.label if entry else move.part.name),
-            "kind": candidate.stage.value,
+            "kind": candidate.kind.value,
             "tool": excerpt(move.part.tool) if move.part.tool else None,
             "summary": excerpt(move.text),
             "about": subject_at(self.before.document, move.block),
@@ -135,7 +134,7 @@ def plan_trim(
 def trim_exactly(snapshot: Snapshot, ids: Collection[str], folder: str) -> TrimPlan:
     """Makes those moves of an earlier plan that are still possible."""
     wanted = set(ids)
-    candidates = find_candidates(snapshot, folder, deep=True, advance=lambda: None)
+    candidates = find_candidates(snapshot, folder, deep=True)
     chosen = [each for each in candidates if each.id in wanted]
     if not chosen:
         raise CtxlsError("None of the chosen parts is in the context any more.")
@@ -146,43 +145,46 @@ def trim_blocks(snapshot: Snapshot, blocks: range, folder: str, *, deep: bool) -
     """Takes all that can go from these blocks, but for what is unanswered or the person's own."""
     chosen = [
         each
-        for each in find_candidates(snapshot, folder, deep=deep, advance=lambda: None)
-        if each.move.block in blocks and each.stage not in _ONLY_TO_MEET_THE_TARGET
+        for each in find_candidates(snapshot, folder, deep=deep, blocks=blocks)
+        if each.kind not in _ONLY_TO_MEET_THE_TARGET
     ]
     if not chosen:
         raise CtxlsError("Nothing there is large enough, and old enough, to move to a file.")
     return TrimPlan(snapshot, None, chosen)
 
 
+def plan_fitting(snapshot: Snapshot, aim: int, folder: str, blocks: Iterable[int]) -> TrimPlan:
+    """Loses nothing, and leaves the user's words. A turn is taken whole, so never a second time."""
+    candidates = [
+        each
+        for each in find_candidates(snapshot, folder, deep=True, blocks=blocks)
+        if each.move.files and each.kind not in _ONLY_TO_MEET_THE_TARGET
+    ]
+    taken = {each.move.block for each in _choose(snapshot, candidates, aim, aim, 0)}
+    return TrimPlan(snapshot, aim, [each for each in candidates if each.move.block in taken])
+
+
 def _choose(
     snapshot: Snapshot, candidates: Sequence[TrimCandidate], target: int, aim: int, shortfall: int
 ) -> list[TrimCandidate]:
     budget, size = snapshot.facts.budget, snapshot.size + shortfall
-    uncached_from = (first_change(snapshot) or (len(snapshot.document.blocks),))[0]
-    chosen: list[TrimCandidate] = []
-    for stage in Stage:
-        goal = target if stage in _ONLY_TO_MEET_THE_TARGET else aim
-
-        def is_enough(saved: int, size: int = size, goal: int = goal) -> bool:
-            return budget.request_tokens(size - saved) <= goal
-
-        of_stage = [each for each in candidates if each.stage is stage]
-        latest = list(_until(reversed(of_stage), is_enough))
-        uncached_from = min([uncached_from, *(each.move.block for each in latest)])
-        # What follows the first change is paid for again anyway, so there the largest go first.
-        uncached = (each for each in reversed(of_stage) if each.move.block >= uncached_from)
-        taken = list(_until(sorted(uncached, key=lambda each: -each.move.saved_size), is_enough))
-        size -= sum(each.move.saved_size for each in taken)
-        chosen += taken
+    chosen = []
+    for candidate in sorted(candidates, key=_reluctance):
+        goal = target if candidate.kind in _ONLY_TO_MEET_THE_TARGET else aim
+        if budget.request_tokens(size) <= goal:
+            break
+        size -= candidate.move.saved_size
+        chosen.append(candidate)
     return chosen
 
 
-def _until(
-    candidates: Iterable[TrimCandidate], is_enough: Callable[[int], bool]
-) -> Iterator[TrimCandidate]:
-    saved = 0
-    for candidate in candidates:
-        if is_enough(saved):
-            return
-        saved += candidate.move.saved_size
-        yield candidate
+def _reluctance(candidate: TrimCandidate) -> tuple[int, int]:
+    """An output that stands again further on is missed least, and the user's own text most."""
+    match candidate.kind:
+        case MoveKind.REPEATED_OUTPUT:
+            return 0, candidate.move.block
+        case MoveKind.UNANSWERED_OUTPUT:
+            return 2, -candidate.move.saved_size
+        case MoveKind.PASTED_BLOCK:
+            return 3, candidate.move.block
+    return 1, candidate.move.block
