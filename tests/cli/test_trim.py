@@ -65,10 +65,10 @@ def tokens(path):
     return ctxls("show", path, "--format", "json").json["tokens"]
 
 
-def test_the_largest_old_output_goes_first(path):
+def test_the_oldest_output_goes_first(path):
     target = tokens(path) - 100
     assert ctxls("trim", path, "--to", target).status == 0
-    assert moved_texts("\n".join(shown_texts(path))) == [long_output("large", 400)]
+    assert moved_texts("\n".join(shown_texts(path))) == [long_output("small", 100)]
     assert tokens(path) <= target
     assert checked(path)["verdict"] == "accepted"
 
