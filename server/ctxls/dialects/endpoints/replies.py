@@ -2,7 +2,7 @@
 
 import json
 
-from ctxls.dialects.endpoints.endpoint import Endpoint, Reply
+from ctxls.dialects.endpoints.endpoint import Endpoint, Json, Reply
 
 _WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
@@ -17,6 +17,8 @@ class ReplyReader:
         self._event: list[bytes] = []
         self._is_stream: bool | None = None
         self.has_ended = False
+        self.error: bytes | None = None
+        """What the provider sent in place of a reply, after it had given status 200."""
 
     def feed(self, data: bytes, *, is_last: bool) -> Reply | None:
         """Returns the reply once, with the bytes that complete it."""
@@ -28,12 +30,13 @@ class ReplyReader:
         self.has_ended = is_last
         try:
             if not self._is_stream:
-                return self._endpoint.read_reply(json.loads(self._unread)) if is_last else None
+                whole = self._unless_error(bytes(self._unread)) if is_last else None
+                return self._endpoint.read_reply(whole) if whole else None
             if is_last:
                 self._unread += b"\n\n"
             if is_last or b"\n" in data:
                 self._take_lines()
-            return self._assembler.reply() if self.has_ended else None
+            return self._assembler.reply() if self.has_ended and not self.error else None
         except _WRONG_SHAPE:
             self.has_ended = True
             return None
@@ -44,8 +47,17 @@ class ReplyReader:
         for line in lines:
             if line.startswith(b"data:"):
                 self._event.append(line.removeprefix(b"data:"))
+            elif line.startswith(b"error:"):  # Older releases of llama.cpp.
+                self.error, self.has_ended = line.removeprefix(b"error:"), True
             elif not line.strip():
                 data, self._event = b"\n".join(self._event).strip(), []
-                if data.startswith(b"{"):
-                    self._assembler.take(json.loads(data))
+                if data.startswith(b"{") and (event := self._unless_error(data)):
+                    self._assembler.take(event)
                 self.has_ended |= data == b"[DONE]" or self._assembler.has_ended
+
+    def _unless_error(self, data: bytes) -> Json | None:
+        value: Json = json.loads(data)
+        if value.get("error") or value.get("type") in ("error", "response.failed"):
+            self.error, self.has_ended = data, True
+            return None
+        return value
