@@ -6,6 +6,7 @@ from ctxls.store import disk, ledger
 
 _CALLS = [
     *((disk, name) for name in ("read", "write_new", "exchange", "rename", "remove")),
+    (disk, "link"),
     (disk, "sync_directory"),
     (ledger, "commit"),
 ]

@@ -116,7 +116,7 @@ def test_a_lock_free_writer_in_each_gap(can_exchange, read_before_the_save):
             lost_in.append(seam.reached)
     assert bool(overwritten) == read_before_the_save
     # Without an exchange, the instant between the comparison and the rename stays open.
-    assert lost_in == ([] if can_exchange else ["after read", "before rename"])
+    assert lost_in == ([] if can_exchange else ["before rename"])
 
 
 def test_a_displaced_text_that_conflicts_is_put_back():

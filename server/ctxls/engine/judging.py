@@ -12,7 +12,7 @@ from ctxls.core.format import DocumentT
 from ctxls.core.inert import visible
 from ctxls.core.shell import command_line
 from ctxls.engine.publishing import Publisher
-from ctxls.store import disk, pruning
+from ctxls.store import disk, pruning, writers
 from ctxls.store.ledger import Ledger
 from ctxls.store.records import Outcome, Revision
 from ctxls.store.transaction import Transaction
@@ -39,6 +39,9 @@ def judge(
     path = publisher.path
     try:
         live = publisher.read()
+    except writers.BeingWrittenError:
+        # That save counts from when it is complete.
+        return Candidate(accepted, Verdict.UNCHANGED)
     except disk.UnreadableFileError as error:
         command = command_line(
             ["ctxls", "show", path, "--revision", "accepted", "--format", "source"]

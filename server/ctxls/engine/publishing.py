@@ -4,7 +4,9 @@ The text is first written beside the live file, then the revision is committed, 
 renamed into place. The unrenamed file is therefore the only sign needed of an unfinished job.
 """
 
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple
@@ -12,12 +14,13 @@ from typing import Any, Generic, NamedTuple
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import decode, encode
 from ctxls.core.facts import Facts
-from ctxls.core.format import DocumentT, Format, Side
+from ctxls.core.format import DocumentT, Format, Merge, Side
 from ctxls.core.limits import MAX_FILE_BYTES
 from ctxls.core.succession import Author, Succession
 from ctxls.engine.errors import InvalidContextError, StorageError
 from ctxls.hosts.session_files import SessionFiles
-from ctxls.store import disk, replacing
+from ctxls.store import disk, replacing, writers
+from ctxls.store.displaced import DisplacedFile, displaced_files, rename_over
 from ctxls.store.ledger import Ledger
 from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
@@ -48,7 +51,7 @@ class Publisher(Generic[DocumentT]):
         return self._document.with_text(text)
 
     def read(self) -> DocumentT:
-        data = disk.read(self.path)[0]
+        data = writers.read_whole(self.path)[0]
         if data != self._data:
             self._data, self._document = data, self.parse(decode(data))
         return self._document
@@ -95,9 +98,12 @@ class Publisher(Generic[DocumentT]):
 
     def write_draft(self, document: DocumentT) -> None:
         """Changes the live file as an editor would, without a revision."""
+        self._write_over(document, *writers.read_whole(self.path))
+
+    def _write_over(self, document: DocumentT, live: bytes, seen: os.stat_result) -> None:
         data = self._bytes_of(document)
         replacing.clear_leftovers(self.path)
-        replacing.write_private(self.path, data)
+        replacing.write_private(self.path, data, partial(rename_over, base=live, seen=seen))
 
     def finish(self) -> None:
         """Completes the latest publication if it is unfinished, whichever process began it."""
@@ -114,6 +120,9 @@ class Publisher(Generic[DocumentT]):
         if is_unfinished:
             self._put_in_place(number, replaced)
             disk.sync_directory(self._files.folder)
+        for old in displaced_files(self._files.folder):
+            with suppress(writers.BeingWrittenError, disk.MissingFileError):
+                self._take_late_save(old)
 
     def _replaced_by(self, transaction: Transaction, revision: Revision) -> bytes | None:
         known = self._published
@@ -127,27 +136,59 @@ class Publisher(Generic[DocumentT]):
             # The ledger has no copy of it: it could not be read, or was not expected.
             disk.rename(self.path, self._files.set_aside(self.format.name, number))
         elif self.path.exists() and replaced is not None:
-            live = disk.read(self.path)[0]
-            if live != replaced:
-                self._publish_over_edit(staged, replaced, live)
+            try:
+                live, seen = writers.read_whole(self.path)
+            except writers.BeingWrittenError:
+                rename_over(staged, self.path, replaced, None)
                 return
+            if live == replaced:
+                rename_over(staged, self.path, replaced, seen)
+            else:
+                self._publish_over_edit(staged, replaced, live, seen)
+            return
         disk.rename(staged, self.path)
 
-    def _publish_over_edit(self, staged: Path, replaced: bytes, live: bytes) -> None:
+    def _publish_over_edit(
+        self, staged: Path, replaced: bytes, live: bytes, seen: os.stat_result
+    ) -> None:
         """Someone changed the file meanwhile. That change stays in it, as a pending edit."""
-        base, mine, theirs = (
-            self.parse(decode(each)) for each in (replaced, live, disk.read(staged)[0])
-        )
-        facts = Facts(accepted=theirs, succession=partial(self._succession, base, theirs))
-        merge = self.format.merge(base, mine, theirs, facts, Side.MINE)
+        merge = self._merge(replaced, live, disk.read(staged)[0])
         if merge.conflicts:
             raise StorageError(
                 f"An unfinished write conflicts with a later edit of {self.path}: "
                 f"{merge.conflicts[0]}. Both files were kept. Bring what you want from the live "
                 f"file into {staged}, and then move that file over the live one."
             )
-        self.write_draft(merge.document)
+        self._write_over(merge.document, live, seen)
         disk.remove(staged)
+
+    def _take_late_save(self, old: DisplacedFile) -> None:
+        """What an editor wrote into a file that had been replaced becomes a pending edit."""
+        if not old.base.exists() or (self.path.exists() and old.path.samefile(self.path)):
+            # A kill left this second name.
+            old.remove()
+            return
+        is_open = writers.is_open(old.path, was_moved=True)
+        saved, base = writers.read_whole(old.path, was_moved=True)[0], disk.read(old.base)[0]
+        if saved != base:
+            live, seen = writers.read_whole(self.path)
+            merge = self._merge(base, saved, live)
+            if merge.conflicts:
+                raise StorageError(
+                    f"{self.path} was replaced while an editor was saving it, and the two "
+                    f"conflict: {merge.conflicts[0]}. Bring what you want from {old.path} into "
+                    "the live file, and then delete that file."
+                )
+            self._write_over(merge.document, live, seen)
+        if not is_open:
+            old.remove()
+        elif saved != base:
+            replacing.write_private(old.base, saved)
+
+    def _merge(self, replaced: bytes, edited: bytes, published: bytes) -> Merge[DocumentT]:
+        base, mine, theirs = (self.parse(decode(each)) for each in (replaced, edited, published))
+        facts = Facts(accepted=theirs, succession=partial(self._succession, base, theirs))
+        return self.format.merge(base, mine, theirs, facts, Side.MINE)
 
     def _succession(
         self, replaced: DocumentT, staged: DocumentT, old: AnyDocument, new: AnyDocument

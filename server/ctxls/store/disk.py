@@ -155,6 +155,16 @@ def exchange(first: Path, second: Path) -> bool:
     raise OSError(code, os.strerror(code), str(second))
 
 
+def link(source: Path, name: Path) -> bool:
+    """Gives a file a second name. False where that cannot be done, or is of no use."""
+    # Windows does not replace a file that is open, so there is never one to keep.
+    if sys.platform != "win32":
+        with suppress(OSError):
+            name.hardlink_to(source)
+            return True
+    return False
+
+
 def remove(path: Path) -> None:
     path.unlink(missing_ok=True)
 

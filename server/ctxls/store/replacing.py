@@ -4,11 +4,11 @@ import glob
 import os
 import secrets
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ctxls.store import disk
+from ctxls.store import disk, writers
 
 _MARK = ".ctxls-"
 
@@ -38,7 +38,7 @@ def replace(path: Path, data: bytes, expected: bytes, mode: int) -> bytes | None
         disk.write_new(temporary, data, mode, path.stat())
         if disk.exchange(temporary, path):
             displaced = _read_displaced(temporary, path)
-        elif (displaced := disk.read(path)[0]) == expected:
+        elif (displaced := writers.read_whole(path)[0]) == expected:
             disk.rename(temporary, path)
         else:
             raise OvertakenError
@@ -49,8 +49,10 @@ def replace(path: Path, data: bytes, expected: bytes, mode: int) -> bytes | None
 
 
 def _read_displaced(temporary: Path, path: Path) -> bytes:
-    """A text that cannot be read cannot be merged forward either, so it goes back."""
+    """A text that cannot be read whole cannot be merged forward either, so it goes back."""
     try:
+        if writers.is_open(temporary):
+            raise writers.BeingWrittenError(path)
         return disk.read(temporary)[0]
     except disk.UnreadableFileError:
         disk.exchange(temporary, path)
@@ -76,13 +78,15 @@ def staged(
         disk.sync_directory(path.parent)
 
 
-def write_private(path: Path, data: bytes) -> None:
-    """Creates or replaces one of our own files."""
+def write_private(
+    path: Path, data: bytes, rename: Callable[[Path, Path], None] | None = None
+) -> None:
+    """Creates or replaces one of our own files. `rename` is another way to put it in place."""
     disk.make_private_directory(path.parent)
     temporary = _temporary_beside(path)
     try:
         disk.write_new(temporary, data)
-        disk.rename(temporary, path)
+        (rename or disk.rename)(temporary, path)
     finally:
         disk.remove(temporary)
     disk.sync_directory(path.parent)

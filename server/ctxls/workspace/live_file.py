@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import count
@@ -17,7 +17,7 @@ from ctxls.hosts.engine import EngineHost
 from ctxls.hosts.host import DiskFile, SyncStatus
 from ctxls.hosts.table import canonical, host_of
 from ctxls.hosts.thinking import thinking_by_first_line
-from ctxls.store import disk
+from ctxls.store import disk, writers
 from ctxls.store.lock import LockError
 from ctxls.workspace.outputs import moved_file
 
@@ -70,6 +70,12 @@ class LiveFile:
                 self._is_locked = True
                 stack.callback(setattr, self, "_is_locked", False)
             yield
+
+    def locked_to_save(self) -> AbstractContextManager[None]:
+        """First lets a plain editor finish writing the file."""
+        if not self._is_locked:
+            writers.wait_until_written(lambda: [self.path])
+        return self.locked()
 
     def inspect(self, *, record: bool = True) -> FileState:
         with self._mutex, ExitStack() as stack:

@@ -27,7 +27,7 @@ _Loss = tuple[Draft, Revision | None]
 
 
 def reapply(live: LiveFile, prefer: Side | None = None) -> SaveResult:
-    with live.locked():
+    with live.locked_to_save():
         on_disk = live.inspect().document
         losses: list[_Loss] = []
         if live.host.ledger.exists():

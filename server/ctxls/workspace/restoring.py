@@ -69,7 +69,7 @@ def restore(
     shown: AnyDocument | None = None,
     force: bool = False,
 ) -> SaveResult:
-    with live.locked():
+    with live.locked_to_save():
         file_state = live.inspect()
         plan = plan_restore(live, file_state, number, keep_new=keep_new, shown=shown)
         if is_missing := file_state.on_disk is None:

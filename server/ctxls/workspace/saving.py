@@ -17,7 +17,7 @@ from ctxls.core.facts import Facts
 from ctxls.core.format import Merge, Side
 from ctxls.core.limits import MAX_FILE_BYTES
 from ctxls.hosts.host import DiskFile, State
-from ctxls.store import disk, replacing
+from ctxls.store import disk, replacing, writers
 from ctxls.store.ledger import LedgerError
 from ctxls.workspace.blame import blame
 from ctxls.workspace.conflicts import Conflict
@@ -65,7 +65,7 @@ def save(
         if live.path.is_symlink():
             target = live.path.readlink()
             raise SaveRefusedError(f"{live.path} is a symbolic link. Open {target} and save there.")
-        with live.locked():
+        with live.locked_to_save():
             record = DraftRecord(live.host, is_restore)
             return _Save(live, base, draft, earlier, force, prefer, shown, record, trace).run()
     except SaveRefusedError as refusal:
@@ -111,6 +111,11 @@ class _Save:
                 f"{file_state.problem} A deleted file is never made again by a save."
             )
         current = file_state.document
+        assert file_state.on_disk is not None
+        if writers.is_open(self.live.path):
+            raise writers.BeingWrittenError(self.live.path)
+        if not writers.is_unchanged(self.live.path, file_state.on_disk.status):
+            raise replacing.OvertakenError
         if self.base is None:
             self.base = self._stand_in_for_base(current)
         if all(draft.equals_but_for_line_ends(base) for base, draft in self._changes):
