@@ -64,7 +64,7 @@ def test_a_save_that_cannot_keep_the_owner_is_refused(session, tmp_path, monkeyp
 @pytest.mark.slow
 @pytest.mark.parametrize("lock", ["BEGIN EXCLUSIVE", "BEGIN IMMEDIATE", "BEGIN"])
 def test_a_save_waits_once_for_a_locked_ledger(session, tmp_path, monkeypatch, caplog, lock):
-    monkeypatch.setattr(host, "_PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(host, "PATIENCE_SECONDS", 0.3)
     with ledger_of(session) as connection:
         connection.execute(lock)
         connection.execute("SELECT * FROM settings").fetchall()
