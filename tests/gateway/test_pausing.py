@@ -20,7 +20,7 @@ def chat(base):
 
 
 def until_waiting(path, count):
-    eventually(lambda: FlowFile(path).read().waiting == count)
+    eventually(lambda: len(FlowFile(path).read().waiting) == count)
 
 
 def test_a_held_request_is_shown_and_goes_as_it_was_edited(chat, provider):

@@ -1,6 +1,5 @@
 """What a gateway does when its store fails, is killed, or is forgotten."""
 
-import os
 import subprocess
 import sys
 import time
@@ -67,7 +66,7 @@ def test_forget_all_leaves_conversations_and_their_own_flag_does_not(base, provi
     assert (ctxls("forget", "--conversations").status, live_files()) == (0, [])
 
 
-def test_only_conversations_without_edits_expire(provider):
+def test_only_conversations_without_edits_expire(provider, monkeypatch):
     with gateway_in_thread() as gateway:
         base = gateway.route(provider.url)
         plain, saved, accepted = (
@@ -76,9 +75,9 @@ def test_only_conversations_without_edits_expire(provider):
             talk(base, "c3", True),
         )
         accepted.say("Go on.")
-    for chat in (plain, saved, accepted):
-        long_ago = time.time() - 31 * 24 * 60 * 60
-        os.utime(chat.path.parents[1] / "conversation.json", (long_ago, long_ago))
+    assert plain.path in live_files()
+    later = time.time() + 31 * 24 * 60 * 60
+    monkeypatch.setattr(time, "time", lambda: later)
     with gateway_in_thread():
         pass
     assert live_files() == sorted([saved.path, accepted.path])

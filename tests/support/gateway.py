@@ -13,6 +13,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ctxls.gateway.server import Gateway
+from ctxls.registry.run import Run
 
 PATIENCE = 30
 
@@ -60,12 +61,12 @@ def eventually(condition):
 
 
 @contextmanager
-def gateway_in_thread(**options):
+def gateway_in_thread(port=0, **options):
     """Yields the `Gateway`, with what it warned of in `.warnings`."""
     loop, warnings = asyncio.new_event_loop(), []
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
-    gateway = Gateway(warn=warnings.append, **options)
+    gateway = Gateway(Run(on_warning=warnings.append, **options), port)
     gateway.warnings = warnings
     gateway.wait_until_stored = lambda: asyncio.run_coroutine_threadsafe(
         gateway.stored(), loop

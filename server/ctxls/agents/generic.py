@@ -7,6 +7,7 @@ from ctxls.agents.launch import Invocation, Launch, Routes
 from ctxls.agents.sender import Sender
 
 CONVERSATION_HEADER = "x-ctxls-conversation"
+FORK_HEADER = "x-ctxls-forked-from"
 ANTHROPIC_API = "https://api.anthropic.com"
 OPENAI_API = "https://api.openai.com/v1"
 
@@ -28,7 +29,7 @@ def _prepare(invocation: Invocation, routes: Routes) -> Launch:
 
 def _read_headers(headers: Mapping[str, str]) -> Sender | None:
     name = headers.get(CONVERSATION_HEADER)
-    return Sender(None, name) if name else None
+    return Sender(None, name, forked_from=headers.get(FORK_HEADER)) if name else None
 
 
 GENERIC = Agent("agent", "Agent", _prepare, read_headers=_read_headers)

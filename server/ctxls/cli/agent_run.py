@@ -1,7 +1,6 @@
 """One run of an agent behind a gateway, and what to tell the person afterwards."""
 
 import os
-import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,10 @@ from ctxls.agents.launch import Invocation, loopback_exemption
 from ctxls.agents.process import run_in_foreground
 from ctxls.agents.table import agent_for, name_of
 from ctxls.core.errors import CtxlsError
+from ctxls.core.shell import command_line
 from ctxls.gateway.server import Gateway
+from ctxls.registry.entry import Entry
+from ctxls.registry.run import Run
 
 
 @dataclass(frozen=True)
@@ -21,46 +23,52 @@ class AgentExit:
     messages: list[str]  # Held back until the end, since the screen is the agent's.
 
 
-async def run_agent(command: Sequence[str], *, window: int | None, self_edit: bool) -> AgentExit:
+async def run_agent(
+    command: Sequence[str], *, window: int | None, self_edit: bool, paused: bool
+) -> AgentExit:
     program, *arguments = command
     executable = shutil.which(program)
     if executable is None:
         raise CtxlsError(f"There is no program called {program}, or it is not executable.")
     warnings: list[str] = []
-    gateway = Gateway(
+    run = Run(
         window=window,
         self_edit=self_edit,
         agent=name_of(program),
         project=str(Path.cwd()),
-        warn=warnings.append,
+        starts_paused=paused,
+        name=os.environ.get("CTXLS_RUN", ""),
+        on_warning=warnings.append,
     )
     with TemporaryDirectory(prefix="ctxls-run-") as scratch:
-        async with gateway:
+        async with Gateway(run) as gateway:
             inherited = dict(os.environ)
             invocation = Invocation(executable, arguments, inherited, Path.cwd(), Path(scratch))
             launch = agent_for(program).prepare(invocation, gateway)
             environment = {**inherited, **loopback_exemption(inherited), **launch.variables}
             status = await run_in_foreground([executable, *launch.arguments], environment)
+            served = await gateway.stored()
     options = [*(["--window", str(window)] if window else []), *(["--self-edit"] * self_edit)]
     messages = [f"warning: {warning}" for warning in dict.fromkeys(warnings)]
-    return AgentExit(status, [*messages, *_closing_messages(gateway, program, options)])
+    return AgentExit(status, [*messages, *_closing_messages(gateway, served, program, options)])
 
 
-def _closing_messages(gateway: Gateway, program: str, options: Sequence[str]) -> Iterator[str]:
+def _closing_messages(
+    gateway: Gateway, served: Sequence[Entry], program: str, options: Sequence[str]
+) -> Iterator[str]:
     if gateway.request_count == 0:
         yield (
             f"No request from {program} reached ctxls, so there was nothing to edit. "
             "If it did ask a model, it used an endpoint that ctxls could not redirect."
         )
     resume_options = agent_for(program).resume_options
-    for stored in gateway.conversations():
-        conversation = stored.read()
-        if not conversation or conversation.is_subagent or not stored.may_have_edits(conversation):
+    for entry in served:
+        if entry.owner.parent or not entry.may_have_edits:
             continue
-        yield f"Edits are in force in {stored.live_file}"
+        yield f"Edits are in force in {entry.stored.live_file}"
         words = ["ctxls", "run", *options, "--", program]
-        if resume_options and conversation.agent_id:
-            resume = shlex.join([*words, *resume_options, conversation.agent_id])
+        if resume_options and entry.owner.agent_ids:
+            resume = command_line([*words, *resume_options, entry.owner.agent_ids[-1]])
             yield f"They apply only under ctxls. To resume with them: {resume}"
         else:
-            yield f"They apply only under ctxls. Start it again with: {shlex.join(words)} ..."
+            yield f"They apply only under ctxls. Start it again with: {command_line(words)} ..."

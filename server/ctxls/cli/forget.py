@@ -38,8 +38,10 @@ def forget(
 
 
 def _forget_conversations(stored: list[StoredConversation]) -> None:
+    from ctxls.registry import retention
+
+    retention.forget(stored)
     for conversation in stored:
-        conversation.forget()
         for draft in _drafts_of(conversation.live_file):
             shutil.rmtree(draft)
     console.show(

@@ -21,15 +21,17 @@ def gateway(
 
     from ctxls.gateway.server import Gateway
     from ctxls.gateway.signals import until_stopped
+    from ctxls.registry.run import Run
+
+    run = Run(
+        window=window,
+        self_edit=self_edit,
+        project=str(Path.cwd()),
+        on_warning=lambda message: console.tell(f"warning: {message}"),
+    )
 
     async def serve() -> None:
-        async with Gateway(
-            port=port,
-            window=window,
-            self_edit=self_edit,
-            project=str(Path.cwd()),
-            warn=lambda message: console.tell(f"warning: {message}"),
-        ) as running:
+        async with Gateway(run, port) as running:
             await until_stopped(lambda: print(running.route(upstream), flush=True))
 
     asyncio.run(serve())
@@ -41,8 +43,10 @@ def pause(path: LivePath, output: OutputOption = Output.TEXT) -> None:
 
 
 def step(path: LivePath, output: OutputOption = Output.TEXT) -> None:
-    """Let one request go, and hold the one after it."""
-    _apply("step", path, output, "One request may go. The one after it will be held.")
+    """Let the held request go, and hold the one after it."""
+    is_held = FlowFile(path).followed().current().held
+    done = "One request may go. The one after it" if is_held else "No request is held. The next"
+    _apply("step", path, output, f"{done} will be held.")
 
 
 def resume(path: LivePath, output: OutputOption = Output.TEXT) -> None:

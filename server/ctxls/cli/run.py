@@ -18,13 +18,14 @@ def run(
     ],
     window: Window = None,
     self_edit: SelfEdit = False,
+    paused: Annotated[bool, typer.Option("--paused", help="Hold the first request.")] = False,
 ) -> None:
     """Run an agent with a live file for each of its conversations."""
     import asyncio
 
     from ctxls.cli.agent_run import run_agent
 
-    outcome = asyncio.run(run_agent(command, window=window, self_edit=self_edit))
+    outcome = asyncio.run(run_agent(command, window=window, self_edit=self_edit, paused=paused))
     for message in outcome.messages:
         console.tell(message)
     raise typer.Exit(outcome.status)

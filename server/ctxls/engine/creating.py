@@ -17,6 +17,7 @@ from ctxls.engine.policy import AnyPolicy
 from ctxls.engine.recording import record
 from ctxls.hosts.session_files import SessionFiles
 from ctxls.store import disk, places
+from ctxls.store.conversations import conversation_at
 from ctxls.store.ledger import Ledger, LedgerError
 from ctxls.store.replacing import write_private
 from ctxls.store.session_state import SessionKind, kind_for
@@ -113,7 +114,7 @@ def recover_session(files: SessionFiles) -> tuple[Mode, AnyPolicy]:
     note = places.session_note(policy.publisher.path)
     # An agent with no home to write in only goes without a line in `ctxls list`.
     with suppress(OSError):
-        if policy.is_editable and not note.exists():
+        if policy.is_editable and not note.exists() and not conversation_at(policy.publisher.path):
             write_private(note, json.dumps(str(policy.publisher.path)).encode())
     return mode, policy
 

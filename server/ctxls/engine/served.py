@@ -1,52 +1,160 @@
-"""A session with a dialect, with what only the gateway asks of it."""
+"""A session with a dialect, with what only the registry of conversations asks of it."""
 
-from collections.abc import Callable, Sequence
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from os import PathLike
+from typing import Any, NamedTuple
 
+from ctxls.conversation import forks
+from ctxls.conversation.receiving import read_messages, receive
 from ctxls.conversation.state import Conversation
 from ctxls.dialects.endpoints.complaints import Complaint
+from ctxls.engine import creating
 from ctxls.engine.policies.native import refusals
 from ctxls.engine.policies.native.policy import NativePolicy
 from ctxls.engine.policies.native.setup import Setup
 from ctxls.engine.session import Session
-from ctxls.hosts.session_files import session_budget, store_calibration
+from ctxls.hosts.native import overview_of
+from ctxls.hosts.overview import Overview
+from ctxls.hosts.session_files import SessionFiles, session_budget, store_calibration
+from ctxls.store import disk
 from ctxls.store.conversation_tables import ConversationTables
+from ctxls.store.conversations import Owner, StoredConversation, owner_in, stamp_of, store_owner
+from ctxls.store.ledger import Ledger
+from ctxls.store.records import Outcome
 
-__all__ = ["ServedSession", "Setup"]
+__all__ = ["ServedSession", "Setup", "WrittenState"]
+
+
+class WrittenState(NamedTuple):
+    """How a write has left a conversation."""
+
+    has_edits: bool
+    has_bindings: bool
+    stamp: str
+    overview: Overview
 
 
 class ServedSession(Session):
     _policy: NativePolicy
 
-    on_written: Callable[[bool], None] = staticmethod(lambda has_edits: None)
-    """Called under the lock, while the file is as it was accepted."""
+    def __init__(self, directory: str | PathLike[str]) -> None:
+        super().__init__(directory)
+        self._written: WrittenState | None = None
+        with self._guard.reading(), self._policy.ledger.reading() as transaction:
+            self._owner, self._fork_point = owner_in(transaction), transaction.state.fork_point
 
-    def advance(
-        self, history: Sequence[Any], setup: Setup, on_ready: Callable[[Conversation], None]
-    ) -> None:
+    def set_owner(self, owner: Owner) -> None:
+        if owner != self._owner:
+            with self._guard.writing(), self._policy.ledger.writing() as transaction:
+                store_owner(transaction, owner)
+            self._owner = owner
+
+    def prepare(self, history: Sequence[Any], setup: Setup) -> Conversation:
+        """The request that this history makes. It is stored by `commit`, or by any later step."""
         with self._guard.writing():
-            conversation = self._policy.prepare(history, setup)
-            on_ready(conversation)
+            self._restore_deleted_file()
+            if self._fork_point is not None:
+                self._drop_unshared_edits(history, self._fork_point)
+            return self._policy.prepare(history, setup)
+
+    def commit(self) -> None:
+        with self._writing():
             self._policy.commit()
-            self.on_written(bool(conversation.edits))
 
     def take_reply(self, request: Conversation, reply: Sequence[Any], tokens: int | None) -> None:
-        with self._guard.writing():
-            if conversation := self._policy.take_reply(reply, tokens, request.history.digests):
-                self.on_written(bool(conversation.edits))
+        with self._writing():
+            self._policy.take_reply(reply, tokens, request.history.digests)
 
-    def preview(self, history: Sequence[Any], setup: Setup) -> Conversation:
-        with self._guard.locked():
+    def take_written(self) -> WrittenState | None:
+        """What has changed since this was last called."""
+        written, self._written = self._written, None
+        return written
+
+    def preview(self, history: Sequence[Any], setup: Setup | None = None) -> Conversation:
+        with self._guard.writing():
+            self._restore_deleted_file()
             return self._policy.preview(history, setup)
+
+    def changes_to(self, history: Sequence[Any]) -> tuple[int | bytes, ...]:
+        """What the edits make of a history, for comparing. Empty if they leave it as it is."""
+        state = self.preview(history)
+        messages = state.messages if state.view != state.history.items else []
+        return tuple(each if isinstance(each, int) else each.encoded for each in messages)
 
     def edited(self) -> Conversation:
         """The conversation as the next request would have it, with a saved edit too."""
-        with self._guard.locked():
+        with self._guard.writing():
+            self._restore_deleted_file()
             return self._policy.edited()
 
+    def branch(self, fork: StoredConversation, owner: Owner, history: Sequence[Any] | None) -> None:
+        """Copies the session for a fork, whose first request has this history."""
+        point = None if history is None else self._fork_point_of(history)
+        files = SessionFiles.of_session(fork.hidden.directory)
+        with self._guard.writing():
+            self._policy.commit()
+            shutil.rmtree(fork.hidden.directory, ignore_errors=True)
+            disk.make_private_directory(files.folder)
+            creating.copy_session(self._policy, files)
+            with Ledger(files.ledger).writing() as transaction:
+                store_owner(transaction, owner)
+                transaction.state.fork_point = point
+            disk.rename(fork.hidden.directory, fork.directory)
+
+    def _fork_point_of(self, history: Sequence[Any]) -> int:
+        source = self.edited()
+        arrival = receive(source, read_messages(source, history), source.next_id)
+        return forks.fork_point(source, arrival.history)
+
+    def _drop_unshared_edits(self, history: Sequence[Any], point: int) -> None:
+        """It waits for the first turn, since a request for a summary may lack the latest items."""
+        self._policy.edited()
+        with self._policy.step() as boundary:
+            source = boundary.edited
+            shared = forks.fork_point(source, boundary.arrival_of(boundary.read(history)).history)
+            edits = forks.inherited_edits(source, max(point, shared))
+            boundary.edited = boundary.conversation = source.changed(edits=edits)
+            boundary.transaction.state.fork_point = None
+            boundary.head = replace(boundary.head, refusal=None)
+            boundary.store()
+        self._fork_point = None
+
+    def _restore_deleted_file(self) -> None:
+        """With a save that was still pending, so that no edit goes with the file."""
+        publisher = self._policy.publisher
+        publisher.finish()
+        if self.path.exists():
+            return
+        with self._policy.ledger.reading() as transaction:
+            latest, draft = self._policy.latest(transaction), transaction.latest_draft()
+            is_saved = draft and (draft.outcome, draft.revision) == (Outcome.PENDING, latest.number)
+            text = transaction.text(draft.blocks if draft and is_saved else latest.blocks)
+        publisher.write_draft(publisher.parse(text))
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._guard.writing():
+            self._restore_deleted_file()
+            yield
+            with self._policy.ledger.reading() as transaction:
+                state = self._policy.facts(transaction, self._policy.latest(transaction)).state
+                assert state is not None
+                stamp = stamp_of(self.path)
+                # A file that differs holds a save, which the stamp must not cover.
+                if self._policy.publisher.read().equals(state.document):
+                    has_edits, bindings = (
+                        bool(state.conversation.edits),
+                        state.conversation.bindings,
+                    )
+                    overview = overview_of(self.path, transaction, state)
+                    self._written = WrittenState(has_edits, bool(bindings), stamp, overview)
+
     def note_refusal(self, request: Conversation, complaint: Complaint) -> None:
-        with self._guard.writing(), self._policy.ledger.writing() as transaction:
+        self.commit()
+        with self._writing(), self._policy.ledger.writing() as transaction:
             head = ConversationTables(transaction).head()
             refusal = refusals.locate(complaint, request)
             self._policy.change_head(transaction, replace(head, refusal=refusal))

@@ -17,6 +17,7 @@ from ctxls.core.parts import Segment, Text, WireMessage
 from ctxls.core.tokens import CHARACTERS_PER_TOKEN
 from ctxls.dialects.table import DIALECTS
 from ctxls.gateway.server import Gateway
+from ctxls.registry.run import Run
 from ctxls.store.conversations import StoredConversation
 from ctxls.workspace.demo import WINDOW
 from ctxls.workspace.demo.conversation import exchanges
@@ -39,8 +40,8 @@ async def run_demo(
     try:
         listener = socket.create_server(("127.0.0.1", 0))
         await web.SockSite(runner, listener).start()
-        gateway = Gateway(warn=say, window=WINDOW, agent="demo", project=str(project.resolve()))
-        async with gateway:
+        run = Run(on_warning=say, window=WINDOW, agent="demo", project=str(project.resolve()))
+        async with Gateway(run) as gateway:
             base = gateway.route(f"http://127.0.0.1:{listener.getsockname()[1]}", is_direct=True)
             await _converse(gateway, f"{base}/v1/messages", announce, say)
     finally:
@@ -65,9 +66,9 @@ async def _converse(
                 answer: Any = await response.json()
             if response.ok:
                 history += [answer, _DIALECT.encode([Segment("user", (Text("And now?"),))])]
-            await gateway.stored()
+            served = await gateway.stored()
             if stored is None:
-                stored = gateway.conversations()[0]
+                stored = served[0].stored
                 announce(stored.live_file)
             say(answer["content"][0]["text"] if response.ok else answer["error"]["message"])
             await _until_saved(stored)

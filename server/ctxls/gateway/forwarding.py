@@ -1,4 +1,4 @@
-"""One HTTP request to a model: edits it, relays it, and reads the reply as it goes by."""
+"""One HTTP request to a model, from the agent to the provider and back."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -17,7 +17,8 @@ from ctxls.dialects.endpoints.endpoint import Endpoint, Operation, Reply
 from ctxls.dialects.endpoints.replies import ReplyReader
 from ctxls.gateway import relay
 from ctxls.gateway.compression import Inflater, readable_encodings
-from ctxls.gateway.conversations import Conversations, EditedRequest
+from ctxls.registry.lease import Lease
+from ctxls.registry.registry import Registry
 
 _KEPT_BY_PROVIDER = (
     "The latest request cannot be edited: it names an earlier response (`previous_response_id`), "
@@ -32,61 +33,61 @@ class Forwarding:
     upstream_request: relay.UpstreamRequest
     endpoint: Endpoint
     client: aiohttp.ClientSession
-    conversations: Conversations
+    registry: Registry
 
     async def run(self, operation: Operation) -> web.StreamResponse:
-        identity, endpoint = sender_of(self.request.headers), self.endpoint
+        sender, endpoint, registry = sender_of(self.request.headers), self.endpoint, self.registry
         try:
-            encoding = self.request.headers.get("Content-Encoding", "")
-            given = Body.parse(Inflater(encoding).feed(self.upstream_request.pieces[0]))
-            body = given.redacted(self.conversations.redactions(), endpoint.history_member)
-            prompt = endpoint.read(body)
+            given = Body.parse(self._plain_body())
+            body = given.redacted(registry.redactions(), endpoint.history_member)
+            prompt = replace(endpoint.read(body), is_setup_redacted=body is not given)
         except UnreadableBodyError as error:
-            await self.conversations.allow_unreadable(identity, endpoint.dialect, str(error))
+            registry.allow_unreadable(sender, endpoint.dialect, str(error))
             return await self._relay()
         if accepted := self.upstream_request.headers.get("Accept-Encoding"):
             self.upstream_request.headers["Accept-Encoding"] = readable_encodings(accepted)
         if prompt.continues:
-            return await self._pass_continuation(identity, given, prompt.continues)
-        identity = with_evident_purpose(identity, None, operation, prompt)
-        async with self.conversations.edit(
-            identity, endpoint.dialect, prompt, is_setup_redacted=body is not given
-        ) as edited:
-            if edited.history is not None or edited.added_instructions or body is not given:
-                history = prompt.history if edited.history is None else edited.history
-                self._replace_body(endpoint.write(body, history, edited.added_instructions))
-            if edited.exchange is None:
-                return await self._relay()
-            return await self._relay(edited.exchange.take_reply, partial(self._take_error, edited))
+            return await self._pass_continuation(sender, given, prompt.continues)
+        sender = with_evident_purpose(sender, registry.run.agent, operation, prompt)
+
+        async with registry.lease(sender, endpoint.dialect, prompt) as lease:
+            await lease.wait_out_pause()
+            edited = await lease.prepare()
+            if edited is not None or lease.added_instructions or body is not given:
+                history = prompt.history if edited is None else edited
+                self._replace_body(endpoint.write(body, history, lease.added_instructions))
+            await lease.commit()
+            return await self._relay(lease.take_reply, partial(self._take_error, lease))
 
     async def _pass_continuation(
-        self, identity: Sender, body: Body, earlier: str
+        self, sender: Sender, body: Body, earlier: str
     ) -> web.StreamResponse:
-        if (redacted := body.redacted(self.conversations.redactions())) is not body:
+        if (redacted := body.redacted(self.registry.redactions())) is not body:
             self._replace_body([redacted.joined()])
-        conversation = await self.conversations.consult(
-            lambda finder: finder.continued_by(identity, self.endpoint.dialect, earlier)
-        )
-        conversation.submit_quietly(lambda session: session.remark(_KEPT_BY_PROVIDER))
+        conversation = self.registry.continued_by(sender, self.endpoint.dialect, earlier)
+        conversation.tell(lambda session: session.remark(_KEPT_BY_PROVIDER))
 
         async def take_reply(reply: Reply | None) -> None:
-            conversation.update(reply_id=reply and reply.id)
+            if reply and reply.id:
+                self.registry.note_response(conversation, reply.id)
 
         return await self._relay(take_reply)
+
+    def _plain_body(self) -> bytes:
+        encoding = self.upstream_request.headers.get("Content-Encoding", "")
+        return Inflater(encoding).feed(b"".join(self.upstream_request.pieces))
 
     def _replace_body(self, pieces: list[bytes]) -> None:
         self.upstream_request.headers.popall("Content-Encoding", None)
         self.upstream_request = replace(self.upstream_request, pieces=pieces)
 
-    async def _take_error(self, edited: EditedRequest, status: int, error: bytes) -> None:
-        encoding = self.upstream_request.headers.get("Content-Encoding", "")
-        sent = Inflater(encoding).feed(b"".join(self.upstream_request.pieces))
-        complaint = read_complaint(status, error, sent, self.endpoint.history_member)
-        if complaint and edited.exchange:
-            if complaint.position is not None and edited.added_instructions:
-                added = self.endpoint.messages_added_to(edited.exchange.history)
+    async def _take_error(self, lease: Lease, status: int, error: bytes) -> None:
+        complaint = read_complaint(status, error, self._plain_body(), self.endpoint.history_member)
+        if complaint:
+            if complaint.position is not None and lease.added_instructions:
+                added = self.endpoint.messages_added_to(lease.history)
                 complaint = complaint._replace(position=complaint.position - added)
-            await edited.exchange.take_refusal(complaint)
+            await lease.take_refusal(complaint)
 
     async def _relay(
         self,

@@ -2,7 +2,6 @@
 
 import logging
 import socket
-from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import Self
 
@@ -13,14 +12,14 @@ from ctxls.dialects.endpoints.table import CHAT, endpoint_at
 from ctxls.gateway import relay
 from ctxls.gateway.admission import admit, make_secret
 from ctxls.gateway.compression import check_size
-from ctxls.gateway.conversations import Conversations
 from ctxls.gateway.errors import RequestRefusedError
 from ctxls.gateway.extension import ExtensionApi
 from ctxls.gateway.forwarding import Forwarding
 from ctxls.gateway.routes import RouteTable
-from ctxls.gateway.served import GatewayInfo
+from ctxls.registry.entry import Entry
+from ctxls.registry.registry import Registry
+from ctxls.registry.run import Run
 from ctxls.store import disk, presence
-from ctxls.store.conversations import StoredConversation
 
 _SHUTDOWN_SECONDS = 0.1
 # aiohttp logs a malformed request with its bytes, which may be a credential.
@@ -28,33 +27,22 @@ _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
 
 
 class Gateway:
-    """Serves from `async with` to its end. It prints nothing: warnings go to `warn`."""
+    """Serves from `async with` to its end. It prints nothing: warnings go to the run."""
 
-    def __init__(
-        self,
-        *,
-        warn: Callable[[str], None],
-        window: int | None = None,
-        self_edit: bool = False,
-        agent: str | None = None,
-        project: str | None = None,
-        port: int = 0,
-    ) -> None:
+    def __init__(self, run: Run, port: int = 0) -> None:
         self.request_count = 0
-        self._warn = warn
         self._port = port
         self._routes = RouteTable(make_secret(port))
         self._resources = AsyncExitStack()
-        self._info = GatewayInfo(presence.new_folder(), agent, project, warn)
-        self._conversations = Conversations(self._info, window=window, self_edit=self_edit)
-        self._extension = ExtensionApi(self._conversations)
+        self._registry = Registry(run)
+        self._extension = ExtensionApi(self._registry)
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as resources:
             listener = resources.enter_context(_listen(self._port))
             self._port = listener.getsockname()[1]
-            resources.enter_context(presence.present(self._info.folder))
-            resources.callback(self._conversations.close)
+            resources.enter_context(presence.present(self._registry.run.folder))
+            await resources.enter_async_context(self._registry)
             self._client = await resources.enter_async_context(relay.open_client())
             application = web.Application()
             application.router.add_route("*", "/{path:(?s:.*)}", self._answer)
@@ -70,7 +58,7 @@ class Gateway:
             )
             await runner.setup()
             resources.push_async_callback(runner.cleanup)
-            await web.SockSite(runner, listener).start()
+            await web.SockSite(runner, listener, backlog=socket.SOMAXCONN).start()
             self._resources = resources.pop_all()
         return self
 
@@ -88,13 +76,11 @@ class Gateway:
     def let_extension_add_routes(self) -> None:
         self._extension.add_route = self.route
 
-    def conversations(self) -> list[StoredConversation]:
-        """Those that it has served."""
-        return list(self._conversations.finder.served)
-
-    async def stored(self) -> None:
-        """Waits until the live files show all that has passed so far."""
-        await self._conversations.consult(lambda finder: finder.wait_until_stored())
+    async def stored(self) -> list[Entry]:
+        """The conversations that it has served, once their files show all that has passed."""
+        conversations = self._registry.conversations
+        await conversations.settled()
+        return list(filter(None, map(self._registry.index.get, conversations.served)))
 
     def _url(self, segment: str) -> str:
         return f"http://127.0.0.1:{self._port}/{segment}"
@@ -109,7 +95,7 @@ class Gateway:
             status, message = 400, str(error)
         except Exception as error:
             status, message = 400, f"Nothing was sent, because of a bug: {describe_bug(error)}"
-            self._warn(message)
+            self._registry.run.warn(message)
         endpoint, _ = endpoint_at(request.path) or (CHAT, None)
         return web.json_response(endpoint.error(status, f"ctxls: {message}"), status=status)
 
@@ -128,7 +114,7 @@ class Gateway:
         upstream_request = relay.UpstreamRequest(upstream, request.method, url, headers, [body])
         if request.method == "POST" and (found := endpoint_at(request.path)):
             forwarding = Forwarding(
-                request, upstream_request, found[0], self._client, self._conversations
+                request, upstream_request, found[0], self._client, self._registry
             )
             return await forwarding.run(found[1])
         async with await relay.send(self._client, upstream_request) as reply:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from ctxls.conversation.pieces import PieceKind
@@ -22,10 +23,11 @@ from ctxls.formats.native.reading import request_of
 from ctxls.formats.native.syntax import marker_line
 from ctxls.hosts.conversation_cache import ConversationCache
 from ctxls.hosts.engine import EngineHost
-from ctxls.hosts.host import Description, DiskFile, SyncStatus
+from ctxls.hosts.host import Description, DiskFile, State, SyncStatus
 from ctxls.hosts.images import SessionImages
+from ctxls.hosts.overview import Overview, overview_stamp
 from ctxls.hosts.session_files import SessionFiles, session_budget
-from ctxls.store.conversations import conversation_at
+from ctxls.store.conversations import Owner, conversation_at, owner_in
 from ctxls.store.ledger import Ledger, LedgerError
 from ctxls.store.pausing import FlowFile
 from ctxls.store.records import Revision
@@ -48,7 +50,9 @@ class NativeHost(EngineHost):
         return [*super().watched_files(), self._flow.path, *([Path(gateway)] if gateway else [])]
 
     def inspect(self, on_disk: DiskFile | None, *, record: bool) -> SyncStatus:
-        return replace(super().inspect(on_disk, record=record), flow=self._flow.current())
+        status, flow = super().inspect(on_disk, record=record), self._flow.current()
+        has_ended = self._stored is not None and not flow.is_running
+        return replace(status, flow=flow, busy=status.busy and not has_ended)
 
     def _published(self, transaction: Transaction) -> SyncStatus:
         """The tables are those of the latest revision, whether or not the file has it yet."""
@@ -70,7 +74,7 @@ class NativeHost(EngineHost):
             replace(facts, hidden_text=HiddenText(hidden)),
             revision.number,
             busy=_is_in_mid_turn(state),
-            refusal=state.refusal and excerpt(state.refusal.message, 200),
+            refusal=_refusal(state),
             remarks=tuple(_remarks(transaction, state.conversation)),
         )
 
@@ -83,17 +87,12 @@ class NativeHost(EngineHost):
         try:
             with self.ledger.reading() as transaction:
                 project, model = transaction.state.project, _model(transaction)
-                latest = transaction.latest()
+                latest, owner = transaction.latest(), owner_in(transaction) or Owner()
                 document = self._load_accepted(transaction, latest) if latest else None
         except CtxlsError:
             return Description()
-        summary = self._stored and self._stored.read()
-        if not summary:
-            return Description(project, _first_prompt(document), model=model)
         prompt = _first_prompt(document)
-        return Description(
-            project, prompt, summary.is_subagent, summary.agent, model, summary.parent
-        )
+        return Description(project, prompt, bool(owner.parent), owner.agent, model, owner.parent)
 
     def native_messages(self, revision: Revision) -> list[PlainMessage] | None:
         """An earlier revision's parts may have left the history, so its text must do."""
@@ -122,6 +121,25 @@ def native_facts(
     )
 
 
+def overview_of(path: Path, transaction: Transaction, state: AcceptedState) -> Overview:
+    """For a live file that is as it was accepted."""
+    budget = session_budget(transaction)
+    return Overview(
+        overview_stamp(path),
+        path.stat().st_mtime,
+        _first_prompt(state.document),
+        _model(transaction),
+        budget.request_tokens(sum(state.conversation.outbound.sizes)),
+        budget.limit,
+        State.ACCEPTED,
+        _refusal(state),
+    )
+
+
+def _refusal(state: AcceptedState) -> str | None:
+    return state.refusal and excerpt(state.refusal.message, 200)
+
+
 def _model(transaction: Transaction) -> str | None:
     model = transaction.setting("conversation", {}).get("model")
     return excerpt(model) if isinstance(model, str) else None
@@ -145,7 +163,9 @@ def _remarks(transaction: Transaction, conversation: Conversation) -> Iterator[s
 def _first_prompt(document: AnyDocument | None) -> str:
     """Agents put text of their own before the person's, and wrap it in tags."""
     blocks = document.blocks if isinstance(document, NativeDocument) else ()
-    prompts = [turn for turn in blocks if turn.role == "user"][:_MOST_TURNS_SEARCHED_FOR_A_PROMPT]
+    prompts = islice(
+        (turn for turn in blocks if turn.role == "user"), _MOST_TURNS_SEARCHED_FOR_A_PROMPT
+    )
     texts = [p.text for turn in prompts for p in turn.spelling.pieces if p.kind is PieceKind.TEXT]
     own = (text for text in texts if text and not text.endswith(">"))
     return excerpt(next(own, next(iter(texts), "")), 80)

@@ -21,6 +21,7 @@ from ctxls.store.records import Revision
 from ctxls.store.redactions import RedactionsFile
 from ctxls.store.transaction import Transaction
 
+LEDGER_NAME = "ctxls-ledger.sqlite3"
 LIVE_FILE_NAMES: dict[FormatName, str] = {"text": "context.txt", "structured": "CONTEXT.json"}
 
 
@@ -34,7 +35,7 @@ class SessionFiles:
 
     @property
     def ledger(self) -> Path:
-        return self.folder / "ctxls-ledger.sqlite3"
+        return self.folder / LEDGER_NAME
 
     @property
     def lock(self) -> Path:

@@ -26,7 +26,9 @@ async def forget(server: Server, params: parameters.FileParameters) -> Json:
     stored = conversation_at(mirror.live.path)
     if stored is None:
         raise CtxlsError("Only a conversation that a gateway stored can be removed here.")
-    await mirror.write(stored.forget)
+    from ctxls.registry import retention  # A server starts sooner without it.
+
+    await mirror.write(lambda: retention.forget([stored]))
     return {"message": "Removed the conversation, with its edits and its history."}
 
 

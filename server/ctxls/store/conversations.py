@@ -1,122 +1,117 @@
-"""The conversations that gateways have stored, and how long they are kept."""
+"""Where the conversations of agents are kept, and whose each is. `ctxls.registry` indexes them."""
 
-import json
+import hashlib
+import os
+import secrets
 import shutil
-import time
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from ctxls.store import disk, places
 from ctxls.store.pausing import FlowFile
-from ctxls.store.replacing import write_private
+from ctxls.store.transaction import Transaction
 
-UNEDITED_DAYS = 30
+ANY_AGENT = "agent"
+"""Stands for the agent where a request does not say which it is from."""
 
 
 @dataclass(frozen=True)
-class Summary:
-    """What is known of a conversation without its ledger, which may be large or damaged."""
+class Owner:
+    """A conversation's ledger holds this."""
 
-    dialect: str = ""
     agent: str | None = None
-    agent_id: str | None = None
+    agent_ids: tuple[str, ...] = ()
+    """The agent's own, the latest last. A write-back may add one."""
+    is_named: bool = True
+    """False if only its messages tell it from other conversations."""
     parent: str | None = None
-    is_subagent: bool = False
-    has_edits: bool = False
-    stamp: str = ""
-    """Of the live file, at the time of `has_edits`."""
-    setup: str = ""
-    """A digest of the model and the instructions of its last turn."""
-    has_tools: bool = False
-    project: str | None = None
-    marks: str = ""
-    """One short digest for each message of its last request: see `gateway.marks`."""
-    reply_marks: str = ""
-    branches: list[tuple[int, str]] = field(default_factory=list)
-    """The length and the digest of the marks of each history that it has left."""
-    reply_id: str | None = None
+    """The live file of the conversation that started it as a sub-agent."""
+    source: str | None = None
+    """The name of the folder of the conversation that it is a fork of."""
+
+
+def owner_in(transaction: Transaction) -> Owner | None:
+    stored = transaction.state.owner
+    return replace(Owner(**stored), agent_ids=tuple(stored["agent_ids"])) if stored else None
+
+
+def store_owner(transaction: Transaction, owner: Owner) -> None:
+    transaction.state.owner = asdict(owner)
+
+
+def short_id(agent: str | None, agent_id: str) -> str:
+    """It starts with a letter, since a bare number names a revision."""
+    digest = hashlib.sha256(f"{agent} {agent_id}".encode(errors="surrogatepass")).digest()
+    return "abcdef"[digest[0] % 6] + digest[1:].hex()[:7]
 
 
 @dataclass(frozen=True)
 class StoredConversation:
     directory: Path
 
+    @classmethod
+    def named(cls, agent: str | None, agent_id: str, dialect: str) -> Self:
+        digest = hashlib.sha256(f"{dialect} {agent_id}".encode(errors="surrogatepass")).hexdigest()
+        return cls(conversations_folder() / f"{agent or ANY_AGENT}-{digest[:16]}")
+
+    @classmethod
+    def unnamed(cls) -> Self:
+        return cls(conversations_folder() / f"{ANY_AGENT}-{secrets.token_hex(8)}")
+
     @property
     def live_file(self) -> Path:
         return self.directory / "clm" / "context.txt"
 
     @property
-    def summary_file(self) -> Path:
-        return self.directory / "conversation.json"
-
-    @property
     def flow(self) -> FlowFile:
         return FlowFile(self.live_file)
 
-    def read(self) -> Summary | None:
-        try:
-            return Summary(**json.loads(self.summary_file.read_bytes()))
-        except (OSError, ValueError, TypeError):
-            return None
+    @property
+    def hidden(self) -> Self:
+        """Where it is built and taken apart, so that nobody finds half of it."""
+        return type(self)(self.directory.with_name(f".{self.directory.name}"))
 
-    def write(self, summary: Summary) -> None:
-        write_private(self.summary_file, json.dumps(asdict(summary)).encode())
+    def exists(self) -> bool:
+        return self.live_file.parent.is_dir()
 
     def stamp(self) -> str:
-        try:
-            status = self.live_file.stat()
-        except OSError:
-            return ""
-        return f"{status.st_size} {status.st_mtime_ns}"
+        return stamp_of(self.live_file)
 
-    def modified(self) -> float:
-        try:
-            return self.summary_file.stat().st_mtime
-        except OSError:
-            return time.time()
-
-    def may_have_edits(self, summary: Summary | None) -> bool:
-        """A file that changed since the summary may hold a save. In doubt, the answer is yes."""
-        if summary is None:
-            return self.live_file.exists()
-        return summary.has_edits or self.stamp() not in ("", summary.stamp)
-
-    def tombstone(self, gateway: Path) -> Path:
-        """Tells a running gateway that the conversation was forgotten on purpose, not lost."""
-        return gateway / f"forgot-{self.directory.name}"
-
-    def forget(self) -> None:
-        if gateway := self.flow.current().gateway:
-            write_private(self.tombstone(Path(gateway)), b"")
-        # Renamed first, so that a gateway never finds half of it.
-        doomed = self.directory.with_name(f".{self.directory.name}")
+    def remove(self) -> None:
+        doomed = self.hidden.directory
         shutil.rmtree(doomed, ignore_errors=True)
-        disk.rename(self.directory, doomed)
-        shutil.rmtree(doomed)
-        disk.remove(places.session_note(self.live_file))
+        if self.directory.exists():
+            disk.rename(self.directory, doomed)
+            shutil.rmtree(doomed)
+
+
+def stamp_of(path: Path | str) -> str:
+    """Changes whenever the file does. Empty if there is none."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (a listing takes thousands, and `Path` is slow)
+    except OSError:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns}"
 
 
 def conversations_folder() -> Path:
     return places.conversations().resolve()
 
 
+def stored_folders() -> set[str]:
+    folder = conversations_folder()
+    names = (each.name for each in os.scandir(folder) if each.is_dir()) if folder.is_dir() else ()
+    return {name for name in names if not name.startswith(".")}
+
+
 def stored_conversations() -> list[StoredConversation]:
-    return [StoredConversation(each) for each in conversations_folder().glob("[!.]*/")]
+    folder = conversations_folder()
+    return [StoredConversation(folder / name) for name in sorted(stored_folders())]
 
 
 def conversation_at(path: Path) -> StoredConversation | None:
-    """`path` is a live file or a session's directory."""
+    """`path` is a live file or a session's directory. It need not exist."""
     path = path.resolve()
     stored = StoredConversation(path.parent.parent if path.name == "context.txt" else path)
-    is_ours = stored.directory.parent == conversations_folder() and stored.directory.is_dir()
-    return stored if is_ours else None
-
-
-def forget_stale_conversations() -> None:
-    """One with an edit, accepted or only saved, stays until a person forgets it."""
-    oldest = time.time() - UNEDITED_DAYS * 24 * 60 * 60
-    for stored in stored_conversations():
-        with suppress(OSError):
-            if stored.modified() < oldest and not stored.may_have_edits(stored.read()):
-                stored.forget()
+    return stored if stored.directory.parent == conversations_folder() else None

@@ -26,22 +26,38 @@ class NotServedError(CtxlsError):
 class Flow:
     gateway: str = ""
     """The folder of the gateway that serves the conversation, if one does."""
+    run: str = ""
+    """The name that the gateway was started under."""
     paused: bool = False
-    steps: int = 0
-    """How many requests may go in spite of the pause."""
-    waiting: int = 0
+    waiting: tuple[str, ...] = ()
+    """The IDs of the requests that are held, the oldest first."""
+    successor: str = ""
+    """The live file of the conversation that the agent has left this one for."""
 
     @property
     def held(self) -> bool:
-        return self.paused and self.waiting > self.steps
+        return self.paused and bool(self.waiting)
 
-    def as_json(self) -> dict[str, bool]:
+    @property
+    def is_running(self) -> bool:
+        return bool(self.gateway) and not self.successor
+
+    def as_json(self) -> dict[str, object]:
         return {"canPause": bool(self.gateway), "paused": self.paused, "held": self.held}
 
-    def after(self, action: Action) -> "Flow":
-        # Steps cannot be saved up beyond the next request, so a double click does little harm.
-        steps = min(self.steps, self.waiting) + 1 if action == "step" else 0
-        return replace(self, paused=action != "resume", steps=steps)
+    def after(self, action: Action, request: str | None = None) -> "Flow":
+        """A step releases `request`, or else the oldest. It is never kept for a later one."""
+        if action != "step":
+            return replace(self, paused=action == "pause")
+        if request:
+            return self.without(request)
+        return replace(self, paused=True, waiting=self.waiting[1:])
+
+    def holding(self, request: str) -> "Flow":
+        return replace(self, waiting=(*self.waiting, request))
+
+    def without(self, request: str) -> "Flow":
+        return replace(self, waiting=tuple(each for each in self.waiting if each != request))
 
 
 class FlowFile:
@@ -52,8 +68,9 @@ class FlowFile:
     def read(self) -> Flow:
         """As it was written, by a gateway that may have ended."""
         try:
-            return Flow(**json.loads(self.path.read_bytes()))
-        except (OSError, ValueError, TypeError):
+            stored = json.loads(self.path.read_bytes())
+            return Flow(**stored | {"waiting": tuple(stored["waiting"])})
+        except (OSError, ValueError, TypeError, KeyError):
             return Flow()
 
     def current(self) -> Flow:
@@ -67,12 +84,21 @@ class FlowFile:
                 write_private(self.path, json.dumps(asdict(after)).encode())
             return after
 
-    def claim(self, gateway: Path) -> None:
+    def claim(self, gateway: Path, run: str) -> None:
         """A pause stays only while the gateway that it was meant for is running."""
         current = self.current()
-        self.update(lambda _: replace(current, gateway=str(gateway)))
+        self.update(lambda _: replace(current, gateway=str(gateway), run=run, successor=""))
 
-    def apply(self, action: Action) -> Flow:
+    def take_over(self, left: "FlowFile | None", *, is_paused: bool) -> None:
+        """The agent has come to this conversation from the one that it `left`."""
+        self.update(lambda flow: replace(flow, successor=""))
+        if left and left.path.exists():
+            here = str(self._live_file)
+            is_paused |= left.update(lambda flow: replace(flow, successor=here)).paused
+        self.update(lambda flow: replace(flow, paused=flow.paused or is_paused))
+
+    def apply(self, action: Action, request: str | None = None) -> Flow:
+        """It follows the agent, if that has gone on to another conversation."""
         if not self._live_file.exists():
             raise CtxlsError(f"{self._live_file} does not exist.")
         if not self.current().gateway:
@@ -80,4 +106,13 @@ class FlowFile:
                 f"No running gateway serves {self._live_file}. Requests can be held once the "
                 "agent has made one through `ctxls run` or `ctxls gateway`."
             )
-        return self.update(lambda flow: flow.after(action))
+        self.update(lambda flow: flow.after(action, request) if flow.successor else flow)
+        return self.followed().update(lambda flow: flow.after(action, request))
+
+    def followed(self) -> "FlowFile":
+        """That of the conversation which the agent is in now."""
+        flow, visited = self, set()
+        while (successor := flow.current().successor) and successor not in visited:
+            visited.add(successor)
+            flow = FlowFile(Path(successor))
+        return flow if flow.current().gateway else self

@@ -1,18 +1,32 @@
 """The live contexts on this machine."""
 
 import logging
+import os
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctxls.core.errors import describe_bug
 from ctxls.core.inert import visible
+from ctxls.core.tokens import Budget
 from ctxls.hosts.host import State
 from ctxls.hosts.outside import OutsideHost
+from ctxls.hosts.overview import Overview, overview_stamp
 from ctxls.hosts.table import find_live_files
-from ctxls.store.conversations import conversation_at
+from ctxls.store import places, presence
+from ctxls.store.conversations import (
+    StoredConversation,
+    conversation_at,
+    conversations_folder,
+    stored_folders,
+)
 from ctxls.store.pausing import Flow, FlowFile
 from ctxls.workspace.live_file import LiveFile
+
+if TYPE_CHECKING:
+    from ctxls.registry.entry import Entry
 
 
 class ListedContext(NamedTuple):
@@ -66,9 +80,10 @@ class Listing:
 
     def contexts(self, window: int | None) -> list[ListedContext]:
         """Newest first. Listing a context records nothing about it."""
-        listed = {(path, window): self._list(path, window) for path in find_live_files()}
+        listed = {(path, window): self._list(path, window) for path in _other_live_files()}
         self._listed = listed
-        contexts = (each.context for each in listed.values() if each.context)
+        contexts = [each.context for each in listed.values() if each.context]
+        contexts += _conversations(window)
         return sorted(contexts, key=lambda context: -context.modified)
 
     def _list(self, path: Path, window: int | None) -> _ListingEntry:
@@ -80,6 +95,62 @@ class Listing:
             return known
         live = LiveFile(path, window)
         return _ListingEntry(_describe_despite_damage(live), live.host.watched_files(), stamps)
+
+
+def _other_live_files() -> Iterator[Path]:
+    """Release 0.2 noted the registry's conversations among the engine's sessions."""
+    return (path for path in find_live_files() if not conversation_at(path))
+
+
+def _conversations(window: int | None) -> Iterator[ListedContext]:
+    """Those of the registry. Only one that has changed since its overview is opened."""
+    if not (folder := conversations_folder()).is_dir():
+        return
+    from ctxls.registry.index import Index
+
+    is_running = cache(lambda gateway: presence.is_running(places.gateways() / gateway))
+    with Index() as index:
+        unindexed = stored_folders()
+        for entry, kept in index.overviews():
+            unindexed.discard(entry.folder)
+            path = os.sep.join([str(folder), entry.folder, "clm", "context.txt"])  # noqa: PTH118
+            stamp = overview_stamp(path)
+            if kept is None or (overview := Overview(*kept)).stamp != stamp:
+                if (context := _describe_despite_damage(LiveFile(Path(path)))) is None:
+                    continue
+                overview = Overview(
+                    stamp, *(getattr(context, name) for name in Overview._fields[1:])
+                )
+                index.put_overview(entry.folder, overview)
+            is_served = entry.gateway and is_running(entry.gateway)
+            flow = FlowFile(Path(path)).read() if is_served else Flow()
+            yield _from_overview(path, entry, overview, flow, window)
+    for name in unindexed:
+        live = LiveFile(StoredConversation(folder / name).live_file, window)
+        yield from filter(None, [_describe_despite_damage(live)])
+
+
+def _from_overview(
+    path: str, entry: "Entry", overview: Overview, flow: Flow, window: int | None
+) -> ListedContext:
+    return ListedContext(
+        path,
+        "gateway",
+        "text",
+        entry.project,
+        overview.prompt,
+        entry.owner.parent is not None,
+        overview.modified,
+        overview.tokens,
+        overview.limit or (window and Budget(window=window).limit),
+        overview.state,
+        entry.owner.agent,
+        overview.model,
+        entry.owner.parent,
+        overview.refusal,
+        flow,
+        can_forget=True,
+    )
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:
@@ -96,14 +167,14 @@ def list_contexts(window: int | None) -> list[ListedContext]:
 
 def newest_of_project(directory: Path) -> Path | None:
     """The newest context of the innermost project that `directory` lies in."""
-    modified = {}
-    for path in find_live_files():
+    modified, projects = {}, _projects_of_conversations()
+    for path in {*find_live_files(), *projects}:
         with suppress(OSError):
             modified[path] = path.stat().st_mtime_ns
     directory = directory.resolve()
     newest: dict[Path, Path] = {}
     for path in sorted(modified, key=modified.__getitem__, reverse=True):
-        project = _project_of(LiveFile(path))
+        project = _resolved(projects[path] if path in projects else _project_of(LiveFile(path)))
         if project == directory or (project is None and path.is_relative_to(directory)):
             return path
         if project:
@@ -111,15 +182,27 @@ def newest_of_project(directory: Path) -> Path | None:
     return next((newest[outer] for outer in directory.parents if outer in newest), None)
 
 
-def _project_of(live: LiveFile) -> Path | None:
+def _projects_of_conversations() -> dict[Path, str | None]:
+    if not conversations_folder().is_dir():
+        return {}
+    from ctxls.registry.index import Index
+
+    with Index() as index:
+        return {entry.stored.live_file: entry.project for entry in index.entries()}
+
+
+def _project_of(live: LiveFile) -> str | None:
     try:
         if isinstance(live.host, OutsideHost):
             # Such a host finds its log, which names the project, when it looks at the file.
             live.inspect(record=False)
-        project = live.host.describe().project
+        return live.host.describe().project
     except Exception as error:
         _warn_of_damage(live, error)
         return None
+
+
+def _resolved(project: str | None) -> Path | None:
     with suppress(OSError, ValueError):
         if project and Path(project).is_absolute():
             return Path(project).resolve()

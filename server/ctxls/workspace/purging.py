@@ -6,6 +6,7 @@ from pathlib import Path
 from ctxls.core.encoding import decode, encode
 from ctxls.core.redaction import Redactions
 from ctxls.store import disk, places
+from ctxls.store.conversations import conversation_at
 from ctxls.store.purging import blob_count, purge_ledger
 from ctxls.store.replacing import write_private
 from ctxls.workspace.live_file import LiveFile
@@ -37,6 +38,11 @@ def purge(
             purge_ledger(live.host.ledger, live.format, rules, advance, spared)
         for path in _copies_of(live):
             _rewrite(path, lambda text: live.format.redact(text, rules))
+    if conversation_at(live.path):
+        from ctxls.registry.index import Index
+
+        with Index() as index:
+            index.erase_overviews()
 
 
 def _copies_of(live: LiveFile) -> Iterator[Path]:

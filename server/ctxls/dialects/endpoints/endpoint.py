@@ -23,6 +23,8 @@ class Prompt:
     tools: Sequence[Json] = ()
     continues: str | None = None
     """The provider's name for the earlier messages, where it keeps them itself."""
+    is_setup_redacted: bool = False
+    """A redaction has changed the instructions or the tools."""
 
     @property
     def opening(self) -> bytes:

@@ -1,0 +1,52 @@
+"""Which of its source's edits a fork inherits.
+
+IDs rise in the order in which items were first seen. So the newest item that the two share, the
+*fork point*, divides their common past from what only the source had.
+"""
+
+from ctxls.conversation import rewrites
+from ctxls.conversation.edits import Edits, ItemEdit
+from ctxls.conversation.history import History
+from ctxls.conversation.items import START
+from ctxls.conversation.state import Conversation
+
+
+def fork_point(source: Conversation, history: History) -> int:
+    """`history` is the fork's, with the source's IDs. An item that only resembles is not shared."""
+
+    def is_shared(position: int) -> bool:
+        item, segment = history.ids[position], history.segments[position]
+        original = source.history.original(item)
+        is_same = source.links.has_version(item, history.digests[position])
+        is_renewed = original is not None and rewrites.shares_wire_id(original.segment, segment)
+        return segment.role != "system" and (is_same or is_renewed)
+
+    shared = filter(is_shared, range(len(history.ids)))
+    return max((history.ids[position] for position in shared), default=START)
+
+
+def inherited_edits(source: Conversation, point: int) -> Edits:
+    """An edit of the common past is kept even if it lies dormant, since a rewind may wake it."""
+    shown = {item.id for item in source.view}
+    spoken = [item.id for item in source.history.items if item.role != "system"]
+    following = dict(zip([START, *spoken], spoken, strict=False))
+
+    def is_inherited(item: int, edit: ItemEdit) -> bool:
+        if not edit.is_note or edit.place is None:
+            return item <= point
+        neighbour = _spoken_at_or_before(edit.place.after, source.history)
+        after = following.get(neighbour, neighbour)
+        # A note in the place of deleted turns speaks of those, and so goes only where they do.
+        stands_for_next = neighbour == START or after not in shown
+        return (after if stands_for_next else neighbour) <= point
+
+    kept = {item: edit for item, edit in source.edits.items() if is_inherited(item, edit)}
+    return source.edits if len(kept) == len(source.edits) else kept
+
+
+def _spoken_at_or_before(item: int, history: History) -> int:
+    position = history.positions.get(item)
+    if position is None:
+        return item
+    earlier = (each for each in reversed(history.items[: position + 1]) if each.role != "system")
+    return next((each.id for each in earlier), START)

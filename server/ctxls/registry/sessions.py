@@ -1,0 +1,61 @@
+"""Opens a conversation's session, and keeps its entry in the index true."""
+
+from dataclasses import replace
+
+from ctxls.engine.served import ServedSession, WrittenState
+from ctxls.registry.entry import Entry
+from ctxls.registry.index import Index
+from ctxls.store.conversations import Owner, StoredConversation
+
+
+def named_entry(index: Index, agent: str | None, agent_id: str, dialect: str) -> Entry | None:
+    for known in index.named(agent, agent_id):
+        if known.dialect == dialect:
+            return known
+    stored = StoredConversation.named(agent, agent_id, dialect)
+    if not stored.exists():
+        return None
+    # Its ledger cannot be read, or its ID was lost with release 0.2's file for it.
+    entry = index.get(stored.directory.name)
+    entry = entry or Entry(stored.directory.name, dialect, Owner(agent), has_edits=True)
+    entry = replace(entry, owner=replace(entry.owner, agent_ids=(agent_id,)))
+    index.put(entry)
+    return entry
+
+
+def open_named(
+    index: Index, agent: str, agent_id: str, dialect: str, project: str | None
+) -> ServedSession:
+    """Creates the conversation if it is new. Call `note_written` after each change."""
+    entry = named_entry(index, agent, agent_id, dialect)
+    if entry is None:
+        folder = StoredConversation.named(agent, agent_id, dialect).directory.name
+        index.put(entry := Entry(folder, dialect, Owner(agent, (agent_id,)), project))
+    return open_session(entry)
+
+
+def open_session(entry: Entry) -> ServedSession:
+    session = ServedSession.create(
+        entry.stored.directory, dialect=entry.dialect, project=entry.project, exist_ok=True
+    )
+    session.set_owner(entry.owner)
+    return session
+
+
+def add_name(index: Index, entry: Entry, agent_id: str) -> None:
+    """For a conversation that goes on under a new ID."""
+    earlier = (each for each in entry.owner.agent_ids if each != agent_id)
+    owner = replace(entry.owner, agent_ids=(*earlier, agent_id))
+    open_session(replace(entry, owner=owner))
+    index.change(entry.folder, owner=owner)
+
+
+def note_written(index: Index, folder: str, written: WrittenState | None) -> None:
+    if written:
+        index.change(
+            folder,
+            has_edits=written.has_edits,
+            has_bindings=written.has_bindings,
+            stamp=written.stamp,
+        )
+        index.put_overview(folder, written.overview)
