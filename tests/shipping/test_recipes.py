@@ -25,6 +25,7 @@ def follow(tmp_path):
         package = shutil.copytree(ROOT / "server" / "ctxls", tmp_path / "copy" / "ctxls")
         recipe = read(ROOT / "docs" / "architecture.md").split(f"### {title}\n")[1].split("\n##")[0]
         (new, source), (old, diff) = re.findall(r"`(\S+)`:\n\n```\w+\n(.*?)```", recipe, re.DOTALL)
+        (package / new).parent.mkdir(exist_ok=True)
         write(package / new, source)
         for hunk in diff.split("@@\n"):
             before, added = (line[1:] for line in hunk.splitlines(keepends=True))

@@ -30,7 +30,7 @@ from ctxls.store.ledger import sqlite_uri
 T = TypeVar("T")
 
 # A change of the tables or of the keys takes a new name, and so a new index.
-_FILE_NAME = ".index-1.sqlite3"
+_FILE_NAME = ".index-1.db"
 _SCRIPT = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
