@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.lines import count_line_ends
-from ctxls.core.moved_files import MovedFile, Pointer
+from ctxls.core.moved_files import INTRODUCTION_END, MovedFile, Pointer
 from ctxls.core.outline import Part, PartEditing
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.text import syntax
@@ -17,8 +17,8 @@ _LONG_TEXT = 2000
 _BRIEF_EXCERPT = 32
 _OPENING = "[This "
 _INTRODUCTION = (
-    r"\[This (?:output|text|image)(?:(?!\[This )[^\r\n]){0,400}? "
-    r"was moved to a file\. Read it at:\]\r?\n"
+    r"\[This (?:output|text|image)(?:(?!\[This )[^\r\n]){0,400}?"
+    rf"{re.escape(INTRODUCTION_END)}\r?\n"
 )
 
 
@@ -46,7 +46,7 @@ def argument_pointer(text: str, path: str) -> str:
 
 def _introduction(noun: str, call: str | None, description: str) -> str:
     subject = f"{noun} of {call} ({description})" if call else f"{noun} ({description})"
-    return f"{_OPENING}{subject.replace(_OPENING, '(This ')} was moved to a file. Read it at:]"
+    return f"{_OPENING}{subject.replace(_OPENING, '(This ')}{INTRODUCTION_END}"
 
 
 def _description(text: str) -> str:
@@ -55,7 +55,7 @@ def _description(text: str) -> str:
     first_line = text.lstrip().partition("\n")[0]
     if len(text) < _LONG_TEXT:
         return f'{lines}: "{excerpt(first_line, _BRIEF_EXCERPT)}"'
-    return f'{lines}, {len(text):,} characters: "{excerpt(first_line)}"'
+    return f'{lines}, {round(len(text) / 1000):,} kB: "{excerpt(first_line)}"'
 
 
 def links_in(snapshot: Snapshot, index: int, pointers: Iterable[Pointer]) -> Iterator[PointerLink]:

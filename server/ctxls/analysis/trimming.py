@@ -70,7 +70,8 @@ class TrimPlan:
         return f"{effect}, within {goal}." if goal else f"{effect}."
 
     @property
-    def _deeds(self) -> str:
+    def moved_things(self) -> str:
+        """Such as `3 tool outputs and 1 image to files`. Empty if nothing goes to a file."""
         nouns = Counter[str]()
         for each in self.chosen:
             if each.kind in _NOUNS:
@@ -80,7 +81,11 @@ class TrimPlan:
             for noun, count in nouns.items()
         ]
         listed = " and ".join(filter(None, [", ".join(things[:-1]), *things[-1:]]))
-        deeds = [f"moving {listed} to {'a file' if nouns.total() == 1 else 'files'}"] * bool(things)
+        return listed and f"{listed} to {'a file' if nouns.total() == 1 else 'files'}"
+
+    @property
+    def _deeds(self) -> str:
+        deeds = [f"moving {self.moved_things}"] if self.moved_things else []
         if dropped := sum(each.kind is MoveKind.THINKING for each in self.chosen):
             deeds.insert(0, f"dropping {counted(dropped, 'block')} of old thinking")
         phrase = " and ".join(deeds)

@@ -12,8 +12,8 @@ from ctxls.cli.files import report_save, save_as_json, save_repair
 from ctxls.cli.options import LivePath, Output, OutputOption, TaskOption, Window
 from ctxls.cli.progress import progress
 from ctxls.core.errors import CtxlsError
+from ctxls.store.moved_outputs import outputs_folder, write_outputs
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.outputs import outputs_folder, write_outputs
 from ctxls.workspace.saving import SaveResult
 
 # A model that trims its own context reads this list, which must not fill the room again.

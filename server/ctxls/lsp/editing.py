@@ -22,8 +22,9 @@ from ctxls.lsp import parameters
 from ctxls.lsp.code_actions import workspace_edit
 from ctxls.lsp.positions import Json
 from ctxls.lsp.server import Server
+from ctxls.store.moved_outputs import outputs_folder, write_outputs
 from ctxls.workspace.deleted import find_deleted
-from ctxls.workspace.outputs import outputs_folder, read_output, write_outputs
+from ctxls.workspace.outputs import read_output
 
 _EDITOR_PATIENCE_SECONDS = 10
 _STALE = "The text has changed meanwhile. Try again."

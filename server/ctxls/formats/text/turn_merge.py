@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ctxls.core.arranging import Arrangement, find_moves
 from ctxls.core.format import Side
 from ctxls.core.line_merge import merge_lines
+from ctxls.core.moved_files import is_pointer_line
 from ctxls.core.succession import Succession
 from ctxls.formats.text.assembling import padded, renumbered
 from ctxls.formats.text.document import TextDocument
@@ -107,6 +108,8 @@ class TurnMerge:
         is_same = base.content == self._theirs[new].content
         if old in self._succession.unsure:
             return self._mine_wins(_unsure(base)) and is_same
+        if _was_moved_to_files(base, self._theirs[new]):
+            return True
         if is_same or not base.size:
             return is_same  # Dropping an empty turn says nothing against what now fills it.
         return self._mine_wins(f"{base.label} was deleted on one side and changed on the other")
@@ -185,7 +188,9 @@ class TurnMerge:
         (base_head, base_body, base_tail), my_parts, their_parts = map(_parts, (base, mine, theirs))
         head, body, tail = their_parts
         clean = True
-        if mine.body != base.body and theirs.body == base.body:
+        if mine.body != base.body and (
+            theirs.body == base.body or _was_moved_to_files(base, theirs)
+        ):
             body = my_parts[1]
         elif mine.body != theirs.body or my_parts[1] != base_body:
             body, clean = merge_lines(base_body, my_parts[1], body, self._prefer)
@@ -212,6 +217,14 @@ class TurnMerge:
 
 def _is_same(first: Turn, second: Turn) -> bool:
     return first.fingerprint == second.fingerprint
+
+
+def _was_moved_to_files(base: Turn, theirs: Turn) -> bool:
+    """A trim or a fitting says nothing new, so it gives way to what a person did to that turn."""
+    if {each.name for each in theirs.pointers} <= {each.name for each in base.pointers}:
+        return False
+    new_lines = set(theirs.body.splitlines()).difference(base.body.splitlines())
+    return all(map(is_pointer_line, new_lines))
 
 
 def _unsure(turn: Turn) -> str:
