@@ -1,0 +1,77 @@
+"""Reads an OpenCode session into the history of its next request."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ctxls.agents.members import count_at, object_at, text_at
+from ctxls.agents.opencode.model import Model, model_of
+from ctxls.agents.opencode.session import Message, Session
+from ctxls.agents.opencode.steps import Piece, Step, steps_of
+from ctxls.agents.opencode.wire import Sent, history_of
+from ctxls.agents.other_rows import Place
+from ctxls.agents.saved import SavedConversation, StoredMessage, StoredRefusal, Transcript, Usage
+
+
+class Source(NamedTuple):
+    session: Session
+    model: Model
+    others: list[Message]
+    """The messages of which nothing is sent, but for failed replies."""
+
+
+class Entry(NamedTuple):
+    pieces: Sequence[Piece]
+    place: Place[Message]
+    source: Source
+
+
+def transcript_of(
+    saved: SavedConversation, session: Session, environment: Mapping[str, str]
+) -> Transcript:
+    chosen = session.chosen_model
+    own = (each for each in session.messages if each.info.get("modelID") == chosen.get("modelID"))
+    parts = (part for message in own for part in message.parts)
+    model = model_of(chosen, parts, environment, Path(saved.project) if saved.project else None)
+    steps = [step for message in session.messages for step in steps_of(message, model)]
+    history, source = history_of(steps, model), Source(session, model, [])
+    # A step keeps only the pieces that this format sends.
+    sent = {id(part) for each in history for piece in each.pieces for part in piece.parts}
+    places: dict[Step, Place[Message]] = {}
+    for step in steps:
+        step.pieces = [piece for piece in step.pieces if id(piece.parts[0]) in sent]
+        places[step] = Place(source.others, len(source.others))
+        if not step.pieces and step.message.parts:
+            source.others.append(step.message)
+    messages = [
+        StoredMessage(each.wire, Entry(each.pieces, places[each.step], source)) for each in history
+    ]
+    usage, refusal = _usage(history), _refusal(session.messages)
+    return Transcript(
+        saved, model.dialect, messages, session.mark, model.name, None, usage, refusal, source
+    )
+
+
+def _usage(history: Sequence[Sent]) -> Usage | None:
+    """A summary's figure is that of another request, and so is that of any reply before it."""
+    replies = [each.step for each in history if each.step.message.info.get("finish")]
+    last = max(reversed(replies), key=lambda step: step.message.created, default=None)
+    if last is None or last.message.is_summary:
+        return None
+    counts = object_at(last.message.info, "tokens")
+    tokens = count_at(counts, "input") + sum(
+        count_at(counts, "cache", n) for n in ("read", "write")
+    )
+    count = next(index for index, each in enumerate(history) if each.step is last)
+    return Usage(tokens, count) if tokens else None
+
+
+def _refusal(messages: Sequence[Message]) -> StoredRefusal | None:
+    replies = [each for each in messages if each.role == "assistant"]
+    for reply in sorted(replies, key=lambda each: each.created, reverse=True):
+        name, data = text_at(reply.info, "error", "name"), object_at(reply.info, "error", "data")
+        if status := 400 if name == "ContextOverflowError" else count_at(data, "statusCode"):
+            return StoredRefusal(status, text_at(data, "responseBody") or text_at(data, "message"))
+        if reply.info.get("finish"):
+            return None
+    return None
