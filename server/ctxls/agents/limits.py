@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctxls.agents.launch import Invocation, UnservableError
-from ctxls.agents.model_limits import input_limit
+from ctxls.agents.model_limits import model_limit
 from ctxls.core.tokens import Limit
 
 if TYPE_CHECKING:
@@ -37,14 +37,13 @@ def limit_of(agent: "Agent", clues: LimitClues) -> Limit | None:
     # Settings that cannot be read are the agent's to complain about.
     with suppress(UnservableError, OSError, ValueError, TypeError, AttributeError):
         own = agent.limit(clues)
-    if own and own.tokens <= 0:
-        own = None
-    if (most := input_limit(clues.model)) is None or (own and own.tokens <= most):
-        return own and own._replace(window=max(own.window, most or 0))
-    if own and clues.window:
-        # The agent knows which variant of the model it has, and the table does not.
-        return own
-    return Limit(most, max(most, own.window if own else 0), "LiteLLM's table of models")
+    of_model = model_limit(clues.model)
+    if own is None or own.tokens <= 0:
+        return of_model
+    # An agent that reports its window knows which variant of the model it has.
+    if of_model and own.tokens > of_model.window and not clues.window:
+        return of_model._replace(window=own.window)
+    return own._replace(window=max(own.window, of_model.window if of_model else 0))
 
 
 class LimitCache:

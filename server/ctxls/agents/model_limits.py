@@ -12,6 +12,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+from ctxls.core.tokens import Limit
+
+_SOURCE = "LiteLLM's table of models"
 _TABLE = Path(__file__).with_suffix(".json")
 _MAKERS = {
     *("anthropic", "cohere_chat", "dashscope", "deepseek", "gemini", "groq", "minimax"),
@@ -19,6 +22,8 @@ _MAKERS = {
 }
 # Only these have retired Claude models, and the input limit of some of OpenAI's.
 _CLOUDS = {"azure": "gpt-5", "bedrock": "claude", "bedrock_converse": "claude"}
+# From GPT-5 on, the limit on input is the window less the largest output.
+_HAS_ROOM_FOR_OUTPUT_BESIDE = re.compile(r"gpt-[5-9](?!.*chat)")
 _CLOUD_PREFIX = re.compile(r"^(?:[a-z-]+\.)*anthropic\.")
 _RELEASE = re.compile(r"(?:[-@](?:\d{8}|\d{4}-\d\d-\d\d|latest))?(?:-v\d:\d)?(?:[:\[].*)?$")
 
@@ -27,6 +32,14 @@ def plain_name(model: str) -> str:
     """Without the prefixes, dates and tags that clouds and routers add."""
     name = _CLOUD_PREFIX.sub("", model.lower().rpartition("/")[2])
     return _RELEASE.sub("", name, count=1).replace(".", "-")
+
+
+def model_limit(model: str | None) -> Limit | None:
+    if (tokens := input_limit(model)) is None:
+        return None
+    if _HAS_ROOM_FOR_OUTPUT_BESIDE.match(plain_name(model or "")):
+        return Limit(tokens, tokens, _SOURCE)
+    return Limit.within(tokens, _SOURCE)
 
 
 @lru_cache(64)

@@ -15,6 +15,7 @@ from ctxls.core.shell import command_line
 from ctxls.gateway.server import Gateway
 from ctxls.registry.entry import Entry
 from ctxls.registry.run import Run
+from ctxls.store import places
 
 
 @dataclass(frozen=True)
@@ -24,31 +25,41 @@ class AgentExit:
 
 
 async def run_agent(
-    command: Sequence[str], *, window: int | None, self_edit: bool, paused: bool
+    command: Sequence[str], *, window: int | None, fit: str | None, self_edit: bool, paused: bool
 ) -> AgentExit:
     program, *arguments = command
     executable = shutil.which(program)
     if executable is None:
         raise CtxlsError(f"There is no program called {program}, or it is not executable.")
     warnings: list[str] = []
-    run = Run(
-        window=window,
-        self_edit=self_edit,
-        agent=name_of(program),
-        project=str(Path.cwd()),
-        starts_paused=paused,
-        name=os.environ.get("CTXLS_RUN", ""),
-        on_warning=warnings.append,
-    )
+    inherited = dict(os.environ)
+    # Pointers lead there, and these options make them without the person at hand to allow a read.
+    readable = places.all_moved_outputs() if fit or self_edit else None
     with TemporaryDirectory(prefix="ctxls-run-") as scratch:
+        invocation = Invocation(
+            executable, arguments, inherited, Path.cwd(), Path(scratch), readable
+        )
+        run = Run(
+            window=window,
+            fit=fit,
+            invocation=invocation,
+            self_edit=self_edit,
+            agent=name_of(program),
+            project=str(Path.cwd()),
+            starts_paused=paused,
+            name=os.environ.get("CTXLS_RUN", ""),
+            on_warning=warnings.append,
+        )
         async with Gateway(run) as gateway:
-            inherited = dict(os.environ)
-            invocation = Invocation(executable, arguments, inherited, Path.cwd(), Path(scratch))
             launch = agent_for(program).prepare(invocation, gateway)
             environment = {**inherited, **loopback_exemption(inherited), **launch.variables}
             status = await run_in_foreground([executable, *launch.arguments], environment)
             served = await gateway.stored()
-    options = [*(["--window", str(window)] if window else []), *(["--self-edit"] * self_edit)]
+    options = [
+        *(["--window", str(window)] if window else []),
+        *(["--fit", fit] if fit else []),
+        *(["--self-edit"] * self_edit),
+    ]
     messages = [f"warning: {warning}" for warning in dict.fromkeys(warnings)]
     return AgentExit(status, [*messages, *_closing_messages(gateway, served, program, options)])
 

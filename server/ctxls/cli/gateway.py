@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ctxls.cli import console
-from ctxls.cli.options import LivePath, Output, OutputOption, SelfEdit, Window
+from ctxls.cli.options import Fit, LivePath, Output, OutputOption, SelfEdit, Window
 from ctxls.store.pausing import Action, FlowFile, NotServedError
 
 
@@ -14,6 +14,7 @@ def gateway(
     upstream: Annotated[str, typer.Option(metavar="URL", help="The provider's base URL.")],
     port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any free one.")] = 0,
     window: Window = None,
+    fit: Fit = None,
     self_edit: SelfEdit = False,
 ) -> None:
     """Stand between any agent and its provider, and print the base URL to give the agent."""
@@ -25,6 +26,7 @@ def gateway(
 
     run = Run(
         window=window,
+        fit=fit,
         self_edit=self_edit,
         project=str(Path.cwd()),
         on_warning=lambda message: console.tell(f"warning: {message}"),

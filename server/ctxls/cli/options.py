@@ -25,6 +25,14 @@ def _session_directory(context: typer.Context, path: Path | None) -> Path | None
     return path if is_completing else session_directory_at(path or newest_live_file())
 
 
+def _fit_size(written: str | None) -> str | None:
+    if written is not None:
+        from ctxls.analysis.targets import parse_fit
+
+        parse_fit(written, 0)
+    return written
+
+
 _DIRECTORY_HELP = "The session's directory, or its live file."
 _PATH_HELP = "A live file, or a session's directory."
 NEWEST_HELP = "By default, the newest context of the current project."
@@ -62,6 +70,15 @@ Window = Annotated[
     int | None,
     typer.Option(
         envvar="CTXLS_WINDOW", min=1, help="The window in tokens, if the host gives none."
+    ),
+]
+Fit = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SIZE",
+        callback=_fit_size,
+        help="Keep requests under this size, by moving old outputs to files. Give tokens, as in "
+        "80k, or a share of the size at which the agent would compact or stop, as in 70%.",
     ),
 ]
 Baselines = Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ctxls.cli import console
-from ctxls.cli.options import SelfEdit, Window
+from ctxls.cli.options import Fit, SelfEdit, Window
 
 # What follows the program's name is the program's, even without `--`.
 CONTEXT_SETTINGS = {"allow_interspersed_args": False}
@@ -17,6 +17,7 @@ def run(
         typer.Argument(metavar="-- COMMAND...", help="claude, codex, opencode, pi or any program."),
     ],
     window: Window = None,
+    fit: Fit = None,
     self_edit: SelfEdit = False,
     paused: Annotated[bool, typer.Option("--paused", help="Hold the first request.")] = False,
 ) -> None:
@@ -25,7 +26,9 @@ def run(
 
     from ctxls.cli.agent_run import run_agent
 
-    outcome = asyncio.run(run_agent(command, window=window, self_edit=self_edit, paused=paused))
+    outcome = asyncio.run(
+        run_agent(command, window=window, fit=fit, self_edit=self_edit, paused=paused)
+    )
     for message in outcome.messages:
         console.tell(message)
     raise typer.Exit(outcome.status)

@@ -127,6 +127,11 @@ class Limit(NamedTuple):
     def within(cls, window: int, source: str) -> "Limit":
         return cls(window - _usual_headroom(window), window, f"{source}, less room for the reply")
 
+    def or_sooner(self, own: "Limit | None") -> "Limit":
+        """An agent compacts where it does, however much more its provider would take."""
+        is_sooner = own is not None and own.compacts and own.tokens <= self.tokens
+        return own._replace(window=self.window) if own and is_sooner else self
+
     @property
     def explanation(self) -> str:
         event = "the agent compacts or stops" if self.compacts else "a request is too large"

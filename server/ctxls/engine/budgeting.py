@@ -84,9 +84,8 @@ def learn_overflow(
     if tokens:
         store_calibration(transaction, budget.calibration.told(size, tokens))
     if most_tokens:
-        named, own = Limit.within(most_tokens, "the provider's refusal"), budget.known_limit
-        acts_sooner = own is not None and own.compacts and own.tokens <= named.tokens
-        set_limit(transaction, own._replace(window=most_tokens) if own and acts_sooner else named)
+        named = Limit.within(most_tokens, "the provider's refusal")
+        set_limit(transaction, named.or_sooner(budget.known_limit))
 
 
 def set_limit(transaction: Transaction, limit: Limit) -> None:

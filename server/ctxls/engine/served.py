@@ -11,14 +11,14 @@ from ctxls.conversation import forks
 from ctxls.conversation.receiving import read_messages, receive
 from ctxls.conversation.state import Conversation
 from ctxls.dialects.endpoints.complaints import Complaint
-from ctxls.engine import creating
+from ctxls.engine import budgeting, creating
 from ctxls.engine.policies.native import refusals
 from ctxls.engine.policies.native.policy import NativePolicy
 from ctxls.engine.policies.native.setup import Setup
 from ctxls.engine.session import Session
 from ctxls.hosts.native import overview_of
 from ctxls.hosts.overview import Overview
-from ctxls.hosts.session_files import SessionFiles, session_budget, store_calibration
+from ctxls.hosts.session_files import SessionFiles
 from ctxls.store import disk
 from ctxls.store.conversation_tables import ConversationTables
 from ctxls.store.conversations import Owner, StoredConversation, owner_in, stamp_of, store_owner
@@ -158,12 +158,9 @@ class ServedSession(Session):
             head = ConversationTables(transaction).head()
             refusal = refusals.locate(complaint, request)
             self._policy.change_head(transaction, replace(head, refusal=refusal))
-            if complaint.tokens and complaint.most_tokens:
-                calibration = session_budget(transaction).calibration
-                store_calibration(
-                    transaction, calibration.told(head.request_size, complaint.tokens)
-                )
-                transaction.state.window = complaint.most_tokens
+            budgeting.learn_overflow(
+                transaction, head.request_size, complaint.tokens, complaint.most_tokens
+            )
 
     def remark(self, text: str) -> None:
         """The status says this until the next request that can be edited."""

@@ -17,6 +17,7 @@ Observer = Callable[[bytes, bool], Awaitable[None]]
 MAX_HEADER_BYTES = 64 * 1024
 _CONNECT_SECONDS = 30
 _WRITE_BYTES = 256 * 1024
+_OWN_HEADER_START = "x-ctxls-"
 _OF_ONE_CONNECTION = (
     "connection",
     "expect",
@@ -46,7 +47,8 @@ class UpstreamRequest:
 
 def end_to_end(headers: MultiMapping[str]) -> CIMultiDict[str]:
     named = (name.strip().lower() for name in headers.get("Connection", "").split(","))
-    dropped = {*_OF_ONE_CONNECTION, *named}
+    own = (name.lower() for name in headers if name.lower().startswith(_OWN_HEADER_START))
+    dropped = {*_OF_ONE_CONNECTION, *named, *own}
     return CIMultiDict(each for each in headers.items() if each[0].lower() not in dropped)
 
 

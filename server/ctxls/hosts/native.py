@@ -28,6 +28,7 @@ from ctxls.hosts.images import SessionImages
 from ctxls.hosts.overview import Overview, overview_stamp
 from ctxls.hosts.session_files import SessionFiles, session_budget
 from ctxls.store.conversations import Owner, conversation_at, owner_in
+from ctxls.store.fit_record import FitRecord
 from ctxls.store.ledger import Ledger, LedgerError
 from ctxls.store.pausing import FlowFile
 from ctxls.store.records import Revision
@@ -156,6 +157,8 @@ def _remarks(transaction: Transaction, conversation: Conversation) -> Iterator[s
             f"{counted(count, 'edit')} {'lies' if count == 1 else 'lie'} dormant, for messages "
             "that are gone or cannot be told for sure."
         )
+    if fitting := FitRecord(*transaction.state.fit_record).remark:
+        yield fitting
     if remark := transaction.state.remark:
         yield str(remark)
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 from ctxls.agents.sender import Purpose, Sender
@@ -14,7 +15,6 @@ from ctxls.core.shell import command_line
 from ctxls.dialects.endpoints.body import Item, decoded
 from ctxls.dialects.endpoints.complaints import Complaint
 from ctxls.dialects.endpoints.endpoint import Prompt, Reply, paragraphs
-from ctxls.dialects.endpoints.windows import window_of
 from ctxls.dialects.table import DIALECTS
 from ctxls.dialects.wire_shape import WIRE_SHAPE
 from ctxls.engine import errors, prompts
@@ -25,6 +25,7 @@ from ctxls.registry.index import Index
 from ctxls.registry.marks import MarkedHistory
 from ctxls.registry.open_conversation import OpenConversation
 from ctxls.registry.run import Run
+from ctxls.store.fit_record import OFF
 
 # A history up to this size is stored in a few milliseconds, so the agent may as well wait for it.
 _MOST_BYTES_STORED_AT_ONCE = 256 * 1024
@@ -90,8 +91,10 @@ class ConversationLease(Lease):
             prompt.tools,
             is_altered=prompt.is_setup_redacted or bool(self.added_instructions),
             is_named=conversation.entry.is_named,
-            window=run.window or sender.window or window_of(prompt.model),
+            fit=run.fit or OFF,
+            self_edit=run.self_edit,
         )
+        self._window = sender.window
         conversation.leases.append(self)
         if purpose is Purpose.TURN:
             conversation.latest_turn = self
@@ -180,7 +183,8 @@ class ConversationLease(Lease):
         return is_other and later is not None and later.history == self.history
 
     def _prepare_turn(self, session: ServedSession) -> Conversation:
-        return session.prepare(self.history, self._setup)
+        limit = self._run.limit_for(self._agent, self._setup.model, self._window)
+        return session.prepare(self.history, replace(self._setup, limit=limit))
 
     def _preview(self, session: ServedSession) -> Sequence[Item] | None:
         history, edit_quotation = self.history, self._agent.edit_quotation

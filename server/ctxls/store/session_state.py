@@ -89,5 +89,9 @@ class SessionState:
     """Whose conversation it is, if the registry keeps it: see `store.conversations.Owner`."""
     fork_point = _Setting[int | None](None)
     """The newest item that a fork shares with its source, until the fork's first turn."""
+    fit = _Setting[str | None](None)
+    """The size that the person chose for this conversation's fittings, or `OFF`."""
+    fit_record = _Setting[list[Any]]([])
+    """A `FitRecord`."""
     remark = _Setting[str | None](None)
     """Why the latest request could not be edited."""

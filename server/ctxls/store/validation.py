@@ -6,6 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 from ctxls.core.tokens import Calibration
+from ctxls.store.fit_record import FitRecord
 
 _CALIBRATION_MEMBERS = {field.name for field in fields(Calibration)}
 
@@ -42,6 +43,8 @@ _SETTINGS: dict[str, Callable[[Any], bool]] = {
     "window": lambda value: value is None or (_is_count(value) and value > 0),
     "headroom": lambda value: value is None or _is_count(value),
     "limit": lambda value: value is None or _is_limit(value),
+    "fit": lambda value: value is None or _is_text(value),
+    "fit_record": lambda value: isinstance(value, list) and len(value) == len(FitRecord._fields),
     "fixed_size": _is_count,
     "baseline": _is_count,
     "unshown_calls": _is_count,

@@ -8,8 +8,11 @@ from typing import Any
 
 from ctxls.conversation.measures import digest_of
 from ctxls.core.secrets import find_secrets
-from ctxls.core.tokens import Limit
+from ctxls.core.tokens import Budget, Limit
+from ctxls.engine import budgeting
+from ctxls.hosts.session_files import session_budget
 from ctxls.store.conversation_tables import Head
+from ctxls.store.transaction import Transaction
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class Setup:
     is_named: bool = True
     window: int | None = None
     limit: Limit | None = None
+    fit: str | None = None
+    """A size or `OFF`, for a request that goes to a model. The conversation's own outranks it."""
+    self_edit: bool = False
 
     @cached_property
     def texts(self) -> list[str] | None:
@@ -39,6 +45,30 @@ class Setup:
             return None
         deferred = [dict(tool) for tool in self.tools or () if tool.get("defer_loading")]
         return sum(map(len, self.texts)) - len(json.dumps(deferred, default=str))
+
+    def budget_in(self, transaction: Transaction) -> Budget:
+        """As it will be once this is stored."""
+        budget = session_budget(transaction)
+        if self.fixed_size is not None:
+            budget = replace(budget, fixed_size=self.fixed_size, is_all_counted=True)
+        if limit := self._new_limit(transaction):
+            budget = replace(budget, window=limit.window, known_limit=limit)
+        return budget
+
+    def store(self, transaction: Transaction) -> None:
+        state = transaction.state
+        if self.fixed_size is not None:
+            transaction.set(fixed_size=self.fixed_size, is_all_counted=True)
+        if limit := self._new_limit(transaction):
+            state.window_source = [self.model, *limit]
+            budgeting.set_limit(transaction, limit)
+        if state.remark:
+            state.remark = None
+
+    def _new_limit(self, transaction: Transaction) -> Limit | None:
+        """One that was given before must not undo what a refusal has taught since."""
+        is_known = self.limit and transaction.state.window_source == [self.model, *self.limit]
+        return None if is_known else self.limit
 
     def applied_to(self, head: Head) -> Head:
         head = replace(
