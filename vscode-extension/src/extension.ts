@@ -2,6 +2,7 @@ import { ExtensionContext, TextDocument, Uri, window, workspace } from "vscode";
 import { ActiveContext } from "./activeContext";
 import { registerCommandLine } from "./agents/commandLine";
 import { registerDemo } from "./agents/demo";
+import { registerKeepFitted } from "./agents/fitting";
 import { registerPausing } from "./agents/pausing";
 import { registerRunAgent } from "./agents/runAgent";
 import { registerStuck } from "./agents/stuck";
@@ -80,6 +81,7 @@ export function activate(context: ExtensionContext): void {
     registerRevisionsTree(server, statuses, active),
     registerRevisionCommands(server, active),
     registerFitToBudget(server, statuses, active, views),
+    registerKeepFitted(server, active),
     registerEdits(server),
     registerRedaction(server),
     registerCommandLine(context, interpreter, log),

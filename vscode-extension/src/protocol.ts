@@ -33,6 +33,7 @@ export interface Conversation extends Flow {
 }
 
 export interface Status extends Conversation {
+  limitSource: string | null;
   uri: string;
   revision: number | null;
   detail: string;
@@ -131,6 +132,7 @@ export interface MapTask {
 }
 
 export interface ContextMap {
+  limitSource: string | null;
   tokens: number;
   limit: number | null;
   name: string;
@@ -252,6 +254,7 @@ export interface Commands {
   "ctxls.pause": [About, Flow];
   "ctxls.step": [About, Flow];
   "ctxls.resume": [About, Flow];
+  "ctxls.setFit": [About & { size: string }, { message: string }];
   "ctxls.forget": [About, { message: string }];
 }
 

@@ -6,6 +6,8 @@ export const isGuardOn = () => section().get("guard", true);
 
 export const configuredPython = () => section().get("python", "");
 
+export const configuredFit = () => section().get("fit", "").trim();
+
 export function serverSettings() {
   return {
     window: section().get<number | null>("window", null),

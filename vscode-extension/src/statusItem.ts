@@ -65,6 +65,7 @@ function appearanceOf(status: Status, uri: Uri): Appearance {
     status.paused && "The agent's requests wait until you step or resume.",
     status.detail,
     `${size(tokens, limit)}. ${inert(ownerOf(status))}.`,
+    status.limitSource,
     !isGuarded && UNGUARDED,
     hint,
   ];

@@ -18,7 +18,7 @@ export function headline({ tokens, limit }: ContextMap): (Node | string)[] {
   return [size(tokens, limit), " ", share];
 }
 
-function budgetBar({ tokens, limit, entries }: ContextMap): HTMLElement[] {
+function budgetBar({ tokens, limit, limitSource, entries }: ContextMap): HTMLElement[] {
   const whole = Math.max(tokens, limit ?? 0);
   const totals = ROLE_GROUPS.map((group) => ({
     group,
@@ -44,7 +44,8 @@ function budgetBar({ tokens, limit, entries }: ContextMap): HTMLElement[] {
   }
   if (limit) {
     bar.appendChild(element("span", "limit")).style.left = percent(limit, whole);
-    legend.append(element("li", "", element("span", "swatch limit"), `budget ${count(limit)}`));
+    const key = element("li", "", element("span", "swatch limit"), `budget ${count(limit)}`);
+    legend.appendChild(key).title = limitSource ?? "";
   }
   return [bar, legend];
 }

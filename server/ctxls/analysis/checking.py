@@ -45,10 +45,12 @@ def _budget(snapshot: Snapshot) -> Iterator[Finding]:
     place = entry.head.shifted(snapshot.document.starts[index]) if entry else Span(0, 0)
     largest = f"This {snapshot.format.noun} is the largest, at about {snapshot.tokens_of(index):,}."
     if tokens > budget.limit:
+        compacts = budget.known_limit is not None and budget.known_limit.compacts
+        fate = "the agent will compact or stop" if compacts else "it will fail"
         yield OVER_BUDGET.at(
             place,
-            f"The request is about {tokens:,} tokens and only {budget.limit:,} fit, so it will "
-            f"fail. {largest} Trim tool outputs, or delete what is no longer needed.",
+            f"The request is about {tokens:,} tokens and only {budget.limit:,} fit, so {fate}. "
+            f"{largest} Trim tool outputs, or delete what is no longer needed.",
         )
     else:
         yield NEAR_BUDGET.at(

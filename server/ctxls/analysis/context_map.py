@@ -18,6 +18,7 @@ def context_map(snapshot: Snapshot) -> dict[str, Any]:
     return {
         "tokens": snapshot.tokens,
         "limit": snapshot.facts.budget.limit,
+        "limitSource": snapshot.facts.budget.explanation,
         "fixed": snapshot.facts.budget.request_tokens(0),
         "uncached": snapshot.facts.budget.tokens_of(cost.uncached) if cost else None,
         "droppedThinking": snapshot.facts.budget.tokens_of(cost.dropped_thinking) if cost else 0,

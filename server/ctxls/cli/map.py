@@ -51,6 +51,8 @@ def map_(
         return
     rows, noun = list(sizes.rows(snapshot)), snapshot.format.noun
     console.show(_heading(totals, rows, noun), bold=True)
+    if totals["limitSource"]:
+        console.show(totals["limitSource"])
     largest = nlargest(_MOST_TURNS, rows, key=lambda row: row.tokens)
     tasks = list(_tasks(totals["tasks"], rows))
     large_tasks = nlargest(_MOST_TASKS, tasks, key=lambda task: task.tokens)

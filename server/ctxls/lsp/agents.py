@@ -2,11 +2,13 @@
 
 import shutil
 
+from ctxls.analysis.targets import parse_fit
 from ctxls.core.errors import CtxlsError
 from ctxls.lsp import parameters
 from ctxls.lsp.positions import Json
 from ctxls.lsp.server import Server
 from ctxls.store.conversations import conversation_at
+from ctxls.store.fit_record import OFF
 from ctxls.store.pausing import Action, FlowFile
 
 
@@ -30,6 +32,23 @@ async def forget(server: Server, params: parameters.FileParameters) -> Json:
 
     await mirror.write(lambda: retention.forget([stored]))
     return {"message": "Removed the conversation, with its edits and its history."}
+
+
+async def set_fit(server: Server, params: parameters.Fit) -> Json:
+    mirror, size = server.mirror(params.uri), params.size and params.size.strip()
+    if conversation_at(mirror.live.path) is None:
+        raise CtxlsError("Only a conversation that goes through a gateway can be kept fitted.")
+    if size:
+        parse_fit(size, 0)
+
+    def store() -> None:
+        with mirror.live.locked(), mirror.live.host.ledger.writing() as transaction:
+            transaction.state.fit = size or OFF
+
+    await mirror.write(store)
+    if size:
+        return {"message": f"From the next request on, old outputs move to files to fit {size}."}
+    return {"message": "Nothing more is moved by itself in this conversation."}
 
 
 async def installed(server: Server, params: parameters.Parameters) -> list[str]:

@@ -61,6 +61,7 @@ _COMMANDS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
     "ctxls.pause": (partial(agents.control, "pause"), parameters.FileParameters),
     "ctxls.step": (partial(agents.control, "step"), parameters.FileParameters),
     "ctxls.resume": (partial(agents.control, "resume"), parameters.FileParameters),
+    "ctxls.setFit": (agents.set_fit, parameters.Fit),
     "ctxls.forget": (agents.forget, parameters.FileParameters),
     "ctxls.bringBack": (editing.bring_back, parameters.BringBack),
 }

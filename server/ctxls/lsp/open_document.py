@@ -98,6 +98,7 @@ class OpenDocument:
             "state": sync_status.state,
             "tokens": tokens,
             "limit": limit,
+            "limitSource": sync_status.facts.budget.explanation,
             "overBudget": limit is not None and tokens > limit,
             "stuck": sync_status.refusal is not None,
             "refusal": sync_status.refusal,

@@ -51,6 +51,10 @@ class FileParameters(Parameters, frozen=True):
     uri: str
 
 
+class Fit(FileParameters, frozen=True):
+    size: str | None = None
+
+
 class Save(FileParameters, frozen=True):
     force: bool = False
     prefer: Side | None = None

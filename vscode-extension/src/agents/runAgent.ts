@@ -6,6 +6,7 @@ import { registerCommand } from "../notifications";
 import { Server } from "../server";
 import { reveal } from "../tabs";
 import { liveUriForPath } from "../uris";
+import { fitOption } from "./fitting";
 import { firstConversation } from "./newConversation";
 
 const TITLE = "Run Agent";
@@ -40,6 +41,7 @@ async function chooseFolder(): Promise<string | undefined> {
 export function registerRunAgent(server: Server, interpreter: Interpreter): Disposable {
   return registerCommand("ctxls.runAgent", async () => {
     if (!workspace.isTrusted) throw new Error("An agent can be run only in a trusted workspace.");
+    const options = fitOption();
     const command = await chooseCommand(await server.request("ctxls/agents", {}));
     const cwd = command && (await chooseFolder());
     if (!command || !cwd) return;
@@ -55,7 +57,7 @@ export function registerRunAgent(server: Server, interpreter: Interpreter): Disp
         }),
       );
       terminal.show();
-      terminal.sendText(`ctxls run -- ${command}`);
+      terminal.sendText(["ctxls run", ...options, "--", command].join(" "));
       return { hasEnded: () => hasEnded, folder: realpathSync(cwd) };
     }).finally(() => void Disposable.from(...listeners).dispose());
     // The person is typing to the agent, so the focus stays in the terminal.
