@@ -1,6 +1,8 @@
 """`ctxls check`: what the host would make of each file."""
 
+from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +21,7 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.findings import Report, Severity, Verdict
 from ctxls.core.inert import counted
 from ctxls.core.redaction import Redactions
+from ctxls.formats.native.rules.unplaced import SEND_ORIGINAL, UNPLACED_EDIT
 from ctxls.formats.shared_rules import SECRET
 from ctxls.hosts.engine import EngineHost
 from ctxls.workspace.live_file import LiveFile
@@ -58,6 +61,10 @@ def check(
     unsafe_fixes: Annotated[
         bool, typer.Option("--unsafe-fixes", help="Also those that change what the model reads.")
     ] = False,
+    send_original: Annotated[
+        bool,
+        typer.Option("--send-original", help="Let the text of each `unplaced-edit` go out."),
+    ] = False,
     fail_on: Annotated[
         FailOn, typer.Option(help="The least severe finding that gives exit status 1.")
     ] = FailOn.ERROR,
@@ -66,17 +73,16 @@ def check(
 ) -> None:
     """Say what the host would make of each file."""
     files, status = [], 0
+    repairs: list[Callable[[LiveFile, Snapshot], bool]] = [_send_original] if send_original else []
+    repairs += [partial(_fix, unsafe=unsafe_fixes)] if fix else []
     for given in paths or [newest_live_file()]:
         try:
             path = live_file_at(given)
             live = LiveFile(path, window)
-            snapshot = snapshot_with_baselines(live, live.inspect(record=not baselines), baselines)
-            if fix and not _fix(live, snapshot, unsafe_fixes):
-                status = max(status, REFUSED)
-            if fix:
-                snapshot = snapshot_with_baselines(
-                    live, live.inspect(record=not baselines), baselines
-                )
+            snapshot = _snapshot(live, baselines)
+            for repair in repairs:
+                status = max(status, 0 if repair(live, snapshot) else REFUSED)
+                snapshot = _snapshot(live, baselines)
         except CtxlsError as error:
             tell(f"error: {error}")
             status = COULD_NOT_RUN
@@ -91,6 +97,23 @@ def check(
     if output is CheckOutput.JSON:
         print_json({"files": files})
     raise typer.Exit(status)
+
+
+def _snapshot(live: LiveFile, baselines: Baselines) -> Snapshot:
+    return snapshot_with_baselines(live, live.inspect(record=not baselines), baselines)
+
+
+def _send_original(live: LiveFile, snapshot: Snapshot) -> bool:
+    findings = [
+        each for each in check_snapshot(snapshot).findings if each.rule == UNPLACED_EDIT.name
+    ]
+    fixes = (fix for each in findings for fix in each.fixes() if fix.title == SEND_ORIGINAL)
+    if not (edits := [edit for fix in fixes for edit in fix.edits]):
+        return True
+    result = save_repair(live, snapshot, snapshot.document.with_edits(edits))
+    done = f"Let the original of {counted(len(findings), 'turn')} go out."
+    tell(done if result.succeeded else result.message)
+    return result.succeeded
 
 
 def _fix(live: LiveFile, snapshot: Snapshot, unsafe: bool) -> bool:

@@ -4,6 +4,9 @@
                 ID, from the `links` between those seen before and from the agent's `rewrites`.
     edits       `matching` tells which item a turn of the file is. `changes` and `edits` store what
                 differs, and apply it to any later history. The result is the *view*.
+    following   `patching` applies a change to a text that the agent has reworked, and `following`
+                takes it into another message. `removals` recognises what must not go out, and
+                `notes` says which notes a compaction takes.
     request     `mending` keeps calls with their results, and `sending` drops thinking that the
                 provider would refuse, and writes the messages.
 

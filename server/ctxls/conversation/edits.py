@@ -9,7 +9,7 @@ from ctxls.conversation.changes import MessageChange, change_between
 from ctxls.conversation.history import History
 from ctxls.conversation.items import START, Item
 from ctxls.conversation.links import Links
-from ctxls.conversation.pieces import Spelling
+from ctxls.conversation.pieces import Spelling, is_unplaced_mark
 from ctxls.core.alignment import longest_ordered
 
 _NOTHING = Spelling("user", ())
@@ -27,6 +27,8 @@ class ItemEdit(NamedTuple):
     place: Placement | None = None
     """Set for a note, and for an item that was moved."""
     is_note: bool = False
+    awaits: int | None = None
+    """A note that went with this neighbour is shown only while the neighbour is there."""
 
 
 Edits = Mapping[int, ItemEdit]
@@ -43,8 +45,9 @@ def arrange(
     in_place: list[Item | None] = [*history.items]
     placed: defaultdict[int, list[tuple[int, int, Item]]] = defaultdict(list)
     anchors: dict[int, int] = {}
-    for item_id, (change, place, is_note) in edits.items():
-        if not is_note and item_id not in positions:
+    for item_id, (change, place, is_note, awaits) in edits.items():
+        needed = awaits if is_note else item_id
+        if needed is not None and needed not in positions:
             continue
         item = compose(item_id, change) if change else history.items[positions[item_id]]
         shown = item if item.spelling.pieces or not change else None
@@ -85,6 +88,8 @@ def edits_towards(
     for item, place in zip(turns, _places(turns, history), strict=True):
         original, old = history.original(item.id), edits.get(item.id, ItemEdit(None))
         if original and original.role == "system":
+            if not any(map(is_unplaced_mark, item.spelling.pieces)):
+                result.pop(item.id, None)
             continue
         change = old.change if item in unchanged else change_of(original, item.spelling)
         if place and old.place and _stands_in_for(place.after, old.place.after, history, links):

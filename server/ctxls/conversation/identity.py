@@ -12,7 +12,7 @@ ID, so its edit lies dormant and cannot land on a twin.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from ctxls.conversation import rewrites
 from ctxls.conversation.history import History
@@ -29,6 +29,11 @@ def identify(
 ) -> list[int | None]:
     """The ID of each segment, or None for a new one. No ID is given twice."""
     return _Alignment(previous, links, segments, digests).run()
+
+
+def _next_spoken(segments: Sequence[Segment], start: int) -> int:
+    indexes = range(start, len(segments))
+    return next((index for index in indexes if segments[index].role != "system"), len(segments))
 
 
 class _Alignment:
@@ -77,7 +82,7 @@ class _Alignment:
 
     @property
     def _first_spoken(self) -> int:
-        return len(list(takewhile(lambda segment: segment.role == "system", self.segments)))
+        return _next_spoken(self.segments, 0)
 
     def _position(self, item: int | None) -> int | None:
         return -1 if item == START else self.previous.positions.get(item or START)
@@ -126,6 +131,11 @@ class _Alignment:
         return is_latest and rewrites.only_adds_or_removes(old, new)
 
     def _goes_on_alike(self, position: int, index: int) -> bool:
+        """System messages do not count, since an agent may fold them into their neighbours."""
+        position, index = (
+            _next_spoken(self.previous.segments, position),
+            _next_spoken(self.segments, index),
+        )
         if position == len(self.previous.ids) or index == len(self.ids):
             return False
         old, new = self.previous.items[position].segment, self.segments[index]

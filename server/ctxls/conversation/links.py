@@ -1,7 +1,7 @@
 """Which item has followed which, in every history seen so far."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from ctxls.conversation.items import START
@@ -44,8 +44,11 @@ class Links:
 
     def parent(self, item: int, digest: bytes) -> int | None:
         candidates = self._items.get(digest, ())
-        parents = reversed(self._parents.get(item, ()))
+        parents = reversed(self.parents(item))
         return next((parent for parent in parents if parent in candidates), None)
+
+    def parents(self, item: int) -> Sequence[int]:
+        return self._parents.get(item, ())
 
     def only_item(self, digest: bytes) -> int | None:
         candidates = self._items.get(digest, ())

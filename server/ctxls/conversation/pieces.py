@@ -16,6 +16,7 @@ from ctxls.core.lines import split_lines, with_lf
 from ctxls.core.parts import Call, Image, Opaque, Part, Result, Role, Segment, Text, Thinking
 
 THINKING = "thinking"
+UNPLACED = "unplaced-edit"
 _EMPTY_NAME = '""'
 _PLAIN_IN_A_NAME = "!#$&'()*+,/:;<=>?@^`{|}"
 _BLANK_LINES = re.compile(r"(?:[^\S\r\n]*+(?:\r\n?|\n))*+")
@@ -41,6 +42,15 @@ class Piece(NamedTuple):
 
 WITHOUT_ID = Piece(PieceKind.PART, "0", "without-id")
 """In a turn, it has the item sent without the ID that the provider gave it."""
+
+
+def unplaced_mark(source: int) -> Piece:
+    """In a turn, it says that the turn holds what the edit of that item removed."""
+    return Piece(PieceKind.PART, str(source), UNPLACED)
+
+
+def is_unplaced_mark(piece: Piece) -> bool:
+    return piece.kind is PieceKind.PART and piece.name == UNPLACED
 
 
 class Spelling(NamedTuple):

@@ -33,6 +33,8 @@ class ReceivedHistory(NamedTuple):
     next_id: int
     kept: int
     """How many messages of the previous history it starts with."""
+    unseen: Sequence[int] = ()
+    """The positions of the items that were never seen as they are now."""
 
 
 def read_messages(conversation: Conversation, given: Sequence[Any]) -> list[ReceivedMessage]:
@@ -104,12 +106,12 @@ def _digests(conversation: Conversation, segments: Sequence[Segment]) -> tuple[b
 def receive(
     conversation: Conversation, messages: list[ReceivedMessage], first_new_id: int
 ) -> ReceivedHistory:
-    previous = conversation.history
+    previous, known = conversation.history, conversation.links
     kept = common_prefix(list(map(id, previous.messages)), list(map(id, messages)))
     end = previous.offsets[kept]
     segments = previous.segments[:end] + [s for new in messages[kept:] for s in new.segments]
     digests = previous.digests[:end] + [d for new in messages[kept:] for d in new.digests]
-    found = identify(previous, conversation.links, segments, digests)
+    found = identify(previous, known, segments, digests)
     same = min(common_prefix(previous.ids, found), end)
     while previous.offsets[kept] > same:
         kept -= 1
@@ -119,7 +121,8 @@ def receive(
     links = map(Link, parents, ids, digests[start:])
     return ReceivedHistory(
         previous.continued(kept, messages[kept:], ids),
-        [link for link in links if link not in conversation.links],
+        [link for link in links if link not in known],
         next(new_ids),
         kept,
+        [at for at, item in enumerate(ids, start) if not known.has_version(item, digests[at])],
     )

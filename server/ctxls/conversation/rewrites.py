@@ -1,18 +1,18 @@
 """Evidence that a segment is the agent's rewrite of an earlier one, and not a new one."""
 
+from ctxls.conversation.removals import DISTINCTIVE_LENGTH
 from ctxls.core.alignment import differing_middle
 from ctxls.core.parts import Call, Part, Result, Segment, Text
 
 # Some servers number calls from `call_0` in every reply.
 _SHORTEST_UNIQUE_ID = 12
-_SHORTEST_DISTINCTIVE_TEXT = 32
 
 
 def is_distinctive(segment: Segment) -> bool:
     """Whether it is unlikely to be said twice by chance, as "yes" is."""
     texts = [part.text for part in segment.parts if isinstance(part, Text)]
     has_more_than_text = len(texts) < len(segment.parts)
-    is_long = sum(map(len, texts)) >= _SHORTEST_DISTINCTIVE_TEXT
+    is_long = sum(map(len, texts)) >= DISTINCTIVE_LENGTH
     return bool(segment.wire_id) or has_more_than_text or is_long
 
 
@@ -58,4 +58,4 @@ def _is_alike(old: Part, new: Part) -> bool:
         return True
     middle = differing_middle(old.text, new.text)
     shared = len(old.text) - (middle.old_end - middle.old_start)
-    return shared >= max(min(len(old.text), len(new.text)) // 2, _SHORTEST_DISTINCTIVE_TEXT)
+    return shared >= max(min(len(old.text), len(new.text)) // 2, DISTINCTIVE_LENGTH)

@@ -23,7 +23,7 @@ from ctxls.conversation.items import Item
 from ctxls.conversation.links import Links
 from ctxls.conversation.matching import DeletedItems
 from ctxls.conversation.mending import SentItem
-from ctxls.conversation.pieces import Piece, PieceKind, Spelling
+from ctxls.conversation.pieces import Piece, PieceKind, Spelling, is_unplaced_mark
 from ctxls.conversation.sending import (
     Bindings,
     OutboundRequest,
@@ -92,6 +92,28 @@ class Conversation:
     def dormant_count(self) -> int:
         present = self.history.positions
         return sum(not edit.is_note and item not in present for item, edit in self.edits.items())
+
+    @cached_property
+    def unplaced(self) -> list[Item]:
+        """The items that hold removed text, and await the person's choice."""
+        positions = self.history.positions
+        marked = (
+            positions[item_id]
+            for item_id, (change, *_) in self.edits.items()
+            if change and item_id in positions
+            if any(piece and is_unplaced_mark(piece) for _, piece in change.after)
+        )
+        return list(map(self.edited_item, sorted(marked)))
+
+    def edited_item(self, position: int) -> Item:
+        """A deleted item has no pieces."""
+        item = self.history.items[position]
+        edit = self.edits.get(item.id)
+        return self._composed(item.id, edit.change) if edit and edit.change else item
+
+    def is_fixed(self, item: Item) -> bool:
+        """Whether no edit may change this item of the history."""
+        return item.role == "system"
 
     @cached_property
     def lost_links(self) -> frozenset[str]:

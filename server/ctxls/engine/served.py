@@ -80,7 +80,9 @@ class ServedSession(Session):
 
     def changes_to(self, history: Sequence[Any]) -> tuple[int | bytes, ...]:
         """What the edits make of a history, for comparing. Empty if they leave it as it is."""
-        state = self.preview(history)
+        with self._guard.writing():
+            self._restore_deleted_file()
+            state = self._policy.apply_edits(history)
         messages = state.messages if state.view != state.history.items else []
         return tuple(each if isinstance(each, int) else each.encoded for each in messages)
 

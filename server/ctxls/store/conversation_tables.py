@@ -11,18 +11,16 @@ Only `history`, `edits` and `requests` ever lose a row, so a reader can go on wh
 """
 
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-from ctxls.conversation.changes import Fingerprint, MessageChange, PartSlot
-from ctxls.conversation.edits import Edits, ItemEdit, Placement
+from ctxls.conversation.edits import Edits
 from ctxls.conversation.links import Link
 from ctxls.conversation.measures import DIGEST_BYTES
-from ctxls.conversation.pieces import Piece, PieceKind
 from ctxls.conversation.sending import Binding
 from ctxls.store.blobs import load_text, store_text
+from ctxls.store.edit_rows import EditReader, edit_as_json
 from ctxls.store.transaction import Transaction
 from ctxls.store.validation import check_row
 
@@ -135,27 +133,13 @@ class ConversationTables:
 
     def edits(self, known: Edits) -> Edits:
         """An edit that equals a `known` one is that very object, so nothing is composed again."""
-        rows = self._connection.execute("SELECT item, edit FROM edits")
-        stored = ((item, _read_edit(text)) for item, text in rows)
+        rows = self._connection.execute("SELECT item, edit FROM edits").fetchall()
+        reader = EditReader(self._transaction)
+        stored = ((item, reader.read(text)) for item, text in rows)
         return {item: known[item] if known.get(item) == edit else edit for item, edit in stored}
 
     def put_edits(self, old: Edits, new: Edits) -> None:
         gone = [(item,) for item in old if item not in new]
-        rows = [(item, json.dumps(edit)) for item, edit in new.items() if old.get(item) != edit]
+        rows = [(item, edit_as_json(edit)) for item, edit in new.items() if old.get(item) != edit]
         self._connection.executemany("DELETE FROM edits WHERE item = ?", gone)
         self._connection.executemany("INSERT OR REPLACE INTO edits VALUES (?, ?)", rows)
-
-
-def _read_edit(text: str) -> ItemEdit:
-    try:
-        change, place, is_note = json.loads(text)
-        if change is not None:
-            role, before, after = change
-            change = MessageChange(
-                role,
-                tuple(Fingerprint(PieceKind(kind), *rest) for kind, *rest in before),
-                tuple(PartSlot(at, p and Piece(PieceKind(p[0]), *p[1:])) for at, p in after),
-            )
-        return ItemEdit(change, place and Placement(*place), is_note)
-    except (TypeError, ValueError):
-        raise sqlite3.DatabaseError("a row of `edits` cannot be read") from None

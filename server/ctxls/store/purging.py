@@ -6,7 +6,9 @@ import zlib
 from collections.abc import Callable, Container
 from dataclasses import replace
 
+from ctxls.conversation.changes import PartSlot
 from ctxls.conversation.edits import ItemEdit
+from ctxls.conversation.pieces import Piece
 from ctxls.core.format import AnyFormat
 from ctxls.core.redaction import Redactions
 from ctxls.dialects.wire_shape import WIRE_SHAPE
@@ -84,10 +86,12 @@ def _purge_conversation(tables: ConversationTables, rules: Redactions) -> None:
 def _redacted_edit(edit: ItemEdit, rules: Redactions) -> ItemEdit:
     if edit.change is None:
         return edit
-    slots = (
-        slot._replace(piece=slot.piece._replace(text=rules.value(slot.piece.text)))
-        if slot.piece
-        else slot
-        for slot in edit.change.after
+
+    def redacted(piece: Piece) -> Piece:
+        return piece._replace(text=rules.value(piece.text))
+
+    before = tuple(map(redacted, edit.change.before))
+    after = tuple(
+        PartSlot(source, piece and redacted(piece)) for source, piece in edit.change.after
     )
-    return edit._replace(change=edit.change._replace(after=tuple(slots)))
+    return edit._replace(change=replace(edit.change, before=before, after=after))

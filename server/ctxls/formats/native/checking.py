@@ -8,12 +8,13 @@ from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.review import Review, review_of
 from ctxls.formats.native.rules import consequences, markers, pieces
 from ctxls.formats.native.rules.provider import provider_findings
+from ctxls.formats.native.rules.unplaced import UNPLACED_EDIT, unplaced_findings
 from ctxls.formats.shared_rules import EMPTY_CONTEXT, INVALID_ENCODING, SECRET
 from ctxls.formats.text import checking as text_checking
 from ctxls.formats.text.rules.conversation import ORPHAN_TOOL_RESULT
 from ctxls.formats.text.rules.images import ASSISTANT_IMAGE
 
-RULES = (*markers.RULES, *pieces.RULES, *consequences.RULES)
+RULES = (*markers.RULES, *pieces.RULES, *consequences.RULES, UNPLACED_EDIT)
 # These judge by roles alone. Here the parts themselves tell.
 _REPLACED_TEXT_RULES = (ORPHAN_TOOL_RESULT.name, ASSISTANT_IMAGE.name, EMPTY_CONTEXT.name)
 
@@ -40,6 +41,7 @@ def _findings(document: NativeDocument, review: Review, facts: Facts) -> Iterato
         yield from markers.marker_findings(document, review)
         yield from pieces.piece_findings(document, review)
         yield from consequences.consequence_findings(document, review, facts)
+    yield from unplaced_findings(document, review)
     yield from provider_findings(document, review, facts)
     for secret in review.state.fixed_secrets:
         yield SECRET.at(

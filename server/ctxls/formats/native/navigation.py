@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ctxls.conversation.measures import part_size
-from ctxls.conversation.pieces import WITHOUT_ID, PieceKind, read_name
+from ctxls.conversation.pieces import WITHOUT_ID, PieceKind, is_unplaced_mark, read_name
 from ctxls.core.calls import read_call
 from ctxls.core.facts import Facts
 from ctxls.core.format import Explanation, Highlight
@@ -84,6 +84,8 @@ def explain(document: NativeDocument, offset: int, facts: Facts) -> Explanation 
             lines = [_summary(document, "Its call", call) or "Its call is not here."]
         case PieceKind.PART if placed.piece == WITHOUT_ID:
             title, lines = "No item ID", ["This item is sent without the provider's ID for it."]
+        case PieceKind.PART if is_unplaced_mark(placed.piece):
+            title, lines = "Unplaced edit", ["No request is sent while this line is here."]
         case PieceKind.PART:
             title, lines = excerpt(placed.piece.name).capitalize(), _describe(part, size)
         case PieceKind.TEXT:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ctxls.conversation.edits import edits_for_excerpt
+from ctxls.conversation.following import followed_edits
 from ctxls.conversation.history import ReceivedMessage
 from ctxls.conversation.items import START, Item
 from ctxls.conversation.receiving import ReceivedHistory, read_messages, receive
@@ -61,7 +63,6 @@ class Boundary:
         self._arrival = ReceivedHistory(
             self.edited.history, [], self.edited.next_id, self.head.length
         )
-        self._new: list[int] = []
         self._edit_kind = RevisionKind.EDIT
         self._bindings: dict[tuple[int, str], Binding] = {}
 
@@ -87,16 +88,27 @@ class Boundary:
         first_id = max(self.edited.next_id, max(self._live.columns["counted_number"]) + 1)
         return receive(self.edited, messages, first_id)
 
-    def take(self, messages: list[ReceivedMessage], head: Head) -> None:
+    def preview(self, messages: list[ReceivedMessage], head: Head) -> Conversation:
+        """For a side request, which may hold any excerpt of the history. Nothing changes."""
+        edited, excerpt = self.edited, self.arrival_of(messages)
+        edits = followed_edits(edited, excerpt, is_side_request=True)
+        edits = edits_for_excerpt(edits, edited.history, excerpt.history, edited.links)
+        state = edited.detached(history=excerpt.history, edits=edits)
+        return with_head(state, replace(head, next_id=excerpt.next_id))
+
+    def take(
+        self, messages: list[ReceivedMessage], head: Head, *, is_side_request: bool = False
+    ) -> None:
         """It adds to the links and bindings in memory, so `store` must follow."""
         self._arrival = arrival = self.arrival_of(messages)
-        self._new = storing.new_versions(self.edited, arrival)
+        edits = followed_edits(self.edited, arrival, is_side_request=is_side_request)
         self.edited.links.add(arrival.links)
-        bindings = storing.new_bindings(self.tables, self.edited, arrival.history, self._new)
+        bindings = storing.new_bindings(self.tables, self.edited, arrival)
         self._cache.bindings.update(bindings)
         self._bindings = bindings
         self.head = replace(head, next_id=arrival.next_id, length=len(messages))
-        self.conversation = with_head(self.edited.changed(history=arrival.history), self.head)
+        state = self.edited.changed(history=arrival.history, edits=edits)
+        self.conversation = with_head(state, self.head)
 
     def close_request(self) -> None:
         """A file that ends the request with a reply is refused. After a rewind, a note is added."""
@@ -145,9 +157,10 @@ class Boundary:
             if isinstance(images := self._facts.images, SessionImages):
                 used = (image.id for turn in self._live.blocks for image in turn.images)
                 images.store_repaired(self.transaction, used)
-        storing.store_history(self.transaction, self._arrival, self._new, head.serial)
+        storing.store_history(self.transaction, self._arrival, head.serial)
         items = conversation.history.items
-        names = set(storing.part_names(items if is_stale else [items[at] for at in self._new]))
+        unseen = [items[at] for at in self._arrival.unseen]
+        names = set(storing.part_names(items if is_stale else unseen))
         self.tables.add_parts(names)
         self.tables.add_bindings(self._bindings)
         self.tables.set_head(head)
@@ -159,10 +172,12 @@ class Boundary:
 
     def _publish(self, *, is_edit: bool, is_stale: bool) -> int:
         number, document, shown = self._revision.number, self._live, self._shown
-        edited = self.conversation.detached(history=self.edited.history)
-        is_same_history = self.conversation.history.items == edited.history.items
-        if is_same_history:
-            edited = self.conversation
+        edited = self.conversation
+        is_same_history = edited.history.items == self.edited.history.items
+        if not is_same_history:
+            # An edit that only follows the new history is a part of that history's revision.
+            edited = edited.detached(history=self.edited.history, edits=self.edited.edits)
+            is_edit = edited.edits is not self.accepted.edits
         revisions = []
         # The next edit is matched by its labels, so new labels alone make a revision.
         is_renumbered = self._live.columns["number"] != self._labels

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ctxls.conversation.edits import edits_for_excerpt
 from ctxls.conversation.state import Conversation
 from ctxls.core import errors
 from ctxls.core.inert import visible
@@ -24,7 +23,8 @@ from ctxls.engine.results import Request
 from ctxls.formats.native import NATIVE
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.facts import NativeFacts
-from ctxls.hosts.conversation_cache import ConversationCache, with_head
+from ctxls.formats.native.rules.unplaced import unplaced_problem
+from ctxls.hosts.conversation_cache import ConversationCache
 from ctxls.hosts.native import NativeHost, native_facts
 from ctxls.hosts.session_files import SessionFiles, session_budget
 from ctxls.store.conversation_tables import ConversationTables, Head
@@ -82,8 +82,10 @@ class NativePolicy(Policy[NativeDocument]):
                 revision, conversation = self._store_request(boundary, setup), boundary.conversation
                 size = sum(conversation.outbound.sizes)
                 tokens = session_budget(boundary.transaction).request_tokens(size)
-                return Request(revision, tokens, _messages_of(conversation, given))
-        raise self._rejection(boundary)
+        if boundary.candidate.problem:
+            raise self._rejection(boundary)
+        self._stop_if_unplaced(conversation)
+        return Request(revision, tokens, _messages_of(conversation, given))
 
     def prepare(self, history: Sequence[Any], setup: Setup) -> Conversation:
         """The request that this history makes. Nothing is stored until `commit`."""
@@ -95,6 +97,7 @@ class NativePolicy(Policy[NativeDocument]):
         if boundary.candidate.problem:
             raise self._rejection(boundary)
         self._prepared = _PreparedRequest(boundary, history, setup)
+        self._stop_if_unplaced(boundary.conversation)
         return boundary.conversation
 
     def commit(self) -> None:
@@ -137,6 +140,12 @@ class NativePolicy(Policy[NativeDocument]):
         judging.prune_rejected(self.ledger)
         return InvalidContextError(boundary.candidate.problem)
 
+    def _stop_if_unplaced(self, request: Conversation) -> None:
+        """The file must show the message, since that is where the person chooses."""
+        if request.unplaced:
+            self.commit()
+            raise InvalidContextError(unplaced_problem(self.publisher.path, self.publisher.read()))
+
     def add_reply(self, reply: object, input_tokens: int | None) -> None:
         self.take_reply(reply, input_tokens)
 
@@ -164,16 +173,27 @@ class NativePolicy(Policy[NativeDocument]):
             return boundary.conversation
 
     def edited(self) -> Conversation:
-        return self._valid_boundary().edited.detached()
+        conversation = self._valid_boundary().edited.detached()
+        self._stop_if_unplaced(conversation)
+        return conversation
+
+    def apply_edits(self, history: Sequence[Any], setup: Setup | None = None) -> Conversation:
+        """The edits, saved or accepted, applied to any history. Nothing is stored."""
+        boundary = self._valid_boundary()
+        head = setup.applied_to(boundary.head) if setup else boundary.head
+        return boundary.preview(boundary.read(history), head)
 
     def preview(self, history: Sequence[Any], setup: Setup | None = None) -> Conversation:
-        """The edits, saved or accepted, applied to a request that leaves the file as it is."""
-        boundary = self._valid_boundary()
-        edited, excerpt = boundary.edited, boundary.arrival_of(boundary.read(history))
-        edits = edits_for_excerpt(edited.edits, edited.history, excerpt.history, edited.links)
-        head = setup.applied_to(boundary.head) if setup else boundary.head
-        state = edited.detached(history=excerpt.history, edits=edits)
-        return with_head(state, replace(head, next_id=excerpt.next_id))
+        """A side request. The file shows it only if a message of its own has stopped it."""
+        request = self.apply_edits(history, setup)
+        if marked := {item.id for item in request.unplaced}:
+            with self.step() as boundary:
+                marked -= {item.id for item in boundary.edited.unplaced}
+                if marked and not boundary.candidate.problem:
+                    boundary.take(boundary.read(history), boundary.head, is_side_request=True)
+                    boundary.store()
+        self._stop_if_unplaced(request)
+        return request
 
     def follow_redactions(self) -> str | None:
         with self.step() as boundary:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from ctxls.conversation.history import History
 from ctxls.conversation.items import START, Item
 from ctxls.conversation.pieces import spell_part
 from ctxls.conversation.receiving import ReceivedHistory
@@ -14,22 +13,12 @@ from ctxls.store.conversation_tables import ConversationTables
 from ctxls.store.transaction import Transaction
 
 
-def new_versions(conversation: Conversation, arrival: ReceivedHistory) -> list[int]:
-    """The positions of the items that were never seen as they are now."""
-    history = arrival.history
-    return [
-        position
-        for position in range(history.offsets[arrival.kept], len(history.items))
-        if not conversation.links.has_version(history.ids[position], history.digests[position])
-    ]
-
-
 def new_bindings(
-    tables: ConversationTables, conversation: Conversation, history: History, new: Sequence[int]
+    tables: ConversationTables, conversation: Conversation, arrival: ReceivedHistory
 ) -> dict[tuple[int, str], Binding]:
     """A reply's thinking is bound to the request that ended with the item before it."""
-    bindings = {}
-    for position in new:
+    bindings, history = {}, arrival.history
+    for position in arrival.unseen:
         item = history.items[position]
         if (
             any(map(is_bound, item.segment.parts))
@@ -41,13 +30,11 @@ def new_bindings(
     return bindings
 
 
-def store_history(
-    transaction: Transaction, arrival: ReceivedHistory, new: Sequence[int], serial: int
-) -> None:
+def store_history(transaction: Transaction, arrival: ReceivedHistory, serial: int) -> None:
     """A message that differs only in its cache markers keeps its row."""
     tables, history = ConversationTables(transaction), arrival.history
     stored = tables.history_from(arrival.kept)
-    unseen = {history.items[position].message for position in new}
+    unseen = {history.items[position].message for position in arrival.unseen}
     for index, message in enumerate(history.messages[arrival.kept :], arrival.kept):
         start, end = history.offsets[index : index + 2]
         identity = json.dumps(history.ids[start:end]), b"".join(message.digests)

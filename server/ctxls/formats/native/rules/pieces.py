@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import NoReturn
 
 from ctxls.conversation.items import Item
-from ctxls.conversation.pieces import WITHOUT_ID, PieceKind
+from ctxls.conversation.pieces import WITHOUT_ID, PieceKind, is_unplaced_mark
 from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.inert import excerpt
 from ctxls.core.limits import MAX_JSON_DEPTH
@@ -57,9 +57,11 @@ def piece_findings(document: NativeDocument, review: Review) -> Iterator[Finding
     history = review.conversation.history
     for index, item in review.rewritten.items():
         original = history.original(item.id)
+        if item is original:
+            continue
         if original and original.role == "system":
             yield _edited_system_turn(document, index, original)
-        elif item is not original:
+        else:
             yield from _in_turn(document, review, index, item, original)
     shown = {item.id for item in review.changed.values() if item}
     for change in review.changes:
@@ -96,7 +98,7 @@ def _in_turn(
         piece, part = placed.piece, item.part_at(number)
         if isinstance(part, Result) and (number or turn.spelled_role != "tool"):
             yield _misplaced(document, index, number, "A result must open a turn of role=tool.")
-        elif piece in own:
+        elif piece in own or is_unplaced_mark(piece):
             continue
         elif part and not dialect.can_hold(part, item.role):
             reason = f"The provider takes no such part in a turn of role={item.role}."
