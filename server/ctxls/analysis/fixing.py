@@ -1,20 +1,42 @@
 """Applies fixes until they settle."""
 
-from collections.abc import Container, Iterable
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from ctxls.analysis.checking import check
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.document import AnyDocument
-from ctxls.core.findings import Finding, Fix
+from ctxls.core.findings import Finding, Fix, Report
 
 # One fix may uncover another, as a repaired header does its misspelt role. Chains are short.
 _MOST_PASSES = 20
+_MOST_NAMED_FIXES = 3
+_Choice = tuple[str, str]
+"""A rule, and the title of a fix for it."""
 
 
 class FixResult(NamedTuple):
     document: AnyDocument
-    applied: int
+    titles: tuple[str, ...] = ()
+    """Of the fixes that led to it. One that a later fix took back is not among them."""
+
+    @property
+    def applied(self) -> int:
+        return len(self.titles)
+
+    @property
+    def description(self) -> str:
+        """Inert, such as `change the role to tool (3 times); add a note`."""
+        uses = Counter(title[:1].lower() + title[1:] for title in self.titles)
+        named = [title + f" ({count:,} times)" * (count > 1) for title, count in uses.items()]
+        return "; ".join(named[:_MOST_NAMED_FIXES]) + "; and more" * bool(named[_MOST_NAMED_FIXES:])
+
+
+class _Step(NamedTuple):
+    result: FixResult
+    report: Report
+    choices: set[_Choice]
 
 
 def automatic_fix(finding: Finding, *, unsafe: bool) -> Fix | None:
@@ -25,26 +47,41 @@ def automatic_fix(finding: Finding, *, unsafe: bool) -> Fix | None:
 
 def fix_all(snapshot: Snapshot, *, unsafe: bool = False, skipped: Container[str] = ()) -> FixResult:
     """`skipped` names the rules whose findings are left."""
-    report, applied = check(snapshot), 0
+    steps = [_Step(FixResult(snapshot.document), check(snapshot), set())]
+    futile: set[_Choice] = set()
     for _ in range(_MOST_PASSES):
-        offered = (
-            automatic_fix(finding, unsafe=unsafe)
-            for finding in report.findings
-            if finding.rule not in skipped
-        )
-        fixes = [fix for fix in offered if fix and fix.edits]
+        result, report, _ = steps[-1]
+        offered = dict(_offered(report, unsafe, skipped, futile))
         # A safe fix may restore what an unsafe one would work around, so the safe go first.
-        fixes = _compatible([fix for fix in fixes if fix.safe] or fixes)
+        fixes = _compatible([fix for fix in offered if fix.safe] or offered)
         if not fixes:
             break
-        edits = [edit for fix in fixes for edit in fix.edits]
-        fixed = snapshot.of(snapshot.document.with_edits(edits))
-        fixed_report = check(fixed)
+        choices = {(offered[fix], fix.title) for fix in fixes}
+        document = result.document.with_edits(edit for fix in fixes for edit in fix.edits)
+        earlier = (at for at, step in enumerate(steps) if step.result.document.equals(document))
+        if (again := next(earlier, None)) is not None:
+            # These fixes take earlier ones back, so it goes on from before both, without either.
+            futile.update(choices, *(step.choices for step in steps[again + 1 :]))
+            del steps[again + 1 :]
+            continue
+        fixed_report = check(snapshot.of(document))
         # Repairing the only line of a file into a header, for one, would leave no message.
         if fixed_report.errors and not report.errors:
             break
-        snapshot, report, applied = fixed, fixed_report, applied + len(fixes)
-    return FixResult(snapshot.document, applied)
+        titles = (*result.titles, *(fix.title for fix in fixes))
+        steps.append(_Step(FixResult(document, titles), fixed_report, choices))
+    return steps[-1].result
+
+
+def _offered(
+    report: Report, unsafe: bool, skipped: Container[str], futile: Container[_Choice]
+) -> Iterator[tuple[Fix, str]]:
+    """The fix to apply for each finding, with the finding's rule."""
+    for finding in report.findings:
+        if finding.rule not in skipped:
+            fix = automatic_fix(finding, unsafe=unsafe)
+            if fix and fix.edits and (finding.rule, fix.title) not in futile:
+                yield fix, finding.rule
 
 
 def _compatible(fixes: Iterable[Fix]) -> list[Fix]:

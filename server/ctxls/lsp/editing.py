@@ -15,7 +15,7 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.analysis.trimming import TrimPlan, plan_trim, trim_exactly
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
-from ctxls.core.findings import Severity
+from ctxls.core.findings import Severity, Verdict
 from ctxls.core.inert import counted
 from ctxls.core.spans import Edit, Span
 from ctxls.lsp import parameters
@@ -117,8 +117,11 @@ async def fix_all(server: Server, params: parameters.FixAll) -> Json:
 
     def repair() -> actions.Repair:
         fixed = apply_fixes(snapshot, unsafe=params.unsafe)
-        findings = check(snapshot.of(fixed.document)).findings
-        message = f"Fixed {counted(fixed.applied, 'problem')}. Save to send the change."
+        report = check(snapshot.of(fixed.document))
+        findings = report.findings
+        message = f"Fixed {counted(fixed.applied, 'problem')}: {fixed.description}."
+        if report.verdict is not Verdict.UNCHANGED:
+            message += " Save to send the change."
         if not fixed.applied:
             message = "Nothing can be fixed automatically."
         if errors := sum(finding.severity is Severity.ERROR for finding in findings):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import cast
 
 from ctxls.core.format import Format
-from ctxls.formats.native import checking, completion, editing, navigation, reading
+from ctxls.formats.native import checking, completion, editing, merging, navigation, reading
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.text import TEXT
 
@@ -18,6 +18,7 @@ NATIVE = replace(
     origins=reading.origins,
     complete=completion.complete,
     highlight=navigation.highlight,
+    merge=merging.merge,
     read_part=editing.read_part,
     replace_part=editing.replace_part,
     delete=editing.delete,

@@ -78,6 +78,13 @@ class NativeTurn(Turn):
             return "system"
         return "tool" if self.is_tool else "assistant" if self.role == "assistant" else "user"
 
+    @property
+    def implied_role(self) -> str | None:
+        kinds = [each.piece.kind for each in self.placed]
+        if kinds[:1] == [PieceKind.RESULT]:
+            return "tool"
+        return "assistant" if PieceKind.CALL in kinds else None
+
     @cached_property
     def spelling(self) -> Spelling:
         return Spelling(self.spelled_role, tuple(each.piece for each in self.placed))

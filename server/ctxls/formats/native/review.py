@@ -8,6 +8,7 @@ from operator import sub
 from typing import TypeVar
 
 from ctxls.conversation.items import Item
+from ctxls.conversation.late_results import with_results_at_their_calls
 from ctxls.conversation.matching import looks_renumbered, match_turns
 from ctxls.conversation.measures import part_size
 from ctxls.conversation.mending import MendedItems, exchange_start, exchanges, lost_links, mend
@@ -133,7 +134,15 @@ class Review:
         return self.view == self.conversation.view
 
     def edited(self) -> Conversation:
-        return self.conversation if self.is_unchanged else self.conversation.with_turns(self.view)
+        if self.is_unchanged:
+            return self.conversation
+        turns = with_results_at_their_calls(self.view, self.unseen, self.conversation.history)
+        return self.conversation.with_turns(turns)
+
+    @property
+    def unseen(self) -> list[Item]:
+        """What the agent has appended since the text was opened."""
+        return list(filter(None, self.items[self.block_count :]))
 
     @property
     def rewritten(self) -> dict[int, Item]:

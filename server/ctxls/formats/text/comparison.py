@@ -40,6 +40,15 @@ class Passage:
         line = line.rstrip()
         return line in self._old_lines and self._old_lines[line] > self._lines[line]
 
+    def mentioned(self, header: str) -> bool:
+        """A line here already ended in this header, as a tool's output may."""
+        return header.rstrip() in self._mentioned_headers
+
+    @cached_property
+    def _mentioned_headers(self) -> set[str]:
+        lines = (mark.line for turn in self.old_turns for mark in turn.marks)
+        return {found[0].rstrip() for found in map(syntax.HEADER.search, lines) if found}
+
     def changed_its_escape(self, offset: int, line: str) -> bool:
         """The line that starts here has gained or lost a leading backslash."""
         line = line.rstrip()
@@ -107,6 +116,16 @@ class Comparison:
         """The accepted turns with something notable that left their place, by content."""
         old_turns = (turn for passage in self.passages for turn in passage.old_turns)
         return {turn.content: turn for turn in old_turns if not turn.is_plain}
+
+    @cached_property
+    def lost_headers(self) -> frozenset[str]:
+        """Those that left their place, wherever they went."""
+        return frozenset(
+            turn.header_text
+            for passage in self.passages
+            for turn in passage.old_turns
+            if passage.lost(turn.header_text)
+        )
 
     @cached_property
     def lost_images(self) -> frozenset[str]:

@@ -53,6 +53,11 @@ class Turn(Block):
         return "assistant" if self.role == "assistant" else "user"
 
     @property
+    def implied_role(self) -> str | None:
+        """The only role that fits what it holds, if its markers tell."""
+        return None
+
+    @property
     def label(self) -> str:
         return f"turn {excerpt(self.number, 12)}" if self.number else "the opening text"
 

@@ -8,7 +8,7 @@ from ctxls.conversation.pieces import Piece, PieceKind, spell_name
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.inert import excerpt
-from ctxls.core.parts import Result
+from ctxls.core.parts import Call, Result
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.native import editing, syntax
 from ctxls.formats.native.document import NativeDocument
@@ -45,7 +45,14 @@ UNKNOWN_CALL = Rule(
     example="[[CTX_RESULT toolu_0l]]",
     remedy="Use the ID of the nearest unanswered call, or remove the line.",
 )
-RULES = (STAND_IN_RESULT, DEFERRED_TURN, DROPPED_PART, DROPPED_THINKING, UNKNOWN_CALL)
+RENAMED_CALL = Rule(
+    "renamed-call",
+    Severity.WARNING,
+    "A call has another ID than the agent gave it, so its result will not find it. The result "
+    "may be one that has yet to come.",
+    remedy="Restore the ID (safe).",
+)
+RULES = (RENAMED_CALL, STAND_IN_RESULT, DEFERRED_TURN, DROPPED_PART, DROPPED_THINKING, UNKNOWN_CALL)
 
 _FINDINGS = {
     Remedy.STAND_IN: (
@@ -79,7 +86,9 @@ def consequence_findings(
             place = place.shifted(document.starts[index])
             if _names_unknown_call(review, each):
                 yield _unknown_call(document, index, place, mended.consequences)
-            else:
+            elif renamed := _renamed_call(review, each, place):
+                yield renamed
+            elif not _is_answered_unseen(review, each):
                 rule, message = _FINDINGS[each.remedy]
                 yield rule.at(place, message)
     if review.dropped_thinking and review.first_change is not None:
@@ -90,6 +99,32 @@ def consequence_findings(
             f"This edit drops about {tokens:,} tokens of later thinking, which is valid only after "
             "the messages that it first followed.",
         )
+
+
+def _is_answered_unseen(review: Review, consequence: Consequence) -> bool:
+    """The result came after the text was opened, and a save will put it at its call."""
+    unseen = (part for item in review.unseen for part in item.segment.parts[:1])
+    answered = {part.call_id for part in unseen if isinstance(part, Result)}
+    return isinstance(consequence.part, Call) and consequence.part.id in answered
+
+
+def _renamed_call(review: Review, consequence: Consequence, line: Span) -> Finding | None:
+    item, call = consequence.item, consequence.part
+    original = review.conversation.history.original(item.id)
+    if not isinstance(call, Call) or original is None or call.id in original.call_ids:
+        return None
+    if len(original.call_ids) != len(item.call_ids):
+        return None
+    own = original.call_ids[item.call_ids.index(call.id)]
+    if own in item.call_ids:
+        return None
+    marker = syntax.marker_line(Piece(PieceKind.CALL, spell_name(own), spell_name(call.name)))
+    return RENAMED_CALL.at(
+        line,
+        f"The agent knows this call as {excerpt(own)}, so its result will not find it under "
+        "another ID.",
+        lambda: [Fix("Restore the call's ID", (Edit(*line, marker),), safe=True)],
+    )
 
 
 def _names_unknown_call(review: Review, consequence: Consequence) -> bool:

@@ -78,9 +78,10 @@ def _header_repair(passage: Passage, line: Span, found: re.Match[str]) -> Fix:
 
 
 def joined_header(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
-    """A header that was live, and now hangs at the end of the line before it."""
+    """A header that hangs at the end of a line, as when turns are pasted there."""
     found = syntax.HEADER.search(mark.line)
-    if found and passage.lost(found[0]):
+    if found and found.start() and not passage.mentioned(found[0]):
+        was_live = found[0].rstrip() in passage.comparison.lost_headers
         header = Span(*found.span()).shifted(passage.comparison.absolute(index, mark.span).start)
         before = as_text(mark.line[: found.start()]) + passage.comparison.document.line_end
         line_break = Edit(header.start - found.start(), header.start, before)
@@ -88,7 +89,7 @@ def joined_header(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]
             header,
             "This header shares its line, so the host will read it as text and join its turn to "
             "the one before. Put it on a line of its own.",
-            lambda: [Fix("Put the header on its own line", (line_break,), safe=True)],
+            lambda: [Fix("Put the header on its own line", (line_break,), safe=was_live)],
         )
 
 
@@ -96,8 +97,15 @@ def odd_role(passage: Passage, index: int, header: re.Match[str]) -> Finding:
     written = header["role"]
     span = passage.comparison.absolute(index, Span(*header.span("role")))
 
-    def change_to(role: str) -> list[Fix]:
-        restores = passage.lost(syntax.header_line(header["number"], role))
+    def change_to(guess: str) -> list[Fix]:
+        lost = passage.comparison.lost_headers
+        former = (
+            r for r in syntax.WRITTEN_ROLES if syntax.header_line(header["number"], r) in lost
+        )
+        implied = passage.comparison.document.blocks[index].implied_role
+        # Whoever writes `system` means no slip of the keys, and so not the turn's former role.
+        role = implied or (guess if written.lower() in syntax.SYSTEM_ROLES else next(former, guess))
+        restores = syntax.header_line(header["number"], role) in lost
         safe = role != "assistant" or restores
         return [Fix(f"Change the role to {role}", (Edit(*span, role),), safe)]
 
