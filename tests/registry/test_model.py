@@ -77,7 +77,8 @@ class Sequence:
             sent = await lease.prepare() or given
             talk.path = lease.conversation.stored.live_file
             self.log[-1] += f" in {talk.path.parents[1].name}"
-            assert not list(self.world.faults(talk, sent)), "\n".join(self.log)
+            if faults := list(self.world.faults(talk, sent)):
+                raise AssertionError("\n".join([*self.log, *faults]))
             await lease.take_reply(Reply([self.world.reply(talk)]))
             await lease.conversation.settled()
 

@@ -38,6 +38,7 @@ class Talk:
     changed: dict = field(default_factory=dict)  # By message: its rewording, or None if deleted.
     notes: dict = field(default_factory=dict)  # By marker: the message that it replaced or follows.
     earlier: list = field(default_factory=list)  # Histories that a compaction replaced.
+    steps: int = 0
     path: object = None
 
     def is_own(self, message):
@@ -69,8 +70,9 @@ class World:
         )
 
     def prompt(self, talk):
-        step = sum(message.role == "user" for message in talk.history)
-        text = SCRIPT[step] if talk.is_scripted else self._words("Please look into")
+        # The same words in the same place would be the same message, so a script never goes back.
+        talk.steps += 1
+        text = SCRIPT[talk.steps] if talk.is_scripted else self._words("Please look into")
         is_short = not talk.is_scripted and self.random.random() < 0.25
         talk.history.append(self.message("user", "yes" if is_short else text))
 

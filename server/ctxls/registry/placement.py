@@ -91,23 +91,22 @@ class Placement:
     async def _agreed(
         self, sources: Sequence[Candidate], history: MarkedHistory
     ) -> Candidate | None:
-        """Where the evidence fits several, their edits of this history must not contradict."""
-        edited = [each for each in sources if each.entry.may_have_edits]
-        if len(edited) < 2:
-            return next(iter(edited or sources), None)
-        by_result = {}
-        for each in edited:
-            conversation = self._conversations.open(each.entry)
-            if result := await conversation.ask(lambda s: s.changes_to(history.messages)):
-                by_result[result] = each
+        """Where the evidence fits several, they must all make the same of this history."""
+        by_result: dict[object, Candidate] = {}
+        for each in sources:
+            changes: object = ()
+            if len(sources) > 1 and each.entry.may_have_edits:
+                conversation = self._conversations.open(each.entry)
+                changes = await conversation.ask(lambda s: s.changes_to(history.messages))
+            by_result.setdefault(changes, each)
         if len(by_result) > 1:
             files = " or ".join(str(each.entry.stored.live_file) for each in by_result.values())
             raise CtxlsError(
                 f"Nothing was sent. This request may go on from {files}, and their edits differ. "
-                f"Make them agree, or have the agent send `{CONVERSATION_HEADER}` and "
-                f"`{FORK_HEADER}`."
+                "Make them agree, `ctxls forget` one, or have the agent send the headers "
+                f"`{CONVERSATION_HEADER}` and `{FORK_HEADER}`."
             )
-        return next(iter(by_result.values()), edited[0])
+        return next(iter(by_result.values()), None)
 
     async def _start(
         self, sender: Sender, dialect: str, history: MarkedHistory, source: Candidate | None
