@@ -3,7 +3,7 @@
 import pytest
 
 from ctxls.store.pausing import FlowFile
-from support.chatting import Chat, file_with
+from support.chatting import Chat, file_with, live_files
 from support.commands import ctxls
 from support.files import guarded_edit
 from support.gateway import answer_of, eventually, gateway_in_thread, post, start_request
@@ -73,3 +73,38 @@ def test_a_pause_ends_with_its_gateway(provider):
     with gateway_in_thread() as gateway:
         chat = Chat(gateway.route(provider.url), history=chat.history)
         assert (chat.say("Go on.").status, chat.say("And on.").status) == (200, 200)
+
+
+def test_a_second_step_is_not_kept_for_a_later_request(chat, provider):
+    held = chat.start("Go on.")
+    until_waiting(chat.path, 1)
+    assert "may go" in ctxls("step", chat.path).out
+    assert "No request is held" in ctxls("step", chat.path).out
+    assert chat.finish(held).status == 200
+    later = chat.start("And on.")
+    until_waiting(chat.path, 1)
+    assert len(provider.requests) == 2
+    later.close()
+
+
+def test_a_held_request_goes_nowhere_when_its_conversation_is_removed(gateway, chat, provider):
+    held = chat.start("Go on.")
+    until_waiting(chat.path, 1)
+    assert ctxls("forget", chat.path).status == 0
+    assert "removed" in answer_of(held).error
+    gateway.wait_until_stored()
+    assert (len(provider.requests), live_files()) == (1, [])
+
+
+def test_a_pause_follows_the_agent_to_its_next_conversation(provider):
+    with gateway_in_thread(agent="claude", starts_paused=True) as gateway:
+        old, new = (Chat(gateway.route(provider.url), name=name) for name in ("old", "new"))
+        held = old.start("Hello.")
+        until_waiting(first := file_with("Hello."), 1)
+        ctxls("step", first)
+        old.finish(held)
+        held = new.start("Start again.")
+        until_waiting(second := file_with("Start again."), 1)
+        assert [FlowFile(path).current().is_running for path in (first, second)] == [False, True]
+        ctxls("resume", first)
+        assert new.finish(held).status == 200

@@ -1,16 +1,20 @@
 """What a gateway does when its store fails, is killed, or is forgotten."""
 
+import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import pytest
 
+from ctxls.registry.index import Index
 from support.chatting import Chat, file_with, live_files
 from support.commands import ctxls, state_of
 from support.files import contents, guarded_edit, read
-from support.gateway import eventually, gateway_in_thread, gateway_process, post
+from support.gateway import answer_of, eventually, gateway_in_thread, gateway_process, post
+from support.provider import Reply
 
 
 def talk(base, name, is_edited):
@@ -96,3 +100,54 @@ def test_the_demo_s_agent_accepts_a_save(tmp_path):
             demo.terminate()
     sizes = [int(line.split()[-2].replace(",", "")) for line in (before, after)]
     assert (sizes[1] < sizes[0] / 2, state_of(path), demo.returncode) == (True, "accepted", 0)
+
+
+@pytest.mark.parametrize("is_accepted", [False, True])
+def test_a_deleted_live_file_comes_back_with_its_edits(base, provider, is_accepted):
+    chat = talk(base, "talk", is_edited=True)
+    if is_accepted:
+        chat.say("Go on.")
+    chat.path.unlink()
+    assert chat.say("And on.").status == 200
+    assert ("port 443" in provider.requests[-1].text, "port 443" in read(chat.path)) == (True, True)
+
+
+def test_a_conversation_that_vanished_with_its_edits_stops_until_it_is_forgotten(base):
+    chat = talk(base, "talk", is_edited=True)
+    chat.say("Go on.")
+    shutil.rmtree(chat.path.parents[1])
+    assert "ctxls forget" in chat.say("And on.").error
+    assert (ctxls("forget", chat.path).status, chat.say().status) == (0, 200)
+
+
+def test_a_warning_that_cannot_be_printed_stops_no_request(provider):
+    with gateway_process(provider.url) as process:
+        process.stderr.close()
+        post(f"{process.url}/v1/messages", b"{not json")
+        assert Chat(process.url).say("Hello.").status == 200
+    assert provider.requests[0].raw == b"{not json"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_named", [True, False])
+def test_more_conversations_are_in_flight_than_stay_open(base, provider, is_named):
+    answered = threading.Event()
+    provider.script(*[Reply("Done.", hold=answered)] * 40)
+    chats = [Chat(base, name=f"talk {n}" if is_named else None) for n in range(40)]
+    connections = [chat.start(f"Task {n}.") for n, chat in enumerate(chats)]
+    eventually(lambda: len(provider.requests) == 40)
+    answered.set()
+    assert {answer_of(connection).status for connection in connections} == {200}
+    eventually(lambda: sum("Done." in read(path) for path in live_files()) == 40)
+
+
+def test_the_index_lists_a_conversation_as_its_ledger_does(gateway, base):
+    chat = talk(base, "talk", is_edited=True)
+    chat.say("Go on.")
+    gateway.wait_until_stored()
+    indexed = ctxls("list", "--format", "json").json["contexts"]
+    with Index() as index:
+        index.erase_overviews()
+    assert indexed == ctxls("list", "--format", "json").json["contexts"] != []
+    assert guarded_edit(chat.path, "Go on.", "Stop.").succeeded
+    assert ctxls("list", "--format", "json").json["contexts"][0]["state"] == "pending"

@@ -107,6 +107,13 @@ class Publisher(Generic[DocumentT]):
 
     def finish(self) -> None:
         """Completes the latest publication if it is unfinished, whichever process began it."""
+        if self._files.has_unpublished():
+            self._finish_publication()
+        for old in displaced_files(self._files.folder):
+            with suppress(writers.BeingWrittenError, disk.MissingFileError):
+                self._take_late_save(old)
+
+    def _finish_publication(self) -> None:
         with self._ledger.reading() as transaction:
             latest = transaction.latest()
             number = latest.number if latest else 0
@@ -120,9 +127,6 @@ class Publisher(Generic[DocumentT]):
         if is_unfinished:
             self._put_in_place(number, replaced)
             disk.sync_directory(self._files.folder)
-        for old in displaced_files(self._files.folder):
-            with suppress(writers.BeingWrittenError, disk.MissingFileError):
-                self._take_late_save(old)
 
     def _replaced_by(self, transaction: Transaction, revision: Revision) -> bytes | None:
         known = self._published

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ctxls.conversation import forks
 from ctxls.conversation.receiving import read_messages, receive
 from ctxls.conversation.state import Conversation
+from ctxls.core.encoding import encode
 from ctxls.dialects.endpoints.complaints import Complaint
 from ctxls.engine import budgeting, creating
 from ctxls.engine.policies.native import refusals
@@ -24,6 +25,7 @@ from ctxls.store.conversation_tables import ConversationTables
 from ctxls.store.conversations import Owner, StoredConversation, owner_in, stamp_of, store_owner
 from ctxls.store.ledger import Ledger
 from ctxls.store.records import Outcome
+from ctxls.store.replacing import write_private
 
 __all__ = ["ServedSession", "Setup", "WrittenState"]
 
@@ -126,15 +128,14 @@ class ServedSession(Session):
 
     def _restore_deleted_file(self) -> None:
         """With a save that was still pending, so that no edit goes with the file."""
-        publisher = self._policy.publisher
-        publisher.finish()
+        self._policy.publisher.finish()
         if self.path.exists():
             return
         with self._policy.ledger.reading() as transaction:
             latest, draft = self._policy.latest(transaction), transaction.latest_draft()
             is_saved = draft and (draft.outcome, draft.revision) == (Outcome.PENDING, latest.number)
             text = transaction.text(draft.blocks if draft and is_saved else latest.blocks)
-        publisher.write_draft(publisher.parse(text))
+        write_private(self.path, encode(text))
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -58,6 +58,9 @@ class SessionFiles:
         """
         return self.folder / f".next-{revision}"
 
+    def has_unpublished(self) -> bool:
+        return any(self.folder.glob(".next-*"))
+
     def set_aside(self, document: FormatName, revision: int) -> Path:
         """Keeps what stood in a revision's way, if the ledger could take no copy of it."""
         return self.folder / f"{LIVE_FILE_NAMES[document]}.before-{revision}"

@@ -41,8 +41,8 @@ class Entry:
 
     @property
     def may_have_edits(self) -> bool:
-        """A file that changed since the stamp may hold a save."""
-        return self.has_edits or self.stored.stamp() not in ("", self.stamp)
+        """A file that has changed or gone since the stamp may have been saved."""
+        return self.has_edits or self.stored.stamp() != self.stamp
 
     @property
     def lasting_keys(self) -> list[int]:
