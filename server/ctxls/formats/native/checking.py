@@ -8,6 +8,7 @@ from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.review import Review, review_of
 from ctxls.formats.native.rules import consequences, markers, pieces
 from ctxls.formats.native.rules.provider import provider_findings
+from ctxls.formats.native.rules.undoing import with_undoing
 from ctxls.formats.native.rules.unplaced import UNPLACED_EDIT, unplaced_findings
 from ctxls.formats.shared_rules import EMPTY_CONTEXT, INVALID_ENCODING, SECRET
 from ctxls.formats.text import checking as text_checking
@@ -26,6 +27,8 @@ def check(document: NativeDocument, facts: Facts) -> Report:
     findings = [each for each in as_text.findings if each.rule not in _REPLACED_TEXT_RULES]
     findings += _findings(document, review, facts)
     findings.sort(key=lambda finding: finding.span.start)
+    if not review.is_unchanged:
+        findings = list(with_undoing(document, review, findings))
     report = Report(Verdict.ACCEPTED, tuple(findings), skipped=as_text.skipped)
     if report.errors:
         return Report(Verdict.REJECTED, report.findings, skipped=report.skipped)

@@ -11,6 +11,7 @@ from ctxls.conversation.edits import edits_for_excerpt
 from ctxls.conversation.following import followed_edits
 from ctxls.conversation.history import ReceivedMessage
 from ctxls.conversation.items import START, Item
+from ctxls.conversation.late_results import with_late_results_placed
 from ctxls.conversation.receiving import ReceivedHistory, read_messages, receive
 from ctxls.conversation.sending import Binding
 from ctxls.conversation.state import Conversation
@@ -108,7 +109,8 @@ class Boundary:
         self._bindings = bindings
         self.head = replace(head, next_id=arrival.next_id, length=len(messages))
         state = self.edited.changed(history=arrival.history, edits=edits)
-        self.conversation = with_head(state, self.head)
+        state = with_head(state, self.head)
+        self.conversation = with_late_results_placed(state, self.edited.history)
 
     def close_request(self) -> None:
         """A file that ends the request with a reply is refused. After a rewind, a note is added."""

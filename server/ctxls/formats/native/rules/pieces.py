@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import NoReturn
 
 from ctxls.conversation.items import Item
@@ -12,12 +13,14 @@ from ctxls.core.inert import excerpt
 from ctxls.core.limits import MAX_JSON_DEPTH
 from ctxls.core.nesting import is_too_deep
 from ctxls.core.parts import Call, Result
-from ctxls.core.spans import Edit, Span
+from ctxls.core.spans import Edit, Span, apply_edits
 from ctxls.formats.native import editing, syntax
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.rendering import render_turn
 from ctxls.formats.native.review import Review
 from ctxls.formats.native.rules.consequences import DROPPED_PART
+from ctxls.formats.structured.json_text.decoding import decode_at, decode_rest, skip_gap
+from ctxls.formats.structured.json_text.scanner import scan_document
 from ctxls.formats.text.rules.escapes import escape_fix
 
 UNKNOWN_PART = Rule(
@@ -160,7 +163,7 @@ def _invalid_arguments(document: NativeDocument, index: int, number: int) -> Ite
     turn = document.blocks[index]
     placed = turn.placed[number]
     source, start = turn.source(placed.text), document.starts[index] + placed.text.start
-    offset, fixes = 0, []
+    offset = 0
     try:
         value = json.loads(source, parse_constant=_refuse_constant)
         if not isinstance(value, dict):
@@ -171,9 +174,6 @@ def _invalid_arguments(document: NativeDocument, index: int, number: int) -> Ite
             return
     except json.JSONDecodeError as error:
         problem, offset = error.msg[0].lower() + error.msg[1:].removesuffix(" at"), error.pos
-        if error.msg == "Extra data" and source[offset - 1] in "\r\n":
-            edit = Edit(start + offset, start + offset, syntax.TEXT_LINE + document.line_end)
-            fixes.append(Fix("Make this a text block of its own", (edit,)))
     except RecursionError:
         problem = f"they nest more than {MAX_JSON_DEPTH} deep"
     except ValueError as error:
@@ -182,5 +182,23 @@ def _invalid_arguments(document: NativeDocument, index: int, number: int) -> Ite
     yield INVALID_ARGUMENTS.at(
         place if source else placed.head.shifted(document.starts[index]),
         f"The arguments of this call are not valid JSON: {problem}.",
-        lambda: fixes,
+        lambda: _argument_fixes(source, start, document.line_end),
     )
+
+
+def _argument_fixes(source: str, start: int, line_end: str) -> Iterator[Fix]:
+    """Each leaves a JSON object, and keeps all that was typed."""
+    decoded = decode_at(source, skip_gap(source, 0))
+    if decoded and isinstance(decoded.value, dict):
+        gap = Span(decoded.end, skip_gap(source, decoded.end)).shifted(start)
+        edit = Edit(*gap, line_end + syntax.TEXT_LINE + line_end)
+        yield Fix("Make what follows the arguments a text of its own", (edit,))
+        return
+    fixes = [flaw.fix for flaw in scan_document(source, 0) if flaw.fix]
+    edits = [edit for fix in fixes for edit in fix.edits]
+    if all(one.end <= other.start for one, other in pairwise(edits)):
+        mended = decode_rest(apply_edits(source, edits), 0)
+        if mended and isinstance(mended.value, dict):
+            title = fixes[0].title if len(fixes) == 1 else "Mend the JSON"
+            is_certain = all(fix.safe for fix in fixes)
+            yield Fix(title, tuple(edit.shifted(start) for edit in edits), is_certain)
