@@ -7,8 +7,8 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.errors import CtxlsError
 from ctxls.core.outline import Part, PartEditing, PartKind
 from ctxls.core.spans import Span, apply_edits
-from ctxls.formats.structured.json_text.decoding import decode_rest, skip_gap, value_at
-from ctxls.formats.structured.json_text.source import Path, Source, rewrite_string
+from ctxls.formats.json_text.decoding import decode_rest, skip_gap, value_at
+from ctxls.formats.json_text.source import Path, Source, rewrite_string
 
 
 class StringArgument(NamedTuple):

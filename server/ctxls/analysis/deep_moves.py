@@ -10,8 +10,8 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.errors import CtxlsError
 from ctxls.core.outline import Part, PartEditing
 from ctxls.core.spans import Edit, Span, apply_edits
-from ctxls.formats.structured.json_text.decoding import decode_rest, skip_gap
-from ctxls.formats.structured.json_text.source import Path, Source
+from ctxls.formats.json_text.decoding import decode_rest, skip_gap
+from ctxls.formats.json_text.source import Path, Source
 
 SMALLEST_PASTED_BLOCK = 4000
 _KEPT_AROUND_A_BLOCK = 400

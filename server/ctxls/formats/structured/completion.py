@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from ctxls.core.facts import Facts
 from ctxls.core.format import Completion
 from ctxls.core.spans import Edit
+from ctxls.formats.json_text.decoding import GAP, WHITESPACE, decode_rest
+from ctxls.formats.json_text.writing import quote
 from ctxls.formats.structured import edits, units
 from ctxls.formats.structured.baseline import of_generation
 from ctxls.formats.structured.blocks import UnitBlock, skip_separator
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.json_text.decoding import GAP, WHITESPACE, decode_rest
-from ctxls.formats.structured.json_text.writing import quote
 
 _LOOK_AROUND = 200
 _VALUE_SO_FAR = re.compile(rf'"(kind|id|role|slot|toolName)"{GAP}:[ \t]*+("?[\w:-]*+)\Z')

@@ -13,9 +13,9 @@ from ctxls.core.inert import excerpt
 from ctxls.core.limits import MAX_SHOWN_FINDINGS
 from ctxls.core.spans import Edit, Span
 from ctxls.formats import shared_rules
+from ctxls.formats.json_text.flaws import Flaw, FlawKind
+from ctxls.formats.json_text.writing import ONE_LINE
 from ctxls.formats.structured import rules
-from ctxls.formats.structured.json_text.flaws import Flaw, FlawKind
-from ctxls.formats.structured.json_text.writing import ONE_LINE
 from ctxls.formats.structured.rules import Reason
 
 _RULES = {

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ctxls.core.format import Highlight
 from ctxls.core.spans import Span
+from ctxls.formats.json_text.decoding import GAP, STRING
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.json_text.decoding import GAP, STRING
 from ctxls.formats.structured.units import NOTE_ID, ROLES
 
 _IS = f'"{GAP}:{GAP}'

@@ -8,10 +8,10 @@ from ctxls.core.facts import Facts
 from ctxls.core.format import PlainMessage
 from ctxls.core.tokens import USUAL_IMAGE_SIZE
 from ctxls.dialects.pi_messages import describe_call
+from ctxls.formats.json_text.writing import HOST_LAYOUT
 from ctxls.formats.structured.baseline import of_generation, omitted, seen_by
 from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.json_text.writing import HOST_LAYOUT
 from ctxls.formats.structured.units import Message
 
 _NOT_IN_FILE = "(sent, but not in the file)"

@@ -13,8 +13,7 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from ctxls.core.lines import BOM
-from ctxls.formats.structured.blocks import UNIT_DEPTH, UnitBlock, skip_separator
-from ctxls.formats.structured.json_text.decoding import (
+from ctxls.formats.json_text.decoding import (
     GAP,
     WHITESPACE,
     decode_at,
@@ -22,7 +21,8 @@ from ctxls.formats.structured.json_text.decoding import (
     open_brackets,
     skip_gap,
 )
-from ctxls.formats.structured.json_text.source import Source
+from ctxls.formats.json_text.source import Source
+from ctxls.formats.structured.blocks import UNIT_DEPTH, UnitBlock, skip_separator
 
 _ANCHOR = re.compile(
     rf'\{{{GAP}"(?:kind"{GAP}:{GAP}"(?:source|note)"|id"{GAP}:{GAP}"(?:u[0-9]++"|new:)'

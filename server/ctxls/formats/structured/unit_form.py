@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from ctxls.formats.json_text.source import Path, Source
 from ctxls.formats.structured import units
 from ctxls.formats.structured.faults import JsonFault, first_few, one_edit, shown
-from ctxls.formats.structured.json_text.source import Path, Source
 from ctxls.formats.structured.rules import Reason
 
 _SOURCE_ID = re.compile("u(?:0|[1-9][0-9]*)")

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from ctxls.core.format import PlainMessage
 from ctxls.core.tokens import size_of
-from ctxls.formats.structured.json_text.decoding import canonical
-from ctxls.formats.structured.json_text.source import Path
+from ctxls.formats.json_text.decoding import canonical
+from ctxls.formats.json_text.source import Path
 
 NOTE_KEYS = ("kind", "id", "text")
 UNIT_KEYS = ("kind", "id", "messages")

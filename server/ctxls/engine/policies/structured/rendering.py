@@ -9,11 +9,11 @@ from ctxls.dialects import pi_messages
 from ctxls.dialects.pi_messages import Message
 from ctxls.engine.policies.structured.units import Unit
 from ctxls.engine.recording import to_json
+from ctxls.formats.json_text.decoding import decode_at
+from ctxls.formats.json_text.writing import HOST_LAYOUT
 from ctxls.formats.structured import render
 from ctxls.formats.structured.blocks import UNIT_DEPTH
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.json_text.decoding import decode_at
-from ctxls.formats.structured.json_text.writing import HOST_LAYOUT
 from ctxls.formats.structured.units import messages_of
 from ctxls.hosts.thinking import thinking_size
 

@@ -14,13 +14,13 @@ from ctxls.core.limits import MAX_JSON_DEPTH
 from ctxls.core.nesting import is_too_deep
 from ctxls.core.parts import Call, Result
 from ctxls.core.spans import Edit, Span, apply_edits
+from ctxls.formats.json_text.decoding import decode_at, decode_rest, skip_gap
+from ctxls.formats.json_text.scanner import scan_document
 from ctxls.formats.native import editing, syntax
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.rendering import render_turn
 from ctxls.formats.native.review import Review
 from ctxls.formats.native.rules.consequences import DROPPED_PART
-from ctxls.formats.structured.json_text.decoding import decode_at, decode_rest, skip_gap
-from ctxls.formats.structured.json_text.scanner import scan_document
 from ctxls.formats.text.rules.escapes import escape_fix
 
 UNKNOWN_PART = Rule(

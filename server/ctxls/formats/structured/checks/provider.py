@@ -12,10 +12,10 @@ from ctxls.core.outline import Part, PartKind
 from ctxls.core.spans import Span
 from ctxls.dialects.faults import FaultKind
 from ctxls.formats.image_faults import SentImage, image_findings, warning
+from ctxls.formats.json_text.decoding import value_at
 from ctxls.formats.structured import edits
 from ctxls.formats.structured.baseline import of_generation
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.json_text.decoding import value_at
 from ctxls.formats.structured.parts import parts
 
 

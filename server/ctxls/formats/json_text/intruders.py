@@ -5,8 +5,8 @@ import unicodedata
 
 from ctxls.core.inert import excerpt
 from ctxls.core.spans import Span
-from ctxls.formats.structured.json_text.flaws import Flaw, certain, guess
-from ctxls.formats.structured.json_text.strings import escaped
+from ctxls.formats.json_text.flaws import Flaw, certain, guess
+from ctxls.formats.json_text.strings import escaped
 
 QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e"
 
