@@ -6,7 +6,7 @@ import pytest
 
 from support.agents import ClaudeCode, Codex, OpenCode, Pi, asks_for_summary
 from support.commands import rules_in, state_of
-from support.files import read
+from support.files import read, replaced, write
 from support.provider import Call, Reply
 
 pytestmark = pytest.mark.slow
@@ -125,6 +125,24 @@ def test_a_fork_keeps_the_edits(agent, option, provider):
     forked = provider.requests[-1].text
     assert (EDITED in forked, ORIGINAL in forked) == (True, False)
     assert agent.live_file("Look elsewhere.") != first
+
+
+@pytest.mark.parametrize("agent", [OpenCode], indirect=True)
+def test_a_fork_whose_first_request_quotes_its_history_keeps_the_edits(agent, provider):
+    provider.script(
+        printing(agent, ORIGINAL), Reply("I have looked at all of the sky that there is.")
+    )
+    assert agent.run("Look at the sky.").status == 0
+    agent.edit(ORIGINAL, EDITED)
+    sent = len(provider.requests)
+    # The last reply's usage is now over the window, so the fork starts with a compaction.
+    config = agent.home / ".config" / "opencode" / "opencode.json"
+    write(config, replaced(read(config), '"context": 200000', '"context": 9000'))
+    provider.script(Reply("Done.", input_tokens=10), Reply("Done.", input_tokens=10))
+    assert agent.run("Look elsewhere.", "--fork", resume=True).status == 0
+    summary, *later = (each for each in provider.requests[sent:] if "title" not in each.text[:400])
+    assert (asks_for_summary(summary), EDITED in summary.text) == (True, True)
+    assert not any(ORIGINAL in request.text for request in (summary, *later))
 
 
 @pytest.mark.parametrize("agent", [Codex, Pi], indirect=True)

@@ -32,6 +32,8 @@ class Agent:
     """For a request whose headers do not say what it is for."""
     edit_quotation: "Callable[[Sequence[Item], Conversation], Sequence[Item]] | None" = None
     """For an agent whose request for a summary quotes the history, which edits by message miss."""
+    quoted_start: "Callable[[Sequence[Item], Conversation], int] | None" = None
+    """How many of a conversation's messages such a request quotes, if that proves it a fork."""
     extension_dialect: str | None = None
     """For an agent whose extension gives the gateway its messages, in place of its requests."""
     store: "Callable[[Mapping[str, str]], Store] | None" = None

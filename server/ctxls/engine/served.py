@@ -94,6 +94,17 @@ class ServedSession(Session):
             self._restore_deleted_file()
             return self._policy.edited()
 
+    def accepted(self) -> Conversation:
+        with self._guard.writing():
+            self._policy.commit()
+            with self._policy.ledger.reading() as transaction:
+                return self._policy.conversation(transaction).detached()
+
+    def take_history(self, history: Sequence[Any]) -> None:
+        """For a history that is known otherwise than from a request."""
+        self.prepare(history, Setup())
+        self.commit()
+
     def branch(self, fork: StoredConversation, owner: Owner, history: Sequence[Any] | None) -> None:
         """Copies the session for a fork, whose first request has this history."""
         point = None if history is None else self._fork_point_of(history)

@@ -20,10 +20,10 @@ from ctxls.dialects.wire_shape import WIRE_SHAPE
 from ctxls.engine import errors, prompts
 from ctxls.engine.served import ServedSession, Setup
 from ctxls.registry import bookkeeping
-from ctxls.registry.holding import hold
 from ctxls.registry.index import Index
 from ctxls.registry.marks import MarkedHistory
 from ctxls.registry.open_conversation import OpenConversation
+from ctxls.registry.pause import hold
 from ctxls.registry.run import Run
 from ctxls.store.fit_record import OFF
 

@@ -25,6 +25,7 @@ from ctxls.registry.index import Index
 from ctxls.registry.marks import MarkedHistory
 from ctxls.registry.open_conversation import OpenConversation
 from ctxls.registry.open_conversations import OpenConversations
+from ctxls.registry.quoted_forks import quoted_source
 from ctxls.registry.recovery import recovered
 from ctxls.registry.run import Run
 from ctxls.registry.sessions import named_entry
@@ -53,6 +54,8 @@ class Placement:
             conversation = self._conversations.open(rivals[0].entry)
             return await self._unless_split(conversation, history) if is_turn else conversation
         source = await self._agreed(rivals or sources, history)
+        if source is None and sender.conversation and sender.purpose is Purpose.COMPACTION:
+            return await self._fork_of_quoted(sender, dialect, history)
         if is_turn or (source and sender.conversation and sender.purpose is Purpose.COMPACTION):
             return await self._start(sender, dialect, history, source)
         return source and self._conversations.open(source.entry)
@@ -107,6 +110,22 @@ class Placement:
                 f"`{CONVERSATION_HEADER}` and `{FORK_HEADER}`."
             )
         return next(iter(by_result.values()), None)
+
+    async def _fork_of_quoted(
+        self, sender: Sender, dialect: str, request: MarkedHistory
+    ) -> OpenConversation | None:
+        """For a fork whose first request asks for a summary, and quotes its history as a text."""
+        place = sender.agent, dialect, self._run.project
+        entries = (
+            e for e in self._index.entries() if (e.owner.agent, e.dialect, e.project) == place
+        )
+        source = await quoted_source(request.messages, entries, self._conversations)
+        if source is None:
+            return None
+        history = MarkedHistory().continued(source.shared, DIALECTS[dialect])
+        fork = await self._start(sender, dialect, history, Candidate(source.entry, {}))
+        await fork.ask(lambda session: session.take_history(source.shared))
+        return fork
 
     async def _start(
         self, sender: Sender, dialect: str, history: MarkedHistory, source: Candidate | None

@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING
 from ctxls.agents.agent import Agent
 from ctxls.agents.opencode.launch import prepare
 from ctxls.agents.opencode.limit import limit
-from ctxls.agents.opencode.requests import edit_quotation, evident_purpose, read_headers
+from ctxls.agents.opencode.requests import (
+    edit_quotation,
+    evident_purpose,
+    quoted_start,
+    read_headers,
+)
 
 if TYPE_CHECKING:
     from ctxls.agents.saved import Store
@@ -27,5 +32,6 @@ OPENCODE = Agent(
     read_headers=read_headers,
     evident_purpose=evident_purpose,
     edit_quotation=edit_quotation,
+    quoted_start=quoted_start,
     store=_store,
 )

@@ -13,6 +13,7 @@ from ctxls.core.parts import Call, Image, Part, Result, Segment, Text, Thinking,
 from ctxls.dialects.dialect import Dialect
 
 _LONGEST_RESULT = 2000  # In characters, as in OpenCode.
+_SHORTEST_TELLING_PASSAGE = 48
 _QUOTATIONS = (
     re.compile(
         r"<conversation>\n(?P<whole>(?P<turns>.*)\n</conversation>\n\n[^\n]*\n\n"
@@ -48,6 +49,27 @@ def requote(
         quotation += _IN_PLACE_OF_SUMMARY
     text = part.text[: found.start("whole")] + quotation + part.text[found.end("whole") :]
     return [*messages[:-1], dialect.encode([replace(segment, parts=(replace(part, text=text),))])]
+
+
+def quoted_length(request: WireMessage, dialect: Dialect, original: Sequence[WireMessage]) -> int:
+    """How far the request quotes `original`. 0 unless that takes in a reply of some length."""
+    parts = (part for segment in dialect.decode(request) for part in segment.parts)
+    text = "".join(part.text for part in parts if isinstance(part, Text))
+    length, position, is_proven = 0, 0, False
+    for count, message in enumerate(original, 1):
+        for segment in dialect.decode(message):
+            # The agent may have cleared or cut a result, or have an earlier summary quoted apart.
+            passages = () if segment.role == "tool" else _passages([segment])
+            found = [(text.find(passage, position), passage) for passage in passages]
+            if found and all(at >= 0 for at, _ in found):
+                length, position = count, found[-1][0] + len(found[-1][1])
+                is_telling = any(len(passage) >= _SHORTEST_TELLING_PASSAGE for _, passage in found)
+                is_proven |= segment.role == "assistant" and is_telling
+            elif segment.role == "tool" and length == count - 1:
+                length = count
+            elif found and is_proven:
+                return length
+    return length if is_proven else 0
 
 
 def _segments(messages: Sequence[WireMessage], dialect: Dialect) -> list[Segment]:

@@ -41,3 +41,11 @@ def edit_quotation(history: "Sequence[Item]", state: "Conversation") -> "Sequenc
             "know, so deleted text would come back. It was not sent."
         )
     return history if quoted is None else quoted
+
+
+def quoted_start(history: "Sequence[Item]", state: "Conversation") -> int:
+    from ctxls.agents.opencode.quotation import quoted_length
+    from ctxls.dialects.endpoints.body import decoded
+
+    original = [message.wire for message in state.history.messages]
+    return quoted_length(decoded(history[-1]), state.dialect, original)
