@@ -35,7 +35,7 @@ class NewThread:
         own = {"id": self.id, "timestamp": self._now}
         own |= {"session_id": self.id} if "session_id" in old["payload"] else {}
         payload = required | without(old["payload"], _OF_OLD_THREAD) | own
-        self.header = old | {"timestamp": self._now, "payload": payload}
+        self.header: Row = old | {"timestamp": self._now, "payload": payload}
         self._is_paginated = payload.get("history_mode") == "paginated"
         self._turn = ""
         self._last_reply: str | None = None

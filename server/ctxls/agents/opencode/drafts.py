@@ -5,7 +5,7 @@ A part that was not changed is the stored part itself, with all that ctxls does 
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ctxls.agents.jsonl import Row
 from ctxls.agents.opencode.model import CHAT, RESPONSES
@@ -92,7 +92,8 @@ class _Drafting:
         for part, old, piece in _matched(segment.parts, known):
             draft = self._draft_for(segment.role, piece)
             if isinstance(part, Call):
-                draft.parts.append(tool := {})
+                tool: Row = {}
+                draft.parts.append(tool)
                 self._calls.append((part, piece, tool))
             elif piece and part == old and piece.parts and self._suits(piece, draft):
                 draft.parts += piece.parts
@@ -110,10 +111,12 @@ class _Drafting:
         draft = self._open
         if draft and draft.role == role and (step in (None, draft.step) or self._calls):
             return draft
-        # What is not sent of a step goes with the first draft of it.
-        old = step and Message(step.message.id, step.message.created, step.message.info)
-        self._open = Draft(role, step.message if step and step not in self._used else old, step)
-        self._used.update(filter(None, [step]))
+        old = None
+        if step:
+            # What is not sent of a step goes with the first draft of it.
+            old = replace(step.message, parts=[]) if step in self._used else step.message
+            self._used.add(step)
+        self._open = Draft(role, old, step)
         self.drafts.append(self._open)
         self._answered = []
         return self._open
@@ -177,7 +180,7 @@ def _matched(
             if index not in found and at is not None:
                 found[index] = known.pop(at)
     for index, part in enumerate(parts):
-        yield part, *found.get(index, (None, None))
+        yield (part, *found[index]) if index in found else (part, None, None)
 
 
 def _is_equal(part: Part, old: Part) -> bool:

@@ -43,7 +43,7 @@ def _cured(messages: Sequence[NewMessage]) -> list[NewMessage]:
     for index in replies:
         wire = cured[index].wire | {"usage": _zeroed(object_at(cured[index].wire, "usage"))}
         if index == replies[-1] and text_at(wire, "stopReason") in _HARMLESS_ENDINGS:
-            wire["stopReason"] = _HARMLESS_ENDINGS[wire["stopReason"]]
+            wire["stopReason"] = _HARMLESS_ENDINGS[text_at(wire, "stopReason")]
         cured[index] = cured[index]._replace(wire=wire)
     return cured
 
