@@ -30,9 +30,8 @@ def note_turn(index: Index, entry: Entry, marks: Sequence[Mark], known: int) -> 
             known = old.length
             # The reply as the agent sends it may differ from the one that was relayed.
             keys += evidence.relayed_keys(marks[known : known + old.is_answered])
-        elif not entry.is_named and not goes_on_from(marks, old):
-            entry = replace(entry, left=(*entry.left, old)[-_MOST_ENDS_LEFT:])
         if not entry.is_named:
+            entry = replace(entry, left=(*entry.left, *_left_behind(old, marks))[-_MOST_ENDS_LEFT:])
             keys += evidence.content_keys(marks, max(known, _after_last_reply(marks, old)))
     index.put(entry, keys, evidence.random_id_keys(marks[known:]))
 
@@ -59,6 +58,21 @@ def goes_on_from(marks: Sequence[Mark], end: End) -> bool:
     clues = evidence.continuation_clues(marks)
     held = (clues[key].kind for key in end.keys if key in clues)
     return evidence.extends(marks, end) or any(kind is not Kind.LAST_MESSAGE for kind in held)
+
+
+def resumed_end(marks: Sequence[Mark], entry: Entry) -> End | None:
+    """The history that a conversation had left, if the request goes on from that one."""
+    left = (end for end in reversed(entry.left) if goes_on_from(marks, end))
+    if entry.end is None or (resumed := next(left, None)) is None:
+        return None
+    takes_earlier_reply = resumed.chain is None and resumed.reply != entry.end.reply
+    return resumed if takes_earlier_reply or not goes_on_from(marks, entry.end) else None
+
+
+def _left_behind(old: End, marks: Sequence[Mark]) -> list[End]:
+    if old.reply and len(marks) == old.length and evidence.extends(marks, old):
+        return [old._replace(chain=None, keys=(old.reply,))]
+    return [] if goes_on_from(marks, old) else [old]
 
 
 def _after_last_reply(marks: Sequence[Mark], old: End) -> int:

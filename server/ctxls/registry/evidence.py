@@ -48,11 +48,14 @@ class End(NamedTuple):
     """A conversation's latest request."""
 
     length: int
-    chain: int
+    chain: int | None
+    """None once the request has been repeated: only its reply then tells this end from the next."""
     keys: tuple[int, ...]
     step: int
     """How many requests came before it."""
     is_answered: bool = False
+    reply: int | None = None
+    """The one of its keys that stands for the whole request with its reply."""
 
 
 def key_of(kind: Kind, *fields: bytes | str) -> int:
@@ -81,10 +84,11 @@ def end_of(request: Sequence["Mark"], step: int, answered: Sequence["Mark"] | No
     keys = [key_of(whole, last.chain)]
     if last.is_distinctive:
         keys.append(key_of(Kind.LAST_MESSAGE, last.digest))
+    reply = None
     if answered and len(answered) > len(request):
-        keys.append(key_of(Kind.CLOCKLESS, answered[-1].clockless_chain))
-        keys.append(key_of(Kind.LAST_PAIR, answered[-2].digest, answered[-1].digest))
-    return End(len(request), _chain_key(last), tuple(keys), step, answered is not None)
+        reply = key_of(Kind.CLOCKLESS, answered[-1].clockless_chain)
+        keys += [reply, key_of(Kind.LAST_PAIR, answered[-2].digest, answered[-1].digest)]
+    return End(len(request), _chain_key(last), tuple(keys), step, answered is not None, reply)
 
 
 def extends(marks: Sequence["Mark"], end: End) -> bool:

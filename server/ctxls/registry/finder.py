@@ -49,7 +49,9 @@ class Finder:
         is_whole = rivals and not rivals[0].kinds.isdisjoint({Kind.UNANSWERED, Kind.ANSWERED})
         ends = {each.entry.end and each.entry.end.chain for each in rivals}
         is_twins = is_whole or (len(ends) == 1 and Kind.LAST_PAIR in rivals[0].kinds)
-        return rivals[:1] if is_twins else rivals
+        if is_twins or not rivals:
+            return rivals[:1]
+        return rivals + self._copies_of(rivals)
 
     def sources(self, marks: Sequence[Mark], dialect: str) -> list[Candidate]:
         """The conversation whose past reaches furthest into the request, or all that do."""
@@ -76,6 +78,27 @@ class Finder:
             ]
             if group:
                 yield group
+
+    def _copies_of(self, rivals: Sequence[Candidate]) -> list[Candidate]:
+        """After a split, both have the common past, though one may be known by more of it."""
+        best, known = rivals[0], {each.entry.folder for each in rivals}
+        if not best.kinds.isdisjoint(OF_THE_END):
+            return []
+        depth = _depth(list(best.clues.values()))
+        latest = {key: clue for key, clue in best.clues.items() if (clue.position,) == depth}
+        others = (folder for folder in self._index.holders(latest) if folder not in known)
+        entries = filter(None, map(self._index.get, islice(others, _MOST_RIVALS)))
+        origin = self._origin_of(best.entry)
+        return [
+            Candidate(entry, latest)
+            for entry in entries
+            if not entry.is_named and self._origin_of(entry) == origin
+        ]
+
+    def _origin_of(self, entry: Entry) -> str:
+        while entry.owner.source and (source := self._index.get(entry.owner.source)):
+            entry = source
+        return entry.owner.source or entry.folder
 
     def _fits(self, candidate: Candidate, marks: Sequence[Mark]) -> bool:
         entry, kinds = candidate.entry, candidate.kinds

@@ -17,7 +17,7 @@ from ctxls.dialects.endpoints.body import decoded
 from ctxls.dialects.table import DIALECTS
 from ctxls.dialects.wire_shape import WIRE_SHAPE
 from ctxls.engine.errors import InvalidContextError, StorageError
-from ctxls.registry.bookkeeping import goes_on_from
+from ctxls.registry.bookkeeping import resumed_end
 from ctxls.registry.entry import Entry
 from ctxls.registry.evidence import OF_THE_PAST
 from ctxls.registry.finder import Candidate, Finder
@@ -157,11 +157,8 @@ class Placement:
         self, conversation: OpenConversation, history: MarkedHistory
     ) -> OpenConversation:
         """If a history that was left goes on, it gets the file back, and the other one a copy."""
-        entry, marks = conversation.entry, history.marks
-        if entry.end is None or goes_on_from(marks, entry.end):
-            return conversation
-        resumed = next((end for end in reversed(entry.left) if goes_on_from(marks, end)), None)
-        if resumed is None:
+        entry = conversation.entry
+        if entry.end is None or (resumed := resumed_end(history.marks, entry)) is None:
             return conversation
         copy = await self._fork(entry, self._new_entry(Sender(), entry.dialect), None)
         found = await asyncio.to_thread(recovered, copy.stored, with_past=False)
