@@ -82,14 +82,15 @@ def test_twins_that_start_at_once_get_a_file_each(base, provider):
     assert file_with("One.") != file_with("Two.")
 
 
-def test_a_fork_inherits_only_what_it_shares(base, say):
-    chat = Chat(base, name="source")
+@named_or_not
+def test_a_fork_inherits_only_what_it_shares(base, say, names):
+    chat = Chat(base, name=names[0])
     say(chat, "Use port 80.")
-    fork = chat.branch("fork")
+    fork = chat.branch(names[1])
     say(chat, "The password is in the old wiki, on the page about backups.")
     say(chat, "Go on.")
     assert ctxls("cut", edit("port 80", "port 443"), "3-4", "--note", "PRIVATE").status == 0
-    say(fork, "Try TLS.")
+    assert "PRIVATE" not in say(fork, "Try TLS.")
     sent = say(fork, "The password is in the old wiki, on the page about backups.")
     assert [text in sent for text in ("port 443", "PRIVATE", "old wiki")] == [True, False, True]
 
@@ -102,6 +103,28 @@ def test_a_fork_gets_no_edit_of_its_sibling(base, say):
     say(first, "Try TLS.")
     edit("port 80", "port 443", "Try TLS.")
     assert "port 443" not in say(second, "Try a proxy.")
+
+
+def test_two_replies_to_one_request_each_go_on_in_a_file_of_their_own(base, say):
+    chat = Chat(base)
+    say(chat, "Use port 80.")
+    twin = chat.branch()
+    for text in ("yes", "Go on."):
+        say(chat, text)
+        say(twin, text)
+    edit("port 80", "port 443", "reply 1,")
+    assert ["port 443" in say(each, "And now?") for each in (chat, twin)] == [True, False]
+
+
+def test_a_rewind_that_fits_both_halves_of_a_split_stops_if_their_edits_differ(base, say):
+    chat = Chat(base)
+    say(chat, "Use port 80.")
+    fork, rewound = chat.branch(), chat.branch()
+    for text in ("Try TLS", "Go on"):
+        say(chat, f"{text} here.")
+        say(fork, f"{text} there.")
+    edit("port 80", "port 443", "TLS there")
+    assert "their edits differ" in rewound.say("Try a proxy.").error
 
 
 @pytest.mark.parametrize("proof", ["random ID", "header", "counter"])

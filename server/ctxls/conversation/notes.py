@@ -19,14 +19,31 @@ def without_summarised_notes(before: Conversation, history: History, edits: Edit
         return edits
     old, new = _spoken(before.history.items), _spoken(history.items)
     has_lost_reply = any(i.role == "assistant" and i.id not in history.positions for i in old)
-    if not has_lost_reply or _is_rewind(old, new, history):
+    if not has_lost_reply:
         return edits
+    if _is_rewind(old, new, history):
+        return edits if before.is_named else _without_lost_stand_ins(before, history, edits, notes)
     is_slide = _is_slide(before.history, new, old[-1])
     lost = {}
     for note, earlier, later in _with_neighbours(before, notes):
         neighbours = [earlier] if is_slide else [earlier, later]
         if gone := [item for item in neighbours if item and item not in history.positions]:
             lost[note] = edits[note]._replace(awaits=gone[0])
+    return {**edits, **lost} if lost else edits
+
+
+def _without_lost_stand_ins(
+    before: Conversation, history: History, edits: Edits, notes: set[int]
+) -> Edits:
+    """Without an ID a rewind may be a fork, which never had the turns that a note replaced."""
+    spoken = [item.id for item in _spoken(before.history.items)]
+    following = dict(zip([None, *spoken], spoken, strict=False))
+    lost = {
+        note: edits[note]._replace(awaits=replaced)
+        for note, earlier, later in _with_neighbours(before, notes)
+        if (replaced := following.get(earlier, later)) != later
+        and replaced not in history.positions
+    }
     return {**edits, **lost} if lost else edits
 
 
