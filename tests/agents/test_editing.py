@@ -51,7 +51,7 @@ def test_an_edit_in_mid_turn_is_sent_and_outlasts_a_resume(agent, provider):
     assert "the grass is wet" in first.text
     assert "the road is dry" in second.text
 
-    (conversation,) = re.findall(rf"ctxls run -- {agent.name} \S+ (\S+)$", ran.err, re.MULTILINE)
+    (conversation,) = re.findall(rf"ctxls run .*-- {agent.name} \S+ (\S+)$", ran.err, re.MULTILINE)
     assert agent.run("Look again.", resume=conversation).status == 0
     resumed = provider.requests[-1]
     assert "Look again." in resumed.text

@@ -1,16 +1,13 @@
 """Each real agent's saved conversation: opened, repaired and resumed with no gateway."""
 
 import json
-import re
-import sys
-from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 from PIL import Image
 
 from ctxls.agents.table import AGENTS
-from support.agents import Codex, OpenCode, asks_for_summary
+from support.agents import OpenCode, asks_for_summary
 from support.files import read
 from support.provider import Call, Failure, Reply
 

@@ -69,6 +69,7 @@ def write_json(path, value):
 class Agent:
     name: str
     program: str  # A pattern below PACKAGES. Without install scripts, not all of `.bin` works.
+    writes_back = False  # A later request then shows what the gateway did, and not the store.
 
     def __init__(self, folder, url):
         installed = min(PACKAGES.glob(self.program), default=None)
@@ -90,6 +91,7 @@ class Agent:
         self.configure(url)
 
     def command(self, *arguments, options=()):
+        options = [*options, *["--no-write-back"] * (not self.writes_back)]
         return [sys.executable, "-m", "ctxls", "run", *options, "--", self.name, *arguments]
 
     def execute(self, command):

@@ -83,6 +83,8 @@ class Transcript:
     refusal: StoredRefusal | None = None
     source: Any = None
     """Whatever else the store keeps for `write`."""
+    first_usage: Usage | None = None
+    """The earliest that still holds. With `usage`, it tells the instructions from the text."""
 
 
 class NewMessage(NamedTuple):

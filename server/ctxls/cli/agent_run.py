@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,10 +10,9 @@ from tempfile import TemporaryDirectory
 from ctxls.agents.launch import Invocation, loopback_exemption
 from ctxls.agents.process import run_in_foreground
 from ctxls.agents.table import agent_for, name_of
+from ctxls.cli.after_run import EndedRun, settle_edits
 from ctxls.core.errors import CtxlsError
-from ctxls.core.shell import command_line
 from ctxls.gateway.server import Gateway
-from ctxls.registry.entry import Entry
 from ctxls.registry.run import Run
 from ctxls.store import places
 
@@ -25,7 +24,13 @@ class AgentExit:
 
 
 async def run_agent(
-    command: Sequence[str], *, window: int | None, fit: str | None, self_edit: bool, paused: bool
+    command: Sequence[str],
+    *,
+    window: int | None,
+    fit: str | None,
+    self_edit: bool,
+    paused: bool,
+    write_back: bool,
 ) -> AgentExit:
     program, *arguments = command
     executable = shutil.which(program)
@@ -59,27 +64,13 @@ async def run_agent(
         *(["--window", str(window)] if window else []),
         *(["--fit", fit] if fit else []),
         *(["--self-edit"] * self_edit),
+        *(["--no-write-back"] * (not write_back)),
     ]
     messages = [f"warning: {warning}" for warning in dict.fromkeys(warnings)]
-    return AgentExit(status, [*messages, *_closing_messages(gateway, served, program, options)])
-
-
-def _closing_messages(
-    gateway: Gateway, served: Sequence[Entry], program: str, options: Sequence[str]
-) -> Iterator[str]:
     if gateway.request_count == 0:
-        yield (
+        messages.append(
             f"No request from {program} reached ctxls, so there was nothing to edit. "
             "If it did ask a model, it used an endpoint that ctxls could not redirect."
         )
-    resume_options = agent_for(program).resume_options
-    for entry in served:
-        if entry.owner.parent or not entry.may_have_edits:
-            continue
-        yield f"Edits are in force in {entry.stored.live_file}"
-        words = ["ctxls", "run", *options, "--", program]
-        if resume_options and entry.owner.agent_ids:
-            resume = command_line([*words, *resume_options, entry.owner.agent_ids[-1]])
-            yield f"They apply only under ctxls. To resume with them: {resume}"
-        else:
-            yield f"They apply only under ctxls. Start it again with: {command_line(words)} ..."
+    ended = EndedRun(program, ["ctxls", "run", *options, "--", program], self_edit, write_back)
+    return AgentExit(status, [*messages, *settle_edits(ended, served)])

@@ -8,7 +8,7 @@ import typer
 
 from ctxls.cli import console
 from ctxls.cli.files import read_version, report_save
-from ctxls.cli.options import Force, LivePath, Output, OutputOption, Prefer
+from ctxls.cli.options import Force, LivePath, Output, OutputOption, Prefer, Reference, changed_file
 from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
 from ctxls.store import disk
@@ -32,10 +32,18 @@ def save(
 
 
 def apply(
-    path: LivePath,
-    proposal: Annotated[Path, typer.Argument(metavar="PROPOSAL", help="A JSON file.")],
+    context: typer.Context,
+    reference: Reference = None,
+    proposal: Annotated[
+        Path | None, typer.Argument(metavar="PROPOSAL", help="A JSON file.")
+    ] = None,
 ) -> None:
     """Apply a `context_edit` proposal to a structured document, all or nothing."""
+    if proposal is None:
+        reference, proposal = None, reference
+    if proposal is None:
+        raise CtxlsError("Name the JSON file that holds the proposal.")
+    path = changed_file(context, reference)
     live = LiveFile(path)
     document = live.inspect().document
     if (apply_proposal := live.format.apply_proposal) is None:

@@ -15,8 +15,8 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.cli.console import COULD_NOT_RUN, REFUSED, print_json, show, tell
 from ctxls.cli.excerpts import place_of, show_finding
 from ctxls.cli.files import save_repair, snapshot_with_baselines
-from ctxls.cli.locating import live_file_at, newest_live_file
-from ctxls.cli.options import NEWEST_HELP, Baselines, Window
+from ctxls.cli.options import PATH_HELP, Baselines, Window, changed_file
+from ctxls.cli.references import Use, live_file_for
 from ctxls.core.errors import CtxlsError
 from ctxls.core.findings import Report, Severity, Verdict
 from ctxls.core.inert import counted
@@ -44,11 +44,12 @@ _VERDICT_PHRASES = {Verdict.ACCEPTED: "would be accepted", Verdict.REJECTED: "wo
 
 
 def check(
+    context: typer.Context,
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
             metavar="PATH",
-            help=f"Live files, or sessions' directories. {NEWEST_HELP}",
+            help=PATH_HELP,
             readable=False,
         ),
     ] = None,
@@ -75,9 +76,9 @@ def check(
     files, status = [], 0
     repairs: list[Callable[[LiveFile, Snapshot], bool]] = [_send_original] if send_original else []
     repairs += [partial(_fix, unsafe=unsafe_fixes)] if fix else []
-    for given in paths or [newest_live_file()]:
+    for given in paths or [live_file_for(None, Use.CHANGE if fix else Use.READ, is_followed=False)]:
         try:
-            path = live_file_at(given)
+            path = changed_file(context, given) if fix else live_file_for(given)
             live = LiveFile(path, window)
             snapshot = _snapshot(live, baselines)
             for repair in repairs:

@@ -9,13 +9,14 @@ from ctxls.analysis.checking import check
 from ctxls.analysis.tasks import find_tasks
 from ctxls.cli import console
 from ctxls.cli.files import report_save, save_as_json, save_repair
-from ctxls.cli.options import LivePath, Output, OutputOption, TaskOption
+from ctxls.cli.options import Output, OutputOption, Reference, TaskOption, changed_file, shifted
 from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import counted, excerpt
 from ctxls.formats.shared_rules import LOST_INSTRUCTION
 from ctxls.workspace.live_file import LiveFile
 
+_LABELS = r"(turns? ?|units? ?|u)?\d+(\W+u?\d+)?"
 Labels = Annotated[
     str | None,
     typer.Argument(metavar="[A-B]", help="Labels as in `ctxls map`: 3-7, u3-u7, or just one."),
@@ -26,16 +27,19 @@ Note = Annotated[
 
 
 def cut(
-    path: LivePath,
+    context: typer.Context,
+    reference: Reference = None,
     labels: Labels = None,
     task: TaskOption = None,
     note: Note = None,
     output: OutputOption = Output.TEXT,
 ) -> None:
     """Delete turns or units, widened to whole tool exchanges, and leave a note."""
+    if task is None:
+        reference, labels = shifted(reference, labels, _LABELS)
     if (labels is None) == (task is None):
         raise CtxlsError("Say what to cut: either labels, as in 3-7, or a task, as in --task 5.")
-    live = LiveFile(path)
+    live = LiveFile(changed_file(context, reference))
     before = live.snapshot(live.inspect())
     note = well_formed(note) if note and note.strip() else None
     blocks = cutting.find_range(before, labels or "") if task is None else find_tasks(before, task)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ctxls.cli import console
 from ctxls.cli.files import read_version, report_save
-from ctxls.cli.options import LivePathOrNewest
+from ctxls.cli.options import EditedPath
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import Side
@@ -21,7 +21,7 @@ from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.saving import SaveResult, SaveStatus, save
 
 
-def edit(path: LivePathOrNewest) -> None:
+def edit(path: EditedPath) -> None:
     """Edit a private copy in $VISUAL or $EDITOR, then save it guarded."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not editor:

@@ -8,6 +8,7 @@ import typer
 
 from ctxls.cli import console
 from ctxls.cli.locating import live_file_at
+from ctxls.cli.references import referred_to
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import counted
 from ctxls.hosts.outside import OutsideHost
@@ -20,7 +21,10 @@ _OWN_LEDGER = "That ledger is the session's own. Delete the session to remove it
 
 
 def forget(
-    path: Annotated[Path | None, typer.Argument(help="A live file; it need not exist.")] = None,
+    path: Annotated[
+        Path | None,
+        typer.Argument(help="A conversation's ID, or a live file, which need not exist."),
+    ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Of every file.")] = False,
     conversations: Annotated[
         bool, typer.Option("--conversations", help="All that a gateway stored, with their edits.")
@@ -30,7 +34,10 @@ def forget(
     if (path is None) != (everything or conversations):
         raise CtxlsError("Give either a live file, or --all or --conversations.")
     if path is not None:
-        _forget_one(LiveFile(live_file_at(path)))
+        candidate = referred_to(path)
+        if candidate and not candidate.live_file:
+            raise CtxlsError("That conversation was never opened, so ctxls keeps nothing of it.")
+        _forget_one(LiveFile(candidate.opened() if candidate else live_file_at(path)))
     if conversations:
         _forget_conversations(stored_conversations())
     if everything:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ctxls.cli import console
-from ctxls.cli.options import Fit, LivePath, Output, OutputOption, SelfEdit, Window
+from ctxls.cli.options import Fit, Output, OutputOption, SelfEdit, ServedPath, Window
 from ctxls.store.pausing import Action, FlowFile, NotServedError
 
 
@@ -39,19 +39,19 @@ def gateway(
     asyncio.run(serve())
 
 
-def pause(path: LivePath, output: OutputOption = Output.TEXT) -> None:
+def pause(path: ServedPath, output: OutputOption = Output.TEXT) -> None:
     """Hold the agent's requests, so that each can be read and edited before it goes."""
     _apply("pause", path, output, "Paused. `ctxls step` lets one request go, `ctxls resume` all.")
 
 
-def step(path: LivePath, output: OutputOption = Output.TEXT) -> None:
+def step(path: ServedPath, output: OutputOption = Output.TEXT) -> None:
     """Let the held request go, and hold the one after it."""
     is_held = FlowFile(path).followed().current().held
     done = "One request may go. The one after it" if is_held else "No request is held. The next"
     _apply("step", path, output, f"{done} will be held.")
 
 
-def resume(path: LivePath, output: OutputOption = Output.TEXT) -> None:
+def resume(path: ServedPath, output: OutputOption = Output.TEXT) -> None:
     """End a pause, and let all requests go."""
     _apply("resume", path, output, "Resumed.")
 

@@ -11,8 +11,18 @@ from ctxls.analysis import recovery
 from ctxls.analysis.differences import unified_diff
 from ctxls.cli import console
 from ctxls.cli.files import report_save
-from ctxls.cli.locating import newest_live_file
-from ctxls.cli.options import Force, LivePath, LivePathOrNewest, Output, OutputOption, Prefer
+from ctxls.cli.options import (
+    Force,
+    LivePath,
+    LivePathOrNewest,
+    Output,
+    OutputOption,
+    Prefer,
+    Reference,
+    changed_file,
+    shifted,
+)
+from ctxls.cli.references import live_file_for
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import counted
@@ -23,6 +33,9 @@ from ctxls.workspace.revision_subjects import revision_subjects
 from ctxls.workspace.saving import save
 
 _DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
+# A short ID is longer than any draft's name.
+_REVISION = r"\d+|d\d{1,6}|accepted"
+_DELETED_TURN = r"[a-z][\w-]*\.\d+|a\d{1,6}"
 Version = Annotated[str | None, typer.Argument(help="A revision's number, or `accepted`.")]
 
 
@@ -65,14 +78,15 @@ def log(path: LivePathOrNewest, output: OutputOption = Output.TEXT) -> None:
 
 
 def diff(
-    path: LivePathOrNewest,
+    reference: Reference = None,
     old: Version = None,
     new: Version = None,
     output: OutputOption = Output.TEXT,
 ) -> None:
     """Compare two revisions. By default, the accepted one and the file."""
-    if new is None and not path.exists() and re.fullmatch(r"d?\d+|accepted", str(path)):
-        path, old, new = newest_live_file(), str(path), old
+    if new is None and (first := shifted(reference, None, _REVISION)[1]):
+        reference, old, new = None, first, old
+    path = live_file_for(reference)
     live = LiveFile(path)
     file_state = live.inspect()
 
@@ -98,8 +112,11 @@ def _show_diff(old: tuple[str, AnyDocument], new: tuple[str, AnyDocument]) -> No
 
 
 def restore(
-    path: LivePath,
-    revision: Annotated[str, typer.Argument(metavar="N", help="A number from `ctxls log`.")],
+    context: typer.Context,
+    reference: Reference = None,
+    revision: Annotated[
+        str | None, typer.Argument(metavar="N", help="A number from `ctxls log`.")
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     keep_new: Annotated[
         bool, typer.Option("--keep-new", help="Keep the turns that the agent has added since.")
@@ -107,6 +124,10 @@ def restore(
     force: Force = False,
 ) -> None:
     """Save a revision over the file, and show what goes."""
+    reference, revision = shifted(reference, revision, _REVISION)
+    if revision is None:
+        raise CtxlsError("Say which revision to restore: `ctxls log` lists them.")
+    path = changed_file(context, reference)
     live = LiveFile(path)
     file_state = live.inspect()
     number = history.load_revision(live, revision_number(revision))[0].number
@@ -133,7 +154,8 @@ def reapply(path: LivePath, prefer: Prefer = None) -> None:
 
 
 def bring_back(
-    path: LivePath,
+    context: typer.Context,
+    reference: Reference = None,
     wanted: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="From the list. Without it, list them.")
     ] = None,
@@ -141,7 +163,8 @@ def bring_back(
     output: OutputOption = Output.TEXT,
 ) -> None:
     """List deleted turns, or put one back where it stood."""
-    live = LiveFile(path)
+    reference, wanted = shifted(reference, wanted, _DELETED_TURN)
+    live = LiveFile(changed_file(context, reference) if wanted else live_file_for(reference))
     snapshot = live.snapshot(live.inspect())
     deleted = find_deleted(live, snapshot)
     if wanted is None:

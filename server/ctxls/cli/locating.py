@@ -1,13 +1,10 @@
-"""Turns what a person typed, or left out, into a live file or a session's directory."""
+"""Turns a path that a person typed into a live file or a session's directory."""
 
 from pathlib import Path
 
-from ctxls.cli.console import tell
 from ctxls.core.errors import CtxlsError
-from ctxls.hosts.agent_log import is_log
 from ctxls.hosts.session_files import LIVE_FILE_NAMES, SessionFiles
 from ctxls.store.ledger import Ledger
-from ctxls.workspace.listing import newest_of_project
 
 
 def live_file_at(path: Path) -> Path:
@@ -16,11 +13,6 @@ def live_file_at(path: Path) -> Path:
         return path
     if path.is_dir():
         return _live_file_in(path)
-    if is_log(path):
-        raise CtxlsError(
-            f"{path} is an agent's log, not a live file. To make a session of it, run "
-            "`ctxls session new DIR --from-log LOG`."
-        )
     return path
 
 
@@ -43,15 +35,3 @@ def session_directory_at(path: Path) -> Path:
     is_live_file = path.name in LIVE_FILE_NAMES.values() and not path.is_dir()
     folder = path.parent if is_live_file else path
     return folder.resolve().parent if SessionFiles(folder).ledger.exists() else path
-
-
-def newest_live_file() -> Path:
-    """The newest context of the current project, which is named on standard error."""
-    path = newest_of_project(Path.cwd())
-    if path is None:
-        raise CtxlsError(
-            f"No context belongs to {Path.cwd()}. Name a live file or a session's directory: "
-            "`ctxls list` shows them all."
-        )
-    tell(f"Using {path}")
-    return path

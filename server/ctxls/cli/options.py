@@ -1,12 +1,16 @@
 """Arguments and options that several commands share."""
 
+import re
+from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from ctxls.cli.locating import live_file_at, newest_live_file, session_directory_at
+from ctxls.cli.locating import session_directory_at
+from ctxls.cli.references import Use, is_interactive, live_file_for, offer_write_back, referred_to
 from ctxls.core.format import Side
 
 
@@ -15,14 +19,34 @@ class Output(StrEnum):
     JSON = "json"
 
 
-def _live_file(context: typer.Context, path: Path | None) -> Path | None:
-    is_completing = context.resilient_parsing
-    return path if is_completing else live_file_at(path or newest_live_file())
+def _read_file(context: typer.Context, path: Path | None) -> Path | None:
+    return path if context.resilient_parsing else live_file_for(path)
+
+
+def _served_file(context: typer.Context, path: Path | None) -> Path | None:
+    return path if context.resilient_parsing else live_file_for(path, Use.STEER)
+
+
+def _edited_file(context: typer.Context, path: Path | None) -> Path | None:
+    use = Use.CHANGE if is_interactive() else Use.READ
+    return path if context.resilient_parsing else changed_file(context, path, use)
+
+
+def _changed_file(context: typer.Context, path: Path | None) -> Path | None:
+    return path if context.resilient_parsing else changed_file(context, path)
+
+
+def changed_file(context: typer.Context, given: Path | None, use: Use = Use.CHANGE) -> Path:
+    path = live_file_for(given, use)
+    context.call_on_close(partial(offer_write_back, path))
+    return path
 
 
 def _session_directory(context: typer.Context, path: Path | None) -> Path | None:
-    is_completing = context.resilient_parsing
-    return path if is_completing else session_directory_at(path or newest_live_file())
+    if context.resilient_parsing:
+        return path
+    is_reference = path is None or (not path.is_dir() and referred_to(path))
+    return session_directory_at(live_file_for(path) if is_reference or not path else path)
 
 
 def _fit_size(written: str | None) -> str | None:
@@ -33,25 +57,39 @@ def _fit_size(written: str | None) -> str | None:
     return written
 
 
-_DIRECTORY_HELP = "The session's directory, or its live file."
-_PATH_HELP = "A live file, or a session's directory."
-NEWEST_HELP = "By default, the newest context of the current project."
+def shifted(first: Path | None, second: str | None, pattern: str) -> tuple[Path | None, str | None]:
+    """Where the conversation is left out, the second argument comes first."""
+    is_second = first and re.fullmatch(pattern, str(first), re.IGNORECASE) and not first.exists()
+    return (None, str(first)) if is_second and second is None else (first, second)
 
-LivePath = Annotated[
-    Path, typer.Argument(metavar="PATH", help=_PATH_HELP, readable=False, callback=_live_file)
-]
-LivePathOrNewest = Annotated[
-    Path,
-    typer.Argument(
-        metavar="PATH",
-        help=f"{_PATH_HELP} {NEWEST_HELP}",
+
+def _path_argument(callback: Callable[[typer.Context, Path | None], Path | None]) -> Any:
+    return typer.Argument(
+        metavar="[PATH]",
+        help=PATH_HELP,
         readable=False,
-        callback=_live_file,
+        callback=callback,
         default_factory=lambda: None,
         show_default=False,
-    ),
+    )
+
+
+_DIRECTORY_HELP = "The session's directory, or its live file."
+NEWEST_HELP = "By default, the newest context of the current project."
+PATH_HELP = (
+    f"A conversation's ID, a transcript, a live file or a session's directory. {NEWEST_HELP}"
+)
+
+LivePath = Annotated[Path, _path_argument(_changed_file)]
+"""For a command that changes the file."""
+LivePathOrNewest = Annotated[Path, _path_argument(_read_file)]
+EditedPath = Annotated[Path, _path_argument(_edited_file)]
+ServedPath = Annotated[Path, _path_argument(_served_file)]
+Reference = Annotated[
+    Path | None,
+    typer.Argument(metavar="[PATH]", help=PATH_HELP, readable=False, show_default=False),
 ]
-"""For a command that only reads, or that opens an editor."""
+"""For a command that looks the conversation up itself."""
 Directory = Annotated[
     Path, typer.Argument(metavar="DIR", help=_DIRECTORY_HELP, callback=_session_directory)
 ]

@@ -34,3 +34,18 @@ def progress(label: str, total: int) -> Iterator[Callable[[], None]]:
                 shown = done
 
         yield advance
+
+
+@contextmanager
+def reading_progress() -> Iterator[Callable[[int, int], None]]:
+    """Gives a function that takes the bytes of a transcript read so far, and their total."""
+    with progress("Reading", _UPDATES) as advance:
+        done = 0
+
+        def report(read: int, total: int) -> None:
+            nonlocal done
+            while done < min(read, total) * _UPDATES / total:
+                done += 1
+                advance()
+
+        yield report

@@ -20,6 +20,10 @@ def run(
     fit: Fit = None,
     self_edit: SelfEdit = False,
     paused: Annotated[bool, typer.Option("--paused", help="Hold the first request.")] = False,
+    no_write_back: Annotated[
+        bool,
+        typer.Option("--no-write-back", help="Leave the agent's own store alone when it ends."),
+    ] = False,
 ) -> None:
     """Run an agent with a live file for each of its conversations."""
     import asyncio
@@ -27,7 +31,14 @@ def run(
     from ctxls.cli.agent_run import run_agent
 
     outcome = asyncio.run(
-        run_agent(command, window=window, fit=fit, self_edit=self_edit, paused=paused)
+        run_agent(
+            command,
+            window=window,
+            fit=fit,
+            self_edit=self_edit,
+            paused=paused,
+            write_back=not no_write_back,
+        )
     )
     for message in outcome.messages:
         console.tell(message)

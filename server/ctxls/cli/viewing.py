@@ -1,7 +1,6 @@
-"""Commands that only read: `show`, `list` and `rule`."""
+"""Commands that only read: `show` and `rule`."""
 
 import sys
-import time
 from difflib import get_close_matches
 from enum import StrEnum
 from typing import Annotated
@@ -15,14 +14,12 @@ from ctxls.analysis.transcript import Transcript, changes_transcript, transcript
 from ctxls.cli import console
 from ctxls.cli.files import snapshot_with_baselines
 from ctxls.cli.history import revision_number
-from ctxls.cli.options import Baselines, LivePathOrNewest, Output, OutputOption, TaskOption, Window
+from ctxls.cli.options import Baselines, LivePathOrNewest, TaskOption
 from ctxls.core.encoding import encode
 from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Verdict
-from ctxls.core.inert import excerpt
 from ctxls.workspace import history
-from ctxls.workspace.listing import ListedContext, list_contexts
 from ctxls.workspace.live_file import LiveFile
 
 _CALL_COLOURS = {"[": "cyan", "-": "red", "+": "green"}
@@ -102,51 +99,6 @@ def _show_transcript(shown: Transcript) -> None:
             lines[number] = typer.style(line, _CALL_COLOURS.get(line[4:].removeprefix("  ")[:1]))
     # A transcript is inert already, so only our own colours are active.
     typer.echo("\n".join(lines))
-
-
-def list_(output: OutputOption = Output.TEXT, window: Window = None) -> None:
-    """List the live contexts on this machine, newest first."""
-    contexts = list_contexts(window)
-    if output is Output.JSON:
-        console.print_json({"contexts": [context.as_json() for context in contexts]})
-        return
-    if not contexts:
-        console.tell("No live context was found. `ctxls demo DIR` makes one to try.")
-    for context in contexts:
-        fill = f" ({context.tokens / context.limit:.0%} full)" if context.limit else ""
-        project = excerpt(context.project or "unknown project", 100)
-        console.show(context.path.replace("\n", "\\n"), bold=True)
-        console.show(f"  {project}: {excerpt(context.prompt, 80)}")
-        facts = [*_owner(context), *_condition(context), f"about {context.tokens:,} tokens{fill}"]
-        console.show(f"  {', '.join(facts)}, {_age(time.time() - context.modified)}")
-        if context.refusal:
-            console.show(f"  The provider refuses it: {context.refusal}")
-        if context.parent:
-            console.show(f"  Started by {excerpt(context.parent, 400)}")
-
-
-def _owner(context: ListedContext) -> list[str]:
-    name = excerpt(context.agent or context.host) + (" subagent" if context.subagent else "")
-    return [name, context.model] if context.model else [name]
-
-
-def _condition(context: ListedContext) -> list[str]:
-    flow = context.flow
-    words = {
-        "stuck": context.refusal is not None,
-        "request held": flow.held,
-        "paused": flow.paused and not flow.held,
-        "running": bool(flow.gateway) and not flow.paused,
-        "over budget": context.is_over_budget,
-    }
-    return [*(word for word, applies in words.items() if applies), context.state]
-
-
-def _age(seconds: float) -> str:
-    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= length:
-            return f"{int(seconds // length)} {unit} ago"
-    return "just now"
 
 
 def rule(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from ctxls.conversation.pieces import PieceKind
 from ctxls.conversation.state import Conversation
+from ctxls.conversation.write_backs import Fate
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import PlainMessage
@@ -27,14 +29,24 @@ from ctxls.hosts.host import Description, DiskFile, State, SyncStatus
 from ctxls.hosts.images import SessionImages
 from ctxls.hosts.overview import Overview, overview_stamp
 from ctxls.hosts.session_files import SessionFiles, session_budget
+from ctxls.store.conversation_tables import ConversationTables
 from ctxls.store.conversations import Owner, conversation_at, owner_in
 from ctxls.store.fit_record import FitRecord
 from ctxls.store.ledger import Ledger, LedgerError
 from ctxls.store.pausing import FlowFile
 from ctxls.store.records import Revision
 from ctxls.store.transaction import Transaction
+from ctxls.store.write_backs import write_backs_in
 
 _MOST_TURNS_SEARCHED_FOR_A_PROMPT = 8
+_SAVED_DETAILS = {
+    State.ACCEPTED: "This is the conversation as the agent has saved it.",
+    State.PENDING: "The file is saved. The agent gets the edits once they are written back.",
+    State.OVERWRITTEN: (
+        "The agent went on from the conversation as it was before the write-back. "
+        "The edits are kept, and can be written back again."
+    ),
+}
 
 
 class NativeHost(EngineHost):
@@ -53,7 +65,19 @@ class NativeHost(EngineHost):
     def inspect(self, on_disk: DiskFile | None, *, record: bool) -> SyncStatus:
         status, flow = super().inspect(on_disk, record=record), self._flow.current()
         has_ended = self._stored is not None and not flow.is_running
-        return replace(status, flow=flow, busy=status.busy and not has_ended)
+        status = replace(status, flow=flow, busy=status.busy and not has_ended)
+        return self._as_saved(status) if self._stored and not flow.gateway else status
+
+    def _as_saved(self, status: SyncStatus) -> SyncStatus:
+        """With no gateway, only a write-back takes an edit to the agent."""
+        state = status.facts.state if isinstance(status.facts, NativeFacts) else None
+        if state is None or status.state not in (State.ACCEPTED, State.PENDING):
+            return status
+        with suppress(LedgerError), self.ledger.reading() as transaction:
+            if ConversationTables(transaction).head().is_from_transcript:
+                found = _saved_state(transaction, state, is_saved=status.state is State.PENDING)
+                return replace(status, state=found, detail=_SAVED_DETAILS[found])
+        return status
 
     def _published(self, transaction: Transaction) -> SyncStatus:
         """The tables are those of the latest revision, whether or not the file has it yet."""
@@ -125,6 +149,7 @@ def native_facts(
 def overview_of(path: Path, transaction: Transaction, state: AcceptedState) -> Overview:
     """For a live file that is as it was accepted."""
     budget = session_budget(transaction)
+    is_from_transcript = ConversationTables(transaction).head().is_from_transcript
     return Overview(
         overview_stamp(path),
         path.stat().st_mtime,
@@ -132,9 +157,16 @@ def overview_of(path: Path, transaction: Transaction, state: AcceptedState) -> O
         _model(transaction),
         budget.request_tokens(sum(state.conversation.outbound.sizes)),
         budget.limit,
-        State.ACCEPTED,
+        _saved_state(transaction, state) if is_from_transcript else State.ACCEPTED,
         _refusal(state),
     )
+
+
+def _saved_state(transaction: Transaction, state: AcceptedState, is_saved: bool = False) -> State:
+    if not (is_saved or state.conversation.is_edited):
+        return State.ACCEPTED
+    is_lost = any(each.fate is Fate.OVERWRITTEN for each in write_backs_in(transaction))
+    return State.OVERWRITTEN if is_lost else State.PENDING
 
 
 def _refusal(state: AcceptedState) -> str | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ctxls.registry.evidence import End, Kind, key_of
-from ctxls.store.conversations import Owner, StoredConversation, conversations_folder, short_id
+from ctxls.store.conversations import Owner, StoredConversation, conversations_folder
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Entry:
 
     @property
     def id(self) -> str:
-        return short_id(self.owner.agent, next(iter(self.owner.agent_ids), self.folder))
+        return self.owner.short_id(self.folder)
 
     @property
     def is_named(self) -> bool:

@@ -40,6 +40,8 @@ class Head:
     is_setup_altered: bool = False
     is_named: bool = True
     is_answered: bool = False
+    is_from_transcript: bool = False
+    """The history is the one that the agent has saved, and no request has come since."""
     request_size: int = 0
     refusal: Sequence[object] | None = None
     fixed_secrets: Sequence[str] = ()

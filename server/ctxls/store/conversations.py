@@ -30,6 +30,9 @@ class Owner:
     source: str | None = None
     """The name of the folder of the conversation that it is a fork of."""
 
+    def short_id(self, folder: str) -> str:
+        return short_id(self.agent, next(iter(self.agent_ids), folder))
+
 
 def owner_in(transaction: Transaction) -> Owner | None:
     stored = transaction.state.owner

@@ -16,6 +16,7 @@ from ctxls.store.blobs import load_text
 from ctxls.store.conversation_tables import ConversationTables
 from ctxls.store.ledger import Ledger, renew_epoch
 from ctxls.store.transaction import Transaction
+from ctxls.store.write_backs import store_written_edits, write_backs_in, written_edits
 
 
 def blob_count(ledger: Ledger) -> int:
@@ -50,7 +51,7 @@ def purge_ledger(
         if reason := transaction.state.reason:
             transaction.state.reason = rules.text(reason)
         if transaction.state.dialect:
-            _purge_conversation(ConversationTables(transaction), rules)
+            _purge_conversation(transaction, rules)
         transaction.set(purges=transaction.setting("purges", 0) + 1)
         renew_epoch(transaction)
     ledger.vacuum()
@@ -76,7 +77,11 @@ def _rewrite(transaction: Transaction, blob: int, text: str) -> None:
     connection.execute(query, (digest, zlib.compress(data, 1), blob))
 
 
-def _purge_conversation(tables: ConversationTables, rules: Redactions) -> None:
+def _purge_conversation(transaction: Transaction, rules: Redactions) -> None:
+    for number in (each.number for each in write_backs_in(transaction)):
+        written = written_edits(transaction, number).items()
+        store_written_edits(transaction, number, {i: _redacted_edit(e, rules) for i, e in written})
+    tables = ConversationTables(transaction)
     edits, head = tables.edits({}), tables.head()
     tables.put_edits(edits, {item: _redacted_edit(edit, rules) for item, edit in edits.items()})
     serial, refusal = head.serial + 1, rules.value(head.refusal)

@@ -93,5 +93,12 @@ class SessionState:
     """The size that the person chose for this conversation's fittings, or `OFF`."""
     fit_record = _Setting[list[Any]]([])
     """A `FitRecord`."""
+    transcripts = _Setting[list[dict[str, Any]]]([])
+    """Where the agent has saved it: see `workspace.saved.links`."""
+    write_backs = _Setting[list[dict[str, Any]]]([])
+    written_edits = _Setting[dict[str, dict[str, str]]]({})
+    """By a write-back's number, and then by item."""
+    is_self_edited = _Setting(False)
+    """The model may have made edits, and no person has asked for a write-back since."""
     remark = _Setting[str | None](None)
     """Why the latest request could not be edited."""

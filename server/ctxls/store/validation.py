@@ -30,6 +30,10 @@ def _is_limit(value: object) -> bool:
     return isinstance(value, list) and list(map(type, value)) == [int, int, str, bool]
 
 
+def _is_list_of_objects(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) for each in value)
+
+
 def _is_request(value: object) -> bool:
     return isinstance(value, dict) and _is_count(value.get("size"))
 
@@ -46,6 +50,9 @@ _SETTINGS: dict[str, Callable[[Any], bool]] = {
     "fit": lambda value: value is None or _is_text(value),
     "fit_record": lambda value: isinstance(value, list) and len(value) == len(FitRecord._fields),
     "fixed_size": _is_count,
+    "transcripts": _is_list_of_objects,
+    "write_backs": _is_list_of_objects,
+    "written_edits": lambda value: isinstance(value, dict),
     "baseline": _is_count,
     "unshown_calls": _is_count,
     "document": _is_text,

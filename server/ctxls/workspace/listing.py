@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -24,6 +25,7 @@ from ctxls.store.conversations import (
 )
 from ctxls.store.pausing import Flow, FlowFile
 from ctxls.workspace.live_file import LiveFile
+from ctxls.workspace.names import id_of
 
 if TYPE_CHECKING:
     from ctxls.registry.entry import Entry
@@ -47,6 +49,7 @@ class ListedContext(NamedTuple):
     """The provider's message, while the conversation is stuck."""
     flow: Flow = Flow()
     can_forget: bool = False
+    id: str = ""
 
     @property
     def is_over_budget(self) -> bool:
@@ -150,6 +153,7 @@ def _from_overview(
         overview.refusal,
         flow,
         can_forget=True,
+        id=entry.id,
     )
 
 
@@ -165,21 +169,19 @@ def list_contexts(window: int | None) -> list[ListedContext]:
     return Listing().contexts(window)
 
 
-def newest_of_project(directory: Path) -> Path | None:
-    """The newest context of the innermost project that `directory` lies in."""
-    modified, projects = {}, _projects_of_conversations()
+def live_files_of_project(directory: Path) -> tuple[Path | None, dict[Path, float]]:
+    """The innermost project that `directory` lies in, and when each of its contexts changed."""
+    directory, projects = directory.resolve(), _projects_of_conversations()
+    found: defaultdict[Path | None, dict[Path, float]] = defaultdict(dict)
+    resolved = cache(_resolved)
     for path in {*find_live_files(), *projects}:
         with suppress(OSError):
-            modified[path] = path.stat().st_mtime_ns
-    directory = directory.resolve()
-    newest: dict[Path, Path] = {}
-    for path in sorted(modified, key=modified.__getitem__, reverse=True):
-        project = _resolved(projects[path] if path in projects else _project_of(LiveFile(path)))
-        if project == directory or (project is None and path.is_relative_to(directory)):
-            return path
-        if project:
-            newest.setdefault(project, path)
-    return next((newest[outer] for outer in directory.parents if outer in newest), None)
+            modified = path.stat().st_mtime
+            project = resolved(projects[path] if path in projects else _project_of(LiveFile(path)))
+            is_here = project is None and path.is_relative_to(directory)
+            found[directory if is_here else project][path] = modified
+    inner = next((each for each in (directory, *directory.parents) if each in found), None)
+    return inner, found[inner] if inner else {}
 
 
 def _projects_of_conversations() -> dict[Path, str | None]:
@@ -228,6 +230,7 @@ def _describe_despite_damage(live: LiveFile) -> ListedContext | None:
             0,
             None,
             State.UNKNOWN,
+            id=id_of(live),
         )
     return None
 
@@ -265,4 +268,5 @@ def _describe(live: LiveFile) -> ListedContext | None:
         file_state.sync_status.refusal,
         file_state.sync_status.flow,
         conversation_at(live.path) is not None,
+        id_of(live),
     )

@@ -45,7 +45,7 @@ class _Reading(NamedTuple):
 class ClaudeStore(Store):
     @property
     def _root(self) -> Path:
-        return Path(self.environment.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+        return self.folder("CLAUDE_CONFIG_DIR", ".claude")
 
     @property
     def _projects(self) -> Path:
@@ -80,7 +80,8 @@ class ClaudeStore(Store):
             [StoredMessage(message.wire, message) for message in messages],
             mark=end,
             model=model,
-            usage=_usage(branch.recent, messages),
+            usage=_usage(reversed(branch.recent), messages),
+            first_usage=_usage(branch.recent, messages),
             refusal=_refusal(branch.recent),
             source=_Reading(stamp_of(status), branch),
         )
@@ -153,9 +154,10 @@ def _model_of(row: Row) -> str | None:
     return None if model == "<synthetic>" else model
 
 
-def _usage(recent: Sequence[Row], messages: Sequence[Message]) -> Usage | None:
+def _usage(rows: Iterable[Row], messages: Sequence[Message]) -> Usage | None:
+    """That of the first of these rows that has one."""
     places = {message.reply_id: index for index, message in enumerate(messages)}
-    for row in reversed(recent):
+    for row in rows:
         reply = object_at(row, "message")
         if (reply_id := text_at(reply, "id")) and reply_id in places:
             blocks = [block.sent for block in messages[places[reply_id]].blocks]

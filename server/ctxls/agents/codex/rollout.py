@@ -68,6 +68,7 @@ def read_rollout(
         reader.usage,
         reader.refusal,
         reader.rollout,
+        reader.first_usage,
     )
 
 
@@ -76,6 +77,7 @@ class _Reader:
         self.rollout, self.model, self.window = rollout, model, 0
         self.messages: list[StoredMessage] = []
         self.usage: Usage | None = None
+        self.first_usage: Usage | None = None
         self.refusal: StoredRefusal | None = None
         self._events = events.Attribution()
         self._request_length = 0
@@ -125,6 +127,7 @@ class _Reader:
         tokens = count_at(info, "last_token_usage", "input_tokens")
         if tokens and not (self.usage and self.usage.input_tokens == tokens):
             self.usage = Usage(tokens, self._request_length)
+            self.first_usage = self.first_usage or self.usage
 
 
 def _refusal(error: Row) -> StoredRefusal | None:

@@ -46,24 +46,34 @@ def transcript_of(
     messages = [
         StoredMessage(each.wire, Entry(each.pieces, places[each.step], source)) for each in history
     ]
-    usage, refusal = _usage(history), _refusal(session.messages)
+    usages, refusal = _usages(history) or [None], _refusal(session.messages)
     return Transcript(
-        saved, model.dialect, messages, session.mark, model.name, None, usage, refusal, source
+        saved,
+        model.dialect,
+        messages,
+        session.mark,
+        model.name,
+        usage=usages[-1],
+        refusal=refusal,
+        source=source,
+        first_usage=usages[0],
     )
 
 
-def _usage(history: Sequence[Sent]) -> Usage | None:
+def _usages(history: Sequence[Sent]) -> list[Usage | None]:
     """A summary's figure is that of another request, and so is that of any reply before it."""
-    replies = [each.step for each in history if each.step.message.info.get("finish")]
-    last = max(reversed(replies), key=lambda step: step.message.created, default=None)
-    if last is None or last.message.is_summary:
-        return None
-    counts = object_at(last.message.info, "tokens")
-    tokens = count_at(counts, "input") + sum(
-        count_at(counts, "cache", n) for n in ("read", "write")
-    )
-    count = next(index for index, each in enumerate(history) if each.step is last)
-    return Usage(tokens, count) if tokens else None
+    places = {each.step: index for index, each in reversed(list(enumerate(history)))}
+    replies = (step for step in places if step.message.info.get("finish"))
+    usages: list[Usage | None] = []
+    for step in sorted(replies, key=lambda step: (step.message.created, places[step])):
+        counts = object_at(step.message.info, "tokens")
+        cached = sum(count_at(counts, "cache", name) for name in ("read", "write"))
+        tokens = count_at(counts, "input") + cached
+        if step.message.is_summary or not tokens:
+            usages.clear()
+        else:
+            usages.append(Usage(tokens, places[step]))
+    return usages
 
 
 def _refusal(messages: Sequence[Message]) -> StoredRefusal | None:

@@ -78,8 +78,9 @@ def read_log(
         messages, first_new = _messages(file, kept, log)
     wires = [message.wire for message in messages]
     mark = {"path": str(path), "rows": len(nodes)}
-    usage, refusal = _usage(wires, first_new), _refusal(wires[first_new:])
-    return Transcript(saved, "pi", messages, mark, _model(wires), None, usage, refusal, log)
+    new, refusal = range(first_new, len(wires)), _refusal(wires[first_new:])
+    usage, first = _usage(wires, new[::-1]), _usage(wires, new)
+    return Transcript(saved, "pi", messages, mark, _model(wires), None, usage, refusal, log, first)
 
 
 def _tree_members(row: Row) -> Row:
@@ -136,8 +137,8 @@ def _model(messages: list[WireMessage]) -> str | None:
     return next((text_at(each, "model") for each in replies if each.get("api") != "ctxls"), None)
 
 
-def _usage(messages: list[WireMessage], first_new: int) -> Usage | None:
-    for index in reversed(range(first_new, len(messages))):
+def _usage(messages: list[WireMessage], places: range) -> Usage | None:
+    for index in places:
         if messages[index]["role"] == "assistant" and not pi_messages.was_cut_short(
             messages[index]
         ):

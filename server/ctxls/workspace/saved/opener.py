@@ -1,0 +1,78 @@
+"""Gives a saved conversation its live file. An unchanged transcript costs no reading."""
+
+from pathlib import Path
+
+from ctxls.agents.saved import Progress, SavedConversation
+from ctxls.registry.index import Index
+from ctxls.store.conversations import conversation_at
+from ctxls.workspace.saved.links import Link, links_of, stored_links
+from ctxls.workspace.saved.stores import store_of
+
+
+def open_saved(saved: SavedConversation, progress: Progress | None = None) -> Path:
+    """Returns the live file, which may be out of date while it is invalid."""
+    from ctxls.engine.errors import InvalidContextError
+    from ctxls.registry.sessions import open_named
+    from ctxls.workspace.saved.follower import Follower, read
+
+    store = store_of(saved.agent)
+    assert store
+    with Index() as index:
+        known = index.named(saved.agent, saved.agent_id)
+        reading = read(store, Link(saved), progress)
+        dialect = reading.transcript.dialect
+        open_named(index, saved.agent, saved.agent_id, dialect, saved.project)
+        entry = next(e for e in index.named(saved.agent, saved.agent_id) if e.dialect == dialect)
+        follower = Follower(index, entry, store, progress)
+        try:
+            with follower.exclusive():
+                follower.follow(reading)
+        except InvalidContextError:
+            pass
+        except BaseException:
+            if not known:
+                entry.stored.remove()
+                index.remove(entry.folder)
+            raise
+    return entry.stored.live_file
+
+
+def follow(live_file: Path, progress: Progress | None = None) -> None:
+    """Does nothing for a file with no transcript, or while a gateway serves it.
+
+    Raises `InvalidContextError` if the file must be mended first.
+    """
+    if not (stored := conversation_at(live_file)) or stored.flow.current().gateway:
+        return
+    with Index() as index:
+        entry = index.get(stored.directory.name)
+        store = store_of(entry.owner.agent) if entry and stored.exists() else None
+        if entry and store and any(link.has_changed(store) for link in links_of(entry, store)):
+            from ctxls.workspace.saved.follower import Follower
+
+            follower = Follower(index, entry, store, progress)
+            with follower.exclusive():
+                follower.follow(follower.latest())
+
+
+def live_file_of(saved: SavedConversation) -> Path | None:
+    """That of the conversation which has this very transcript already."""
+    with Index() as index:
+        entries = index.named(saved.agent, saved.agent_id)
+    return next(
+        (
+            entry.stored.live_file
+            for entry in entries
+            if any(link.saved.transcript == saved.transcript for link in stored_links(entry))
+        ),
+        None,
+    )
+
+
+def awaiting_write_back(live_file: Path) -> str | None:
+    """Its short ID, if it has edits that neither a gateway nor its transcript gives the agent."""
+    if not (stored := conversation_at(live_file)) or stored.flow.current().gateway:
+        return None
+    with Index() as index:
+        entry = index.get(stored.directory.name)
+    return entry.id if entry and entry.may_have_edits and stored_links(entry) else None
