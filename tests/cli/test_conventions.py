@@ -51,7 +51,7 @@ def test_without_a_context_of_this_project_none_is_guessed(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     ran = ctxls("show")
     assert (ran.status, ran.out) == (2, "")
-    assert "`ctxls list`" in ran.err
+    assert "`ctxls list --all`" in ran.err
 
 
 def test_a_warning_fails_only_on_request(tmp_path):
@@ -66,8 +66,11 @@ def test_a_warning_fails_only_on_request(tmp_path):
 @pytest.mark.parametrize("command", ["check", "show"])
 def test_a_log_is_not_taken_for_a_live_file(tmp_path, command):
     ran = ctxls(command, write_log(tmp_path / "log.jsonl", [user("Hi.")]))
+    assert (ran.status, "log.jsonl" in ran.out, "session" in ran.out) == (0, False, False)
+    (tmp_path / "other.jsonl").write_text('{"level": "info"}\n')
+    ran = ctxls(command, tmp_path / "other.jsonl")
     assert (ran.status, ran.out) == (2, "")
-    assert "ctxls session new DIR --from-log" in ran.err
+    assert "neither a live file nor a transcript" in ran.err
 
 
 def test_a_save_reports_in_json_or_in_one_sentence(session, tmp_path):
