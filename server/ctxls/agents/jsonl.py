@@ -4,7 +4,6 @@ A line that is torn, or is no object, is skipped, as the agents skip it. The sta
 decodes, since half a surrogate pair is among the faults that people come to repair.
 """
 
-import json
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ctxls.agents.saved import Progress, TranscriptError, WriteBackRefusedError, stamp_of
+from ctxls.core import exact_json
 from ctxls.core.limits import MAX_ROW_BYTES, MAX_TRANSCRIPT_BYTES
 from ctxls.store import disk, replacing
 
@@ -38,14 +38,14 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 
 def decode(line: bytes) -> Row | None:
     try:
-        row = json.loads(line.decode("utf-8-sig", "replace"))
+        row = exact_json.loads(line.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
         return None
     return row if isinstance(row, dict) else None
 
 
 def encode(row: Row) -> bytes:
-    text = json.dumps(row, ensure_ascii=False, separators=(",", ":"))
+    text = exact_json.compact_text(row)
     # For half a surrogate pair, this handler writes the very escape that JSON has.
     return text.encode("utf-8", "backslashreplace") + b"\n"
 

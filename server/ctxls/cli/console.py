@@ -1,11 +1,11 @@
 """Results go to standard output, and messages to standard error. Both stay inert."""
 
-import json
 import sys
 from typing import NoReturn
 
 import typer
 
+from ctxls.core import exact_json
 from ctxls.core.inert import visible
 
 REFUSED = 1
@@ -17,7 +17,7 @@ def show(text: str, colour: str | None = None, *, bold: bool = False) -> None:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value))
+    print(exact_json.writer()(value))
 
 
 def tell(message: str) -> None:

@@ -12,6 +12,7 @@ import typer
 
 from ctxls.cli.console import print_json, refuse, show, tell
 from ctxls.cli.options import Directory, DirectoryOrNewest, SelfEdit
+from ctxls.core import exact_json
 from ctxls.core.errors import CtxlsError, InvalidMessageError
 from ctxls.core.inert import counted
 from ctxls.store import disk
@@ -250,7 +251,7 @@ def _decode(data: bytes, place: str) -> str:
 
 def _parse(text: str, place: str) -> Any:
     try:
-        return json.loads(text)
+        return exact_json.loads(text)
     except json.JSONDecodeError as error:
         raise CtxlsError(
             f"{place} is not JSON: {error.msg}, at character {error.pos + 1}."

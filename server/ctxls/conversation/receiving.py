@@ -1,6 +1,5 @@
 """Takes in a history as the agent gives it, decoding only the messages that are new."""
 
-import json
 from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from ctxls.conversation.items import START
 from ctxls.conversation.links import Link
 from ctxls.conversation.measures import segment_digest
 from ctxls.conversation.state import Conversation
+from ctxls.core import exact_json
 from ctxls.core.alignment import common_prefix
 from ctxls.core.errors import InvalidMessageError
 from ctxls.core.json_redaction import repeats_a_key
@@ -23,7 +23,7 @@ from ctxls.dialects.wire_shape import WIRE_SHAPE
 
 _MOST_MESSAGES_SAMPLED = 20
 
-to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+to_json = exact_json.writer(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
 class ReceivedHistory(NamedTuple):
@@ -54,7 +54,7 @@ def _read(
     dialect, place = conversation.dialect, f"Message {index + 1} of {len(given)}"
     too_deep = InvalidMessageError(f"{place} nests more than {MAX_JSON_DEPTH} deep.")
     try:
-        wire = json.loads(message if isinstance(message, bytes) else to_json(message))
+        wire = exact_json.loads(message if isinstance(message, bytes) else to_json(message))
     except (TypeError, ValueError) as error:
         raise InvalidMessageError(f"{place} is not plain JSON data: {error}.") from None
     except RecursionError:
@@ -82,7 +82,7 @@ def from_storage(
     conversation: Conversation, text: str, digests: tuple[bytes, ...]
 ) -> ReceivedMessage:
     """`digests` are those of the message as it first came, which may have been redacted since."""
-    wire = json.loads(text)
+    wire = exact_json.loads(text)
     message = ReceivedMessage(wire, wire, tuple(conversation.dialect.decode(wire)), digests)
     if REDACTED in text and (redacted := _digests(conversation, message.segments)) != digests:
         message = message._replace(redacted_digests=redacted)

@@ -6,7 +6,6 @@ Any other reply was produced after the agent's own messages, unedited.
 """
 
 import hashlib
-import json
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +17,7 @@ from ctxls.conversation.items import Item
 from ctxls.conversation.measures import DIGEST_BYTES, part_size, segment_digest, segment_size
 from ctxls.conversation.mending import SentItem, exchanges, mend
 from ctxls.conversation.pieces import spell_part
+from ctxls.core import exact_json
 from ctxls.core.alignment import common_prefix
 from ctxls.core.parts import Part, Segment, Thinking, WireMessage
 from ctxls.dialects.dialect import Dialect
@@ -67,7 +67,7 @@ class RewrittenMessage:
     @cached_property
     def encoded(self) -> bytes:
         """ASCII, so that half a surrogate pair is written as it was read."""
-        return json.dumps(self.wire, separators=(",", ":")).encode()
+        return exact_json.ascii_text(self.wire).encode()
 
 
 class _Progress(NamedTuple):

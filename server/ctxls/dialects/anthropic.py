@@ -1,10 +1,10 @@
 """Anthropic's Messages API. Tool results are blocks of a user message."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ctxls.core import exact_json
 from ctxls.core.parts import Call, Image, Part, Result, Role, Segment, Text, Thinking, WireMessage
 from ctxls.dialects.content import ContentCodec, role_of, split_result
 from ctxls.dialects.dialect import Dialect
@@ -58,7 +58,7 @@ class _Content(ContentCodec):
                 return old | {"type": "image", "source": image}
             case Call():
                 call = {"type": "tool_use", "id": part.id, "name": part.name}
-                return old | call | {"input": json.loads(part.arguments)}
+                return old | call | {"input": exact_json.loads(part.arguments)}
             case Thinking():
                 return {"type": "thinking", "thinking": part.text, "signature": part.signature}
 

@@ -1,10 +1,10 @@
 """The `content` of a message, which in most dialects is a string or a list of typed blocks."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from ctxls.core import exact_json
 from ctxls.core.errors import InvalidMessageError
 from ctxls.core.parts import Call, Image, Opaque, Part, Result, Role, Segment, Text, Thinking
 from ctxls.dialects.fields import (
@@ -80,7 +80,7 @@ class ContentCodec(ABC):
         if old and self.read_block(old, role) == part:
             block = old
         elif isinstance(part, Opaque):
-            block = json.loads(part.content)
+            block = exact_json.loads(part.content)
         else:
             block = self.write_changed(part, old, role)
         is_own_marker = part.cache == self.cache_of(old)

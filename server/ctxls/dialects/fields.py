@@ -1,17 +1,17 @@
 """Reading and writing the fields of wire JSON. No error here quotes a value."""
 
-import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from ctxls.core import exact_json
 from ctxls.core.errors import InvalidMessageError
 from ctxls.dialects.wire_shape import WIRE_SHAPE
 
 Block = dict[str, Any]
 
 SHAPE_FIELDS = WIRE_SHAPE
-_write_arguments = json.JSONEncoder(ensure_ascii=False).encode
-_write_sorted = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
+_write_arguments = exact_json.writer(ensure_ascii=False)
+_write_sorted = exact_json.writer(ensure_ascii=False, sort_keys=True, separators=(",", ":"))
 
 
 def as_object(value: object, what: str) -> Block:

@@ -1,9 +1,9 @@
 """OpenAI's Chat Completions, and the many servers that imitate it."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
+from ctxls.core import exact_json
 from ctxls.core.errors import InvalidMessageError
 from ctxls.core.parts import (
     Call,
@@ -175,9 +175,9 @@ def _write_reply(old: WireMessage, parts: Sequence[Part]) -> WireMessage:
         elif not isinstance(part, Opaque):
             content.append(part)
         elif part.kind == "tool_calls":
-            fields.setdefault("tool_calls", []).append(json.loads(part.content))
-        elif part.kind in _OPAQUE_FIELDS and "type" not in json.loads(part.content):
-            fields |= json.loads(part.content)
+            fields.setdefault("tool_calls", []).append(exact_json.loads(part.content))
+        elif part.kind in _OPAQUE_FIELDS and "type" not in exact_json.loads(part.content):
+            fields |= exact_json.loads(part.content)
         else:
             content.append(part)
     deleted = [name for name in _PART_FIELDS if old.get(name) and name not in fields]

@@ -1,10 +1,10 @@
 """OpenAI's Responses API. Each item of `input` is one segment."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ctxls.core import exact_json
 from ctxls.core.errors import InvalidMessageError
 from ctxls.core.parts import (
     Call,
@@ -180,7 +180,7 @@ def _write_item(part: Part) -> Block:
         item = without(old, ("content",)) | {"type": "reasoning", "summary": summary}
         return with_strings(item, encrypted_content=part.signature)
     assert isinstance(part, Opaque)
-    return dict(json.loads(part.content))
+    return dict(exact_json.loads(part.content))
 
 
 def _write_output(segment: Segment) -> Block:

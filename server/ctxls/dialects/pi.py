@@ -1,9 +1,9 @@
 """The messages of the Pi agent, as its `context` event and its log hold them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ctxls.core import exact_json
 from ctxls.core.errors import InvalidMessageError
 from ctxls.core.parts import (
     Call,
@@ -70,7 +70,7 @@ class _Content(ContentCodec):
                 return old | {"type": "image", "data": part.data, "mimeType": part.media_type}
             case Call():
                 call = {"type": "toolCall", "id": part.id, "name": part.name}
-                arguments = json.loads(part.arguments)
+                arguments = exact_json.loads(part.arguments)
                 return without(old, ("argumentsError",)) | call | {"arguments": arguments}
             case Thinking():
                 block = old | {"type": "thinking", "thinking": part.text}
@@ -202,9 +202,9 @@ def _write_system(old: WireMessage, parts: Sequence[Part]) -> WireMessage:
     message, content = dict(old), []
     for part in parts:
         if isinstance(part, Opaque) and part.kind == old["role"]:
-            return dict(json.loads(part.content))
+            return dict(exact_json.loads(part.content))
         if isinstance(part, Opaque) and part.kind in _SYSTEM_FIELDS:
-            message[part.kind] = json.loads(part.content)
+            message[part.kind] = exact_json.loads(part.content)
         else:
             content.append(part)
     return _CONTENT.write_into(message, "content", content, "system")

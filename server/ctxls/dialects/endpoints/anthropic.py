@@ -1,12 +1,12 @@
 """Anthropic's Messages API."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
+from ctxls.core import exact_json
 from ctxls.dialects.endpoints.body import Body, Item
 from ctxls.dialects.endpoints.endpoint import (
     Endpoint,
@@ -131,5 +131,5 @@ class _Assembler(ReplyAssembler):
             else:
                 # Arguments are empty for a tool that takes none, and cut short at `max_tokens`.
                 with suppress(ValueError):
-                    block["input"] = json.loads("".join(pieces))
+                    block["input"] = exact_json.loads("".join(pieces))
         return _reply(list(blocks.values()), self._usage)

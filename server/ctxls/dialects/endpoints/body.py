@@ -1,12 +1,12 @@
 """A request's JSON body, split into members and messages that stay undecoded bytes."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import msgspec
 
+from ctxls.core import exact_json
 from ctxls.core.encoding import decode, encode
 from ctxls.core.errors import CtxlsError
 from ctxls.core.json_redaction import repeats_a_key
@@ -30,7 +30,7 @@ class UnreadableBodyError(CtxlsError):
 
 def to_json(value: object) -> bytes:
     """ASCII, so that half a surrogate pair is written as it was read."""
-    return json.dumps(value, separators=(",", ":")).encode()
+    return exact_json.ascii_text(value).encode()
 
 
 def decoded(item: Item) -> Any:
@@ -120,7 +120,7 @@ def _array(elements: Iterable[Item]) -> list[bytes]:
 
 def _load(data: bytes) -> Any:
     try:
-        return json.loads(data)
+        return exact_json.loads(data)
     except ValueError:
         raise UnreadableBodyError("it is not valid JSON") from None
     except RecursionError:

@@ -1,7 +1,6 @@
 """Reads a reply as its bytes go by, whether it is one JSON object or a stream of events."""
 
-import json
-
+from ctxls.core import exact_json
 from ctxls.dialects.endpoints.endpoint import Endpoint, Json, Reply
 
 _WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -56,7 +55,7 @@ class ReplyReader:
                 self.has_ended |= data == b"[DONE]" or self._assembler.has_ended
 
     def _unless_error(self, data: bytes) -> Json | None:
-        value: Json = json.loads(data)
+        value: Json = exact_json.loads(data)
         if value.get("error") or value.get("type") in ("error", "response.failed"):
             self.error, self.has_ended = data, True
             return None

@@ -74,7 +74,8 @@ def _reusable(
         return None
     before, turn = old[item.id]
     is_same = before.digest == item.digest and None not in (before.message, item.message)
-    if (is_stale or not is_same) and turn.spelling != item.spelling:
+    # A digest is blind to how a call's arguments are spelled.
+    if (is_stale or not is_same or item.call_ids) and turn.spelling != item.spelling:
         return None
     if turn.start:
         turn = NativeTurn(turn.text[turn.start :])

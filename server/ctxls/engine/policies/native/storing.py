@@ -8,6 +8,7 @@ from ctxls.conversation.pieces import spell_part
 from ctxls.conversation.receiving import ReceivedHistory
 from ctxls.conversation.sending import Binding, binding_key, is_bound
 from ctxls.conversation.state import Conversation
+from ctxls.core import exact_json
 from ctxls.core.parts import Image, Opaque, Thinking
 from ctxls.store.conversation_tables import ConversationTables
 from ctxls.store.transaction import Transaction
@@ -40,7 +41,7 @@ def store_history(transaction: Transaction, arrival: ReceivedHistory, serial: in
         identity = json.dumps(history.ids[start:end]), b"".join(message.digests)
         if index in stored and stored[index][1:] == identity:
             continue
-        text = json.dumps(message.wire, ensure_ascii=False, separators=(",", ":"))
+        text = exact_json.compact_text(message.wire)
         blob = tables.store_message(text)
         tables.put_history(index, serial, (blob, *identity))
         if index in unseen:
