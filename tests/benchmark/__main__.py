@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import growth, serving, targets
+from benchmark import fitting, growth, serving, targets
 from support.isolation import enter_private_home
 
 MEASURES = {
@@ -22,6 +22,8 @@ MEASURES = {
         serving.gateways,
         serving.gateway_endurance,
         serving.repairs,
+        fitting.fitted_replay,
+        fitting.fittings,
     )
 }
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ctxls.analysis.outputs import PartMove, call_behind, file_for
-from ctxls.analysis.pointers import argument_pointer, image_pointer, text_pointer
+from ctxls.analysis.pointers import argument_pointer, image_pointer, is_pointer, text_pointer
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.errors import CtxlsError
 from ctxls.core.outline import Part, PartEditing
@@ -35,35 +35,44 @@ def move_image(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartM
     references = (each for each in entry.images if each.span.touches(part.span)) if entry else ()
     image_id = next((each.id for each in references), "")
     image = snapshot.facts.images.get(image_id)
-    if image is None or image.media_type not in _IMAGE_TYPES:
+    if image is None or not (path := image_file(image_id, image.media_type, folder)):
         return None
     try:
         data = image.load()
     except (CtxlsError, OSError):
         return None
-    path = f"{folder}{image_id[:16]}.{image.media_type.removeprefix('image/')}"
     line_end = "\r\n" if snapshot.document.has_carriage_return else "\n"
     pointer = image_pointer(path, line_end, call_behind(snapshot, index, part), len(data))
     edit = Edit(*part.span.shifted(snapshot.document.starts[index]), pointer)
     return PartMove(index, part, image.origin, {path: data}, [edit], part.size - len(pointer))
 
 
+def image_file(image_id: str, media_type: str, folder: str) -> str | None:
+    """None for a type that agents do not read."""
+    is_readable = media_type in _IMAGE_TYPES
+    return f"{folder}{image_id[:16]}.{media_type.removeprefix('image/')}" if is_readable else None
+
+
 def move_arguments(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartMove | None:
-    """Only long values move. The keys and the short values stay, so the call is still valid."""
     text = snapshot.format.read_part(snapshot.document, index, part)
-    files: dict[str, bytes] = {}
-    if part.editing is PartEditing.ANY_TEXT:
-        path, files[path] = file_for(text, folder)
-        shortened = argument_pointer(text, path)
-    elif decoded := decode_rest(text, 0):
-        source = Source(text, skip_gap(text, 0))
-        moved = list(_moved_values(source, (), decoded.value, folder))
-        files = {path: data for _, path, data in moved}
-        shortened = apply_edits(text, (edit for edit, _, _ in moved))
-    else:
+    is_json = part.editing is not PartEditing.ANY_TEXT
+    shortened, files = shortened_arguments(text, folder, is_json=is_json)
+    if not files:
         return None
     edits = snapshot.format.replace_part(snapshot.document, index, part, shortened)
     return PartMove(index, part, text, files, edits, len(text) - len(shortened))
+
+
+def shortened_arguments(text: str, folder: str, *, is_json: bool) -> tuple[str, dict[str, bytes]]:
+    """Only long values move. The keys and the short values stay, so the call is still valid."""
+    if not is_json and not is_pointer(text):
+        path, data = file_for(text, folder)
+        return argument_pointer(text, path), {path: data}
+    if not is_json or not (decoded := decode_rest(text, 0)):
+        return text, {}
+    moved = list(_moved_values(Source(text, skip_gap(text, 0)), (), decoded.value, folder))
+    files = {path: data for _, path, data in moved}
+    return apply_edits(text, (edit for edit, _, _ in moved)), files
 
 
 def _moved_values(
@@ -90,7 +99,7 @@ def _moved_values(
         text, suffix = source.text[span.start : span.end], ".json"
     file, data = file_for(text, folder, suffix)
     pointer = json.dumps(argument_pointer(text, file), ensure_ascii=False)
-    if path and length > 1.25 * len(pointer):
+    if path and length > 1.25 * len(pointer) and not is_pointer(text):
         yield Edit(*span, pointer), file, data
 
 

@@ -8,12 +8,15 @@ from typing import NamedTuple
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.lines import count_line_ends
-from ctxls.core.moved_files import INTRODUCTION_END, MovedFile, Pointer
+from ctxls.core.moved_files import INTRODUCTION_END, MovedFile, Pointer, find_pointers
 from ctxls.core.outline import Part, PartEditing
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.text import syntax
 
+LEAST_SAVING = 40
+"""Something that is hardly longer than its pointer is of more use in place."""
 _LONG_TEXT = 2000
+_LONGEST_POINTER = 1000
 _BRIEF_EXCERPT = 32
 _OPENING = "[This "
 _INTRODUCTION = (
@@ -42,6 +45,12 @@ def argument_pointer(text: str, path: str) -> str:
     """Its own call shows the tool and the file, and may have many values of middling length."""
     description = f" ({_description(text)})" if len(text) >= _LONG_TEXT else ""
     return f"[Moved to {path}{description}]"
+
+
+def is_pointer(text: str) -> bool:
+    """A history that was written back holds them, and a pointer to a pointer helps nobody."""
+    is_short = len(text) <= _LONGEST_POINTER
+    return is_short and text.startswith((_OPENING, "[Moved to ")) and bool(find_pointers(text))
 
 
 def _introduction(noun: str, call: str | None, description: str) -> str:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from ctxls.analysis import deep_moves
 from ctxls.analysis.outputs import PartMove, content_name, move_to_file
+from ctxls.analysis.pointers import LEAST_SAVING, is_pointer
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.encoding import well_formed
 from ctxls.core.outline import Part, PartEditing, PartKind
 
-_LEAST_SAVING = 40
 # A turn with one of these may have swallowed the user's turn after it.
 _RULES_OF_LOST_HEADERS = ("malformed-header", "stray-escape")
 
@@ -62,8 +62,8 @@ def find_candidates(
         for kind, index, part in _eligible_parts(snapshot, blocks, advance)
         if (deep or kind in OUTPUT_KINDS) and (part.size > len(folder) or kind is MoveKind.THINKING)
         if (move := _MOVERS[kind](snapshot, index, part, folder))
-        # Something that is hardly longer than its pointer is of more use in place.
-        if move.edits and move.saved_size > (_LEAST_SAVING if move.files else 0)
+        if move.edits and move.saved_size > (LEAST_SAVING if move.files else 0)
+        if not is_pointer(move.text)
     ]
     names = [
         content_name(well_formed(f"{move.part.kind} {move.text}").encode()) for _, move in moves

@@ -1,7 +1,7 @@
-"""Plans what to take out of a context so that it fits, by hand or in a fitting: oldest first."""
+"""Plans what to take out of a context so that it fits: oldest first."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -71,17 +71,7 @@ class TrimPlan:
 
     @property
     def moved_things(self) -> str:
-        """Such as `3 tool outputs and 1 image to files`. Empty if nothing goes to a file."""
-        nouns = Counter[str]()
-        for each in self.chosen:
-            if each.kind in _NOUNS:
-                nouns[_NOUNS[each.kind]] += len(each.move.files)
-        things = [
-            counted(count, noun) + (" from the user's messages" if noun == "pasted block" else "")
-            for noun, count in nouns.items()
-        ]
-        listed = " and ".join(filter(None, [", ".join(things[:-1]), *things[-1:]]))
-        return listed and f"{listed} to {'a file' if nouns.total() == 1 else 'files'}"
+        return to_files(Counter(each.kind for each in self.chosen for _ in each.move.files))
 
     @property
     def _deeds(self) -> str:
@@ -158,15 +148,15 @@ def trim_blocks(snapshot: Snapshot, blocks: range, folder: str, *, deep: bool) -
     return TrimPlan(snapshot, None, chosen)
 
 
-def plan_fitting(snapshot: Snapshot, aim: int, folder: str, blocks: Iterable[int]) -> TrimPlan:
-    """Loses nothing, and leaves the user's words. A turn is taken whole, so never a second time."""
-    candidates = [
-        each
-        for each in find_candidates(snapshot, folder, deep=True, blocks=blocks)
-        if each.move.files and each.kind not in _ONLY_TO_MEET_THE_TARGET
+def to_files(kinds: Counter[MoveKind]) -> str:
+    """Such as `3 tool outputs and 1 image to files`. Empty if nothing goes to a file."""
+    nouns = Counter(_NOUNS[kind] for kind in kinds.elements())
+    things = [
+        counted(count, noun) + (" from the user's messages" if noun == "pasted block" else "")
+        for noun, count in nouns.items()
     ]
-    taken = {each.move.block for each in _choose(snapshot, candidates, aim, aim, 0)}
-    return TrimPlan(snapshot, aim, [each for each in candidates if each.move.block in taken])
+    listed = " and ".join(filter(None, [", ".join(things[:-1]), *things[-1:]]))
+    return listed and f"{listed} to {'a file' if nouns.total() == 1 else 'files'}"
 
 
 def _choose(

@@ -19,6 +19,19 @@ _REMINDER_START = re.compile(
 _ENDS_ITS_LINE = re.compile(r"[ \t]*+(?![^\r\n<])")
 _PERSONS_OWN_TAG = re.compile(r"user[-_](?:query|request|message|prompt|input)|.*[-_]description")
 _LEADING_TAG = re.compile(r"\s*<([\w-]+)>(?=.*</\1>)", re.DOTALL)
+_RELAYED_WORDS = (
+    "The user sent a new message while you were working:",
+    "To tell you how to proceed, the user said:",
+    "Your questions have been answered:",
+    "User has answered your questions:",
+    "tool call with the following feedback:",
+    '{"answers":',
+)
+
+
+def relays_the_user(output: str) -> bool:
+    """Agents put answers, refusals and messages typed in mid-turn into a tool's result."""
+    return any(words in output for words in _RELAYED_WORDS)
 
 
 def find_reminders(text: str) -> Iterator[Span]:

@@ -78,3 +78,12 @@ def reminder(tokens: int, limit: int) -> str:
         f"Reminder: this request is about {tokens:,} of the {limit:,} tokens that fit. "
         "Shorten your context file before you go on."
     )
+
+
+def lasting_reminder(tokens: int, limit: int) -> str:
+    """It stays in the conversation, so it must still be true once the model has made room."""
+    return (
+        f"<context-reminder>\nAt this point your context held about {tokens:,} of the {limit:,} "
+        "tokens that fit. Unless you have shortened it since, do so now with the commands in your "
+        "instructions, and then go on with the task.\n</context-reminder>"
+    )

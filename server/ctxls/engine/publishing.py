@@ -120,8 +120,8 @@ class Publisher(Generic[DocumentT]):
             staged = self._files.unpublished(number)
             is_unfinished = latest is not None and staged.exists()
             replaced = self._replaced_by(transaction, latest) if latest and is_unfinished else None
-        # One transaction may add an edit, and then what the agent appended.
-        for uncommitted in map(self._files.unpublished, (number + 1, number + 2)):
+        # One transaction may add an edit, what the agent appended, a fitting and a reminder.
+        for uncommitted in map(self._files.unpublished, range(number + 1, number + 5)):
             if uncommitted.exists():
                 disk.remove(uncommitted)
         if is_unfinished:

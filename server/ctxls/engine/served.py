@@ -62,6 +62,11 @@ class ServedSession(Session):
                 self._drop_unshared_edits(history, self._fork_point)
             return self._policy.prepare(history, setup)
 
+    @property
+    def warning(self) -> str | None:
+        """For the person, about the request that was last prepared."""
+        return self._policy.warning
+
     def commit(self) -> None:
         with self._writing():
             self._policy.commit()

@@ -184,7 +184,10 @@ class ConversationLease(Lease):
 
     def _prepare_turn(self, session: ServedSession) -> Conversation:
         limit = self._run.limit_for(self._agent, self._setup.model, self._window)
-        return session.prepare(self.history, replace(self._setup, limit=limit))
+        request = session.prepare(self.history, replace(self._setup, limit=limit))
+        if session.warning:
+            self._run.warn(f"{self._path}: {session.warning}")
+        return request
 
     def _preview(self, session: ServedSession) -> Sequence[Item] | None:
         history, edit_quotation = self.history, self._agent.edit_quotation

@@ -6,9 +6,10 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from ctxls.core.errors import CtxlsError
 from ctxls.core.limits import MAX_FILE_BYTES
@@ -70,15 +71,33 @@ def write_new(
 
     It gets the owner and group of the file that it `replaces`.
     """
+    with _new_file(path, replaces) as file:
+        file.writelines([data] if isinstance(data, bytes) else data)
+        file.flush()
+        os.chmod(file.fileno() if os.chmod in os.supports_fd else path, mode)  # noqa: PTH101
+        _sync(file.fileno())
+
+
+def write_unsynced(path: Path, data: bytes) -> None:
+    """Creates a private file, which `sync_file` can make durable later."""
+    with _new_file(path, None) as file:
+        file.write(data)
+
+
+def sync_file(path: Path) -> None:
+    # Windows syncs only a file that is open for writing.
+    with path.open("r+b") as file:
+        _sync(file.fileno())
+
+
+@contextmanager
+def _new_file(path: Path, replaces: os.stat_result | None) -> Iterator[BinaryIO]:
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE)) as file:
         if replaces:
             _keep_owner(file.fileno(), replaces)
         elif _is_root():
             _give_to_owner_of(path.parent, file.fileno())
-        file.writelines([data] if isinstance(data, bytes) else data)
-        file.flush()
-        os.chmod(file.fileno() if os.chmod in os.supports_fd else path, mode)  # noqa: PTH101
-        _sync(file.fileno())
+        yield file
 
 
 def _keep_owner(descriptor: int, wanted: os.stat_result) -> None:

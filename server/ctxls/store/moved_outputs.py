@@ -1,8 +1,9 @@
 """Writes the files that parts of a context are moved to."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ctxls.analysis.outputs import PartMove
@@ -10,8 +11,8 @@ from ctxls.core.errors import CtxlsError
 from ctxls.store import disk, places
 from ctxls.store.replacing import write_private
 
-# Each write waits for the disk, and a file system commits those that wait together at once.
-_PARALLEL_WRITES = 8
+# Each sync waits for the disk, and a file system commits those that wait together at once.
+_PARALLEL_SYNCS = 8
 
 
 def outputs_folder(live_file: Path | None) -> str:
@@ -20,14 +21,55 @@ def outputs_folder(live_file: Path | None) -> str:
 
 def write_outputs(moves: Iterable[PartMove], advance: Callable[[], object] = lambda: None) -> None:
     """`advance` is called once for each move."""
-    with ThreadPoolExecutor(_PARALLEL_WRITES) as pool:
-        for _ in pool.map(_write, moves):
-            advance()
+    files: dict[str, bytes] = {}
+    for move in moves:
+        create_outputs(move.files)
+        files |= move.files
+        advance()
+    sync_outputs(files)
 
 
-def _write(move: PartMove) -> None:
-    for path, data in move.files.items():
-        try:
-            write_private(Path(path), data)
-        except OSError as error:
-            raise CtxlsError(f"Cannot write {path}: {disk.explain(error)}.") from error
+def create_outputs(files: Mapping[str, bytes]) -> None:
+    """They can be read at once. Call `sync_outputs` before storing anything that points to them."""
+    for folder in _folders(files):
+        with _explained(folder):
+            disk.make_private_directory(folder)
+    for name, data in files.items():
+        with _explained(path := Path(name)):
+            _create(path, data)
+
+
+def sync_outputs(paths: Collection[str]) -> None:
+    with ThreadPoolExecutor(_PARALLEL_SYNCS) as pool:
+        list(pool.map(_sync, map(Path, paths)))
+    for folder in _folders(paths):
+        with _explained(folder):
+            disk.sync_directory(folder)
+
+
+def _create(path: Path, data: bytes) -> None:
+    try:
+        disk.write_unsynced(path, data)
+    except FileExistsError:
+        write_private(path, data)
+    except OSError:
+        with suppress(OSError):
+            disk.remove(path)
+        raise
+
+
+def _sync(path: Path) -> None:
+    with _explained(path):
+        disk.sync_file(path)
+
+
+def _folders(paths: Iterable[str]) -> Iterator[Path]:
+    return map(Path, set(map(os.path.dirname, paths)))
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CtxlsError(f"Cannot write {path}: {disk.explain(error)}.") from error

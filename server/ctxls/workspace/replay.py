@@ -27,6 +27,7 @@ from ctxls.workspace.recorded import (
 )
 from ctxls.workspace.save_notes import Run, SaveNote, Source, SubmittedText
 
+_EDITS = (RevisionKind.EDIT, RevisionKind.FITTING, RevisionKind.REMINDER)
 _FRESH_STARTS = (RevisionKind.FALLBACK, RevisionKind.RESET)
 
 
@@ -216,7 +217,7 @@ class Replay:
             return Author.HOST if is_explained else Author.UNKNOWN
         if self.is_observed:
             return Author.UNKNOWN
-        return Author.EDITOR if revision.kind is RevisionKind.EDIT else Author.HOST
+        return Author.EDITOR if revision.kind in _EDITS else Author.HOST
 
     def _add_submitted(self, submitted: SubmittedText) -> None:
         after, blocks = self.versions.get(submitted.after), self._transaction.pinned(submitted.pin)

@@ -39,6 +39,8 @@ class _Reader:
         self._entry = cache(lambda blob: format.parse_block(text(blob)).entry)
 
     def subject(self, old: Revision | None, new: Revision) -> str:
+        if "subject" in new.details:
+            return excerpt(str(new.details["subject"]))
         before, after = self._blobs(old), self._blobs(new)
         found = filter(None, (self._trimmed(c, before, after) for c in changes(before, after)))
         if (change := next(found, None)) is None:

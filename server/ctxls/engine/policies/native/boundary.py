@@ -5,7 +5,8 @@ The request is ready after the first two, so a gateway can send it before anythi
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from ctxls.conversation.edits import edits_for_excerpt
 from ctxls.conversation.following import followed_edits
@@ -31,8 +32,15 @@ from ctxls.hosts.conversation_cache import ConversationCache, with_head
 from ctxls.hosts.images import SessionImages
 from ctxls.store.conversation_tables import ConversationTables, Head
 from ctxls.store.disk import UnreadableFileError
+from ctxls.store.fit_record import FitRecord
 from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
+
+
+class _NewRevision(NamedTuple):
+    kind: RevisionKind
+    state: Conversation
+    subject: str = ""
 
 
 class Boundary:
@@ -61,11 +69,23 @@ class Boundary:
         if live and not live.equals(facts.state.document) and (review := review_of(live, facts)):
             self._shown, self.edited = review.items, review.edited()
         self.conversation = self.edited
+        self._newly_put_back = _put_back(self.accepted, self.edited)
+        self._unamended: Conversation | None = None
+        self._amendments: list[_NewRevision] = []
         self._arrival = ReceivedHistory(
             self.edited.history, [], self.edited.next_id, self.head.length
         )
         self._edit_kind = RevisionKind.EDIT
         self._bindings: dict[tuple[int, str], Binding] = {}
+
+    @property
+    def path(self) -> Path:
+        return self._publisher.path
+
+    @property
+    def put_back(self) -> set[int]:
+        """The items to which the person has given their own text again."""
+        return {*FitRecord(*self.transaction.state.fit_record).put_back, *self._newly_put_back}
 
     def resume_in(self, transaction: Transaction) -> bool:
         """Goes on in a later transaction. False if the ledger or the file has changed since."""
@@ -123,6 +143,12 @@ class Boundary:
         else:
             self.conversation = self.conversation.with_closing_note()
 
+    def amend(self, kind: RevisionKind, conversation: Conversation, subject: str) -> None:
+        """A change that ctxls itself makes to the request. It gets a revision of its own."""
+        self._unamended = self._unamended or self.conversation
+        self._amendments.append(_NewRevision(kind, conversation, subject))
+        self.conversation = conversation
+
     def drop_edits(self) -> None:
         """An edit that was never accepted stays in the history, as a draft."""
         live = self.candidate.document
@@ -134,6 +160,7 @@ class Boundary:
         self.edited = self.conversation = self.accepted.changed(edits={})
         self.candidate = judging.Candidate(live, Verdict.UNCHANGED)
         self.transaction.state.reason, self._edit_kind = None, RevisionKind.RESET
+        self.transaction.state.fit_record, self._newly_put_back = list(FitRecord()), []
 
     def note_request(self, sent: Conversation) -> None:
         """The reply to this request may bring thinking that is bound to it."""
@@ -159,6 +186,10 @@ class Boundary:
             if isinstance(images := self._facts.images, SessionImages):
                 used = (image.id for turn in self._live.blocks for image in turn.images)
                 images.store_repaired(self.transaction, used)
+        if self._newly_put_back:
+            record = FitRecord(*self.transaction.state.fit_record)
+            record = record._replace(put_back=sorted(self.put_back), outcome="")
+            self.transaction.state.fit_record = list(record)
         storing.store_history(self.transaction, self._arrival, head.serial)
         items = conversation.history.items
         unseen = [items[at] for at in self._arrival.unseen]
@@ -167,19 +198,19 @@ class Boundary:
         self.tables.add_bindings(self._bindings)
         self.tables.set_head(head)
         self.transaction.state.redaction_count = rules
-        number = self._publish(is_edit=is_edit, is_stale=is_stale)
+        number = self._publish(is_stale=is_stale)
         cache.known_parts.update(names)
         cache.head, cache.conversation, cache.counts = head, conversation, self.tables.counts()
         return number
 
-    def _publish(self, *, is_edit: bool, is_stale: bool) -> int:
+    def _publish(self, *, is_stale: bool) -> int:
         number, document, shown = self._revision.number, self._live, self._shown
-        edited = self.conversation
+        edited = received = self._unamended or self.conversation
         is_same_history = edited.history.items == self.edited.history.items
         if not is_same_history:
             # An edit that only follows the new history is a part of that history's revision.
             edited = edited.detached(history=self.edited.history, edits=self.edited.edits)
-            is_edit = edited.edits is not self.accepted.edits
+        is_edit = edited.edits is not self.accepted.edits
         revisions = []
         # The next edit is matched by its labels, so new labels alone make a revision.
         is_renumbered = self._live.columns["number"] != self._labels
@@ -187,18 +218,26 @@ class Boundary:
             document = render_view(edited.view, document, shown, is_stale=is_stale)
             shown = edited.view
             if is_edit or is_renumbered or not document.equals(self._live):
-                revisions.append((self._edit_kind, document, edited))
+                revisions.append((_NewRevision(self._edit_kind, edited), document))
         if not is_same_history:
-            later = render_view(self.conversation.view, document, shown)
+            later = render_view(received.view, document, shown)
             if not later.equals(document):
-                old, new = edited.history.digests, self.conversation.history.digests
+                old, new = edited.history.digests, received.history.digests
                 kind = RevisionKind.APPEND if new[: len(old)] == old else RevisionKind.REWRITE
-                revisions.append((kind, later, self.conversation))
-        for count, (kind, document, state) in enumerate(revisions, 1):
+                revisions.append((_NewRevision(kind, received), later))
+            document, shown = later, received.view
+        for amendment in self._amendments:
+            document, shown = (
+                render_view(amendment.state.view, document, shown),
+                amendment.state.view,
+            )
+            revisions.append((amendment, document))
+        for count, ((kind, state, subject), document) in enumerate(revisions, 1):
+            details = {"subject": subject} if subject else {}
             unwritten_size = sum(state.outbound.sizes) - document.size
             if count < len(revisions):
                 self.transaction.add_revision(
-                    number + count, kind, document, unwritten_size=unwritten_size
+                    number + count, kind, document, details=details, unwritten_size=unwritten_size
                 )
                 continue
             self._publisher.publish(
@@ -208,7 +247,14 @@ class Boundary:
                 self._live if document.equals(self._live) else document,
                 messages=None,
                 replaces=self.candidate.document,
-                details={},
+                details=details,
                 unwritten_size=unwritten_size,
             )
         return number + len(revisions)
+
+
+def _put_back(accepted: Conversation, edited: Conversation) -> list[int]:
+    if edited is accepted:
+        return []
+    changed = (item for item, edit in accepted.edits.items() if edit.change and not edit.is_note)
+    return [item for item in changed if item not in edited.edits]

@@ -16,6 +16,7 @@ from ctxls.engine import budgeting, judging
 from ctxls.engine.errors import InvalidContextError, InvalidMessageError, UnsupportedOperationError
 from ctxls.engine.judging import Candidate
 from ctxls.engine.policies.native.boundary import Boundary
+from ctxls.engine.policies.native.room import Room
 from ctxls.engine.policies.native.setup import Setup
 from ctxls.engine.policy import Forecast, Policy, Tools
 from ctxls.engine.recording import listed
@@ -37,6 +38,7 @@ class _PreparedRequest(NamedTuple):
     boundary: Boundary
     history: Sequence[Any]
     setup: Setup
+    room: Room | None
 
 
 class NativePolicy(Policy[NativeDocument]):
@@ -46,6 +48,8 @@ class NativePolicy(Policy[NativeDocument]):
         super().__init__(files, ledger)
         self._cache = ConversationCache()
         self._prepared: _PreparedRequest | None = None
+        self.warning: str | None = None
+        """About the request that was last prepared."""
 
     def start(self, transaction: Transaction) -> None:
         ConversationTables(transaction).set_head(Head(secrets.token_hex(16)))
@@ -94,9 +98,12 @@ class NativePolicy(Policy[NativeDocument]):
         with self._keeping_cache_true(), self.ledger.reading() as transaction:
             boundary = self._boundary(transaction)
             self._take_request(boundary, history, setup)
+            will_go = not (boundary.candidate.problem or boundary.conversation.unplaced)
+            room = Room(boundary, setup) if will_go and setup.fit else None
         if boundary.candidate.problem:
             raise self._rejection(boundary)
-        self._prepared = _PreparedRequest(boundary, history, setup)
+        self._prepared = _PreparedRequest(boundary, history, setup, room)
+        self.warning = room.warning if room else None
         self._stop_if_unplaced(boundary.conversation)
         return boundary.conversation
 
@@ -105,7 +112,7 @@ class NativePolicy(Policy[NativeDocument]):
         prepared, self._prepared = self._prepared, None
         if prepared is None:
             return
-        boundary, history, setup = prepared
+        boundary, history, setup, room = prepared
         sent = boundary.conversation
         with self._writing() as transaction:
             if not boundary.resume_in(transaction):
@@ -113,10 +120,14 @@ class NativePolicy(Policy[NativeDocument]):
                 self._cache.forget()
                 boundary = self._boundary(transaction)
                 self._take_request(boundary, history, setup)
+                if room and not boundary.candidate.problem:
+                    room.repeat_in(boundary)
             if boundary.candidate.problem:
                 self._cache.forget()
-            else:
-                self._store_request(boundary, setup, sent)
+                return
+            if room:
+                room.store(boundary)
+            self._store_request(boundary, setup, sent)
 
     def _take_request(self, boundary: Boundary, history: Sequence[Any], setup: Setup) -> None:
         messages = boundary.read(history)
@@ -127,7 +138,7 @@ class NativePolicy(Policy[NativeDocument]):
     def _store_request(
         self, boundary: Boundary, setup: Setup, sent: Conversation | None = None
     ) -> int:
-        _store_setup(boundary.transaction, setup)
+        setup.store(boundary.transaction)
         boundary.note_request(sent or boundary.conversation)
         return boundary.store()
 
@@ -275,19 +286,6 @@ class NativePolicy(Policy[NativeDocument]):
             return dialect.to_wire(messages)
         except errors.InvalidMessageError as error:
             raise InvalidMessageError(str(error)) from None
-
-
-def _store_setup(transaction: Transaction, setup: Setup) -> None:
-    state = transaction.state
-    if setup.fixed_size is not None:
-        state.fixed_size, state.is_all_counted = setup.fixed_size, True
-    if setup.window and state.window_source != [setup.model, setup.window]:
-        state.window, state.window_source = setup.window, [setup.model, setup.window]
-    if (limit := setup.limit) and state.window_source != [setup.model, *limit]:
-        state.window_source = [setup.model, *limit]
-        budgeting.set_limit(transaction, limit)
-    if state.remark:
-        state.remark = None
 
 
 def _messages_of(conversation: Conversation, given: Sequence[Any] | None = None) -> list[Any]:

@@ -25,7 +25,6 @@ class Setup:
     is_altered: bool = False
     """The instructions or tools are not the agent's own."""
     is_named: bool = True
-    window: int | None = None
     limit: Limit | None = None
     fit: str | None = None
     """A size or `OFF`, for a request that goes to a model. The conversation's own outranks it."""
