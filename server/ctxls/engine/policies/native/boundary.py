@@ -16,12 +16,14 @@ from ctxls.conversation.late_results import with_late_results_placed
 from ctxls.conversation.receiving import ReceivedHistory, read_messages, receive
 from ctxls.conversation.sending import Binding
 from ctxls.conversation.state import Conversation
+from ctxls.conversation.write_backs import WriteBack
 from ctxls.core import errors
 from ctxls.core.findings import Verdict
 from ctxls.dialects.faults import FaultKind
 from ctxls.engine import judging
 from ctxls.engine.errors import InvalidMessageError
 from ctxls.engine.policies.native import storing
+from ctxls.engine.policies.native.handover import handover
 from ctxls.engine.publishing import Publisher
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.facts import NativeFacts
@@ -35,6 +37,7 @@ from ctxls.store.disk import UnreadableFileError
 from ctxls.store.fit_record import FitRecord
 from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
+from ctxls.store.write_backs import store_write_backs
 
 
 class _NewRevision(NamedTuple):
@@ -77,6 +80,7 @@ class Boundary:
         )
         self._edit_kind = RevisionKind.EDIT
         self._bindings: dict[tuple[int, str], Binding] = {}
+        self._write_backs: list[WriteBack] | None = None
 
     @property
     def path(self) -> Path:
@@ -111,7 +115,8 @@ class Boundary:
 
     def preview(self, messages: list[ReceivedMessage], head: Head) -> Conversation:
         """For a side request, which may hold any excerpt of the history. Nothing changes."""
-        edited, excerpt = self.edited, self.arrival_of(messages)
+        excerpt = self.arrival_of(messages)
+        edited = handover(self.transaction, self.edited, excerpt.history).conversation
         edits = followed_edits(edited, excerpt, is_side_request=True)
         edits = edits_for_excerpt(edits, edited.history, excerpt.history, edited.links)
         state = edited.detached(history=excerpt.history, edits=edits)
@@ -122,7 +127,8 @@ class Boundary:
     ) -> None:
         """It adds to the links and bindings in memory, so `store` must follow."""
         self._arrival = arrival = self.arrival_of(messages)
-        edits = followed_edits(self.edited, arrival, is_side_request=is_side_request)
+        edited, self._write_backs = handover(self.transaction, self.edited, arrival.history)
+        edits = followed_edits(edited, arrival, is_side_request=is_side_request)
         self.edited.links.add(arrival.links)
         bindings = storing.new_bindings(self.tables, self.edited, arrival)
         self._cache.bindings.update(bindings)
@@ -167,7 +173,9 @@ class Boundary:
         ids, outbound = self.conversation.history.ids, sent.outbound
         self.tables.put_request(ids[-1] if ids else START, outbound.binding)
         size = sum(outbound.sizes) + self.transaction.state.fixed_size
-        self.head = replace(self.head, request_size=size, is_answered=False)
+        self.head = replace(
+            self.head, request_size=size, is_answered=False, is_from_transcript=False
+        )
 
     def record_verdict(self) -> None:
         judging.record_verdict(self.transaction, self._revision, self.candidate)
@@ -196,6 +204,8 @@ class Boundary:
         names = set(storing.part_names(items if is_stale else unseen))
         self.tables.add_parts(names)
         self.tables.add_bindings(self._bindings)
+        if self._write_backs is not None:
+            store_write_backs(self.transaction, self._write_backs)
         self.tables.set_head(head)
         self.transaction.state.redaction_count = rules
         number = self._publish(is_stale=is_stale)
