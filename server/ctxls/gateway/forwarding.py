@@ -38,7 +38,8 @@ class Forwarding:
     async def run(self, operation: Operation) -> web.StreamResponse:
         sender, endpoint, registry = sender_of(self.request.headers), self.endpoint, self.registry
         try:
-            given = Body.parse(self._plain_body())
+            earlier = registry.conversations.likely_history(sender.conversation, endpoint.dialect)
+            given = Body.parse_after(self._plain_body(), endpoint.history_member, earlier)
             body = given.redacted(registry.redactions(), endpoint.history_member)
             prompt = replace(endpoint.read(body), is_setup_redacted=body is not given)
         except UnreadableBodyError as error:

@@ -22,6 +22,8 @@ from ctxls.registry.run import Run
 from ctxls.store import disk, presence
 
 _SHUTDOWN_SECONDS = 0.1
+# With the default, reading a long history pauses at every chunk.
+_READ_BUFFER_BYTES = 1 << 20
 # aiohttp logs a malformed request with its bytes, which may be a credential.
 _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
 
@@ -51,6 +53,7 @@ class Gateway:
                 handler_cancellation=True,
                 shutdown_timeout=_SHUTDOWN_SECONDS,
                 auto_decompress=False,
+                read_bufsize=_READ_BUFFER_BYTES,
                 max_line_size=relay.MAX_HEADER_BYTES,
                 max_field_size=relay.MAX_HEADER_BYTES,
                 access_log=None,

@@ -1,11 +1,13 @@
 """The conversations that one gateway has open, and the one that its agent is in."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from ctxls.agents.table import AGENTS
 from ctxls.core.errors import CtxlsError
 from ctxls.core.shell import command_line
+from ctxls.dialects.endpoints.body import Item
 from ctxls.registry.entry import Entry
 from ctxls.registry.index import Index
 from ctxls.registry.open_conversation import OpenConversation
@@ -49,6 +51,13 @@ class OpenConversations:
     def in_dialect(self, dialect: str) -> list[OpenConversation]:
         latest = list(self._open.values())[-_MOST_IDLE:]
         return [each for each in latest if each.entry.dialect == dialect]
+
+    def likely_history(self, agent_id: str | None, dialect: str) -> Sequence[Item]:
+        """A guess at what a request starts with. A wrong one costs only time."""
+        for each in reversed(self.in_dialect(dialect)):
+            if agent_id in (each.entry.owner.agent_ids or (None,)):
+                return each.history.messages
+        return ()
 
     def is_busy(self, entry: Entry) -> bool:
         """Whether a request of it is on its way to the model, or another gateway serves it."""

@@ -1,6 +1,8 @@
 """A request's JSON body, split into members and messages that stay undecoded bytes."""
 
-from collections.abc import Iterable, Mapping
+import re
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -18,6 +20,7 @@ Item = bytes | WireMessage
 """One message of a history, as JSON or decoded."""
 
 _ELEMENTS_PER_PIECE = 256
+_COMMA = re.compile(rb"[ \t\r\n]*,[ \t\r\n]*")
 
 _Json = bytes | msgspec.Raw
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -41,6 +44,27 @@ def decoded(item: Item) -> Any:
 class Body:
     _members: Mapping[str, _Json]
     _source: bytes = field(default=b"{}", compare=False, repr=False)
+    _arrays: Mapping[str, list[bytes]] = field(default_factory=dict, compare=False, repr=False)
+    """Those of the members that are already split."""
+
+    @classmethod
+    def parse_after(cls, data: bytes, name: str, earlier: Sequence[Item]) -> Self:
+        """As `parse`, but skips what the array `name` has in common with an `earlier` history."""
+        known, start, end = _repeated_run(data, earlier)
+        if not known:
+            return cls.parse(data)
+        # A stand-in takes the run's place. Where it turns up shows that the run was that array's.
+        stand_in = to_json(secrets.token_hex(16))
+        try:
+            members: dict[str, _Json] = {**_MEMBERS.decode(data[:start] + stand_in + data[end:])}
+            first, *new = map(bytes, _ELEMENTS.decode(array := bytes(members[name])))
+        except (ValueError, RecursionError, KeyError):
+            return cls.parse(data)
+        if first != stand_in:
+            return cls.parse(data)
+        before, _, after = array.partition(stand_in)
+        members[name] = msgspec.Raw(memoryview(data)[start - len(before) : end + len(after)])
+        return cls(members, data, {name: known + new})
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
@@ -69,6 +93,8 @@ class Body:
     def elements(self, name: str) -> list[bytes]:
         if not self.is_array(name):
             raise UnreadableBodyError(f"`{name}` is not a list")
+        if name in self._arrays:
+            return self._arrays[name]
         try:
             return list(map(bytes, _ELEMENTS.decode(self._members[name])))
         except (ValueError, RecursionError):
@@ -108,6 +134,25 @@ class Body:
             pieces += (b"," if pieces else b"{", to_json(key), b":")
             pieces += _array(elements) if key == name else [bytes(value)]
         return [*pieces, b"}"]
+
+
+def _repeated_run(data: bytes, earlier: Sequence[Item]) -> tuple[list[bytes], int, int]:
+    """The first of the `earlier` items, as far as they stand in a row in `data`, and their span."""
+    if not earlier or not isinstance(earlier[0], bytes) or (start := data.find(earlier[0])) < 0:
+        return [], 0, 0
+    run, end = [earlier[0]], start + len(earlier[0])
+    if comma := _COMMA.match(data, end):
+        separator, width = comma[0], len(comma[0])
+        for item in earlier[1:]:
+            if not (
+                isinstance(item, bytes)
+                and data.startswith(separator, end)
+                and data.startswith(item, end + width)
+            ):
+                break
+            run.append(item)
+            end += width + len(item)
+    return run, start, end
 
 
 def _array(elements: Iterable[Item]) -> list[bytes]:
