@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import fitting, growth, serving, targets
+from benchmark import crowds, fitting, growth, serving, targets
 from support.isolation import enter_private_home
 
 MEASURES = {
@@ -21,6 +21,8 @@ MEASURES = {
         serving.syncs,
         serving.gateways,
         serving.gateway_endurance,
+        crowds.in_flight,
+        crowds.stored,
         serving.repairs,
         fitting.fitted_replay,
         fitting.fittings,

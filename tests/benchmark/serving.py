@@ -115,7 +115,7 @@ def claude_tap(upstream):
 
 def ask(base, history, name):
     body = json.dumps({"model": "m", "stream": True, "messages": history}).encode()
-    headers = {"x-ctxls-conversation": name}
+    headers = {"x-ctxls-conversation": name} if name else {}
     return timed(lambda: _succeed(post(f"{base}/v1/messages", body, headers)))
 
 

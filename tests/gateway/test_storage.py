@@ -141,6 +141,16 @@ def test_more_conversations_are_in_flight_than_stay_open(base, provider, is_name
     eventually(lambda: sum("Done." in read(path) for path in live_files()) == 40)
 
 
+def test_a_low_limit_on_open_files_stops_no_request(provider):
+    answered = threading.Event()
+    provider.script(*[Reply("Done.", hold=answered)] * 12)
+    with gateway_process(provider.url, shell_setup="ulimit -Sn 24") as process:
+        connections = [Chat(process.url, name=f"talk {n}").start("Hello.") for n in range(12)]
+        eventually(lambda: len(provider.requests) == 12)
+        answered.set()
+        assert {answer_of(connection).status for connection in connections} == {200}
+
+
 def test_the_index_lists_a_conversation_as_its_ledger_does(gateway, base):
     chat = talk(base, "talk", is_edited=True)
     chat.say("Go on.")

@@ -83,10 +83,12 @@ def gateway_in_thread(port=0, **options):
 
 
 @contextmanager
-def gateway_process(upstream, *options, **variables):
+def gateway_process(upstream, *options, shell_setup=None, **variables):
     """Yields `ctxls gateway`'s process, with its base URL in `.url`."""
     environment = os.environ | variables
     command = [sys.executable, "-m", "ctxls", "gateway", "--upstream", upstream, *options]
+    if shell_setup:
+        command = ["sh", "-c", f'{shell_setup} && exec "$@"', "sh", *command]
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:

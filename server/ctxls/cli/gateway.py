@@ -20,6 +20,7 @@ def gateway(
     """Stand between any agent and its provider, and print the base URL to give the agent."""
     import asyncio
 
+    from ctxls.gateway.descriptors import raise_open_file_limit
     from ctxls.gateway.server import Gateway
     from ctxls.gateway.signals import until_stopped
     from ctxls.registry.run import Run
@@ -36,6 +37,7 @@ def gateway(
         async with Gateway(run, port) as running:
             await until_stopped(lambda: print(running.route(upstream), flush=True))
 
+    raise_open_file_limit()
     asyncio.run(serve())
 
 
