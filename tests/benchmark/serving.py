@@ -152,7 +152,7 @@ def gateways():
                     assert guarded_edit(shown(ending), "8080", "9090").succeeded
             ours, theirs = ([t - median(samples[2]) for t in each[3:]] for each in samples[:2])
             ratio = median(ours) / median(theirs)
-            verdict = f"{ratio:.2g} (≤ 2: {'met' if ratio <= 2 else '**missed**'})"
+            verdict = f"{ratio:.2g} (≤ 1: {'met' if ratio <= 1 else '**missed**'})"
             row(name, milliseconds(ours), milliseconds(theirs), verdict, milliseconds(storing[3:]))
 
 
