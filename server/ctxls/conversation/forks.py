@@ -8,6 +8,7 @@ from ctxls.conversation import rewrites
 from ctxls.conversation.edits import Edits, ItemEdit
 from ctxls.conversation.history import History
 from ctxls.conversation.items import START
+from ctxls.conversation.notes import last_replaced
 from ctxls.conversation.state import Conversation
 
 
@@ -27,18 +28,14 @@ def fork_point(source: Conversation, history: History) -> int:
 
 def inherited_edits(source: Conversation, point: int) -> Edits:
     """An edit of the common past is kept even if it lies dormant, since a rewind may wake it."""
-    shown = {item.id for item in source.view}
-    spoken = [item.id for item in source.history.items if item.role != "system"]
-    following = dict(zip([START, *spoken], spoken, strict=False))
+    replaced = last_replaced(source)
+    first = next((item.id for item in source.history.items if item.role != "system"), START)
 
     def is_inherited(item: int, edit: ItemEdit) -> bool:
         if not edit.is_note or edit.place is None:
             return item <= point
         neighbour = _spoken_at_or_before(edit.place.after, source.history)
-        after = following.get(neighbour, neighbour)
-        # A note in the place of deleted turns speaks of those, and so goes only where they do.
-        stands_for_next = neighbour == START or after not in shown
-        return (after if stands_for_next else neighbour) <= point
+        return replaced.get(item, first if neighbour == START else neighbour) <= point
 
     kept = {item: edit for item, edit in source.edits.items() if is_inherited(item, edit)}
     return source.edits if len(kept) == len(source.edits) else kept

@@ -22,7 +22,7 @@ def without_summarised_notes(before: Conversation, history: History, edits: Edit
     if not has_lost_reply:
         return edits
     if _is_rewind(old, new, history):
-        return edits if before.is_named else _without_lost_stand_ins(before, history, edits, notes)
+        return edits if before.is_named else _without_lost_stand_ins(before, history, edits)
     is_slide = _is_slide(before.history, new, old[-1])
     lost = {}
     for note, earlier, later in _with_neighbours(before, notes):
@@ -32,17 +32,27 @@ def without_summarised_notes(before: Conversation, history: History, edits: Edit
     return {**edits, **lost} if lost else edits
 
 
-def _without_lost_stand_ins(
-    before: Conversation, history: History, edits: Edits, notes: set[int]
-) -> Edits:
-    """Without an ID a rewind may be a fork, which never had the turns that a note replaced."""
-    spoken = [item.id for item in _spoken(before.history.items)]
-    following = dict(zip([None, *spoken], spoken, strict=False))
+def last_replaced(conversation: Conversation) -> dict[int, int]:
+    """For each note that stands where turns were deleted, the last of those turns.
+
+    Such a note may speak of any of them, so it goes to a fork only if all of them do.
+    """
+    spoken = [item.id for item in _spoken(conversation.history.items)]
+    preceding = dict(zip([*spoken[1:], None], spoken, strict=False))
+    shown = {item.id for item in conversation.view}
+    notes = {item for item, edit in conversation.edits.items() if edit.is_note}
+    before_later = (
+        (n, preceding.get(later)) for n, _, later in _with_neighbours(conversation, notes)
+    )
+    return {note: item for note, item in before_later if item is not None and item not in shown}
+
+
+def _without_lost_stand_ins(before: Conversation, history: History, edits: Edits) -> Edits:
+    """Without an ID, a rewind may be a fork."""
     lost = {
         note: edits[note]._replace(awaits=replaced)
-        for note, earlier, later in _with_neighbours(before, notes)
-        if (replaced := following.get(earlier, later)) != later
-        and replaced not in history.positions
+        for note, replaced in last_replaced(before).items()
+        if replaced not in history.positions
     }
     return {**edits, **lost} if lost else edits
 
