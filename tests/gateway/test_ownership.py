@@ -95,6 +95,17 @@ def test_a_fork_inherits_only_what_it_shares(base, say, names):
     assert [text in sent for text in ("port 443", "PRIVATE", "old wiki")] == [True, False, True]
 
 
+def test_a_note_that_lies_dormant_in_the_source_stays_so_in_its_fork(base, say):
+    chat = Chat(base)
+    say(chat, "Use port 80.")
+    rewound = chat.branch()
+    say(chat, "Try TLS.")
+    path = file_with("Try TLS.", "reply 1,")
+    publish(path, read(path) + "[[CTX_TURN 9 role=user]]\nPRIVATE\n")
+    assert "PRIVATE" in say(chat, "Go on.")
+    assert "PRIVATE" not in say(rewound, "Try a proxy.") + say(rewound.branch("fork"), "Go on.")
+
+
 def test_a_fork_gets_no_edit_of_its_sibling(base, say):
     chat = Chat(base, name="source")
     say(chat, "Use port 80.")

@@ -28,7 +28,7 @@ def fork_point(source: Conversation, history: History) -> int:
 
 def inherited_edits(source: Conversation, point: int) -> Edits:
     """An edit of the common past is kept even if it lies dormant, since a rewind may wake it."""
-    replaced = last_replaced(source)
+    replaced, shown = last_replaced(source), {item.id for item in source.view}
     first = next((item.id for item in source.history.items if item.role != "system"), START)
 
     def is_inherited(item: int, edit: ItemEdit) -> bool:
@@ -37,8 +37,12 @@ def inherited_edits(source: Conversation, point: int) -> Edits:
         neighbour = _spoken_at_or_before(edit.place.after, source.history)
         return replaced.get(item, first if neighbour == START else neighbour) <= point
 
-    kept = {item: edit for item, edit in source.edits.items() if is_inherited(item, edit)}
-    return source.edits if len(kept) == len(source.edits) else kept
+    def kept_dormant(item: int, edit: ItemEdit) -> ItemEdit:
+        is_hidden = edit.is_note and edit.awaits is None and item not in shown
+        return edit._replace(awaits=edit.place.after) if is_hidden and edit.place else edit
+
+    kept = {i: kept_dormant(i, edit) for i, edit in source.edits.items() if is_inherited(i, edit)}
+    return source.edits if kept == source.edits else kept
 
 
 def _spoken_at_or_before(item: int, history: History) -> int:
