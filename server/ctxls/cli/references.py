@@ -35,7 +35,12 @@ def live_file_for(given: Path | None, use: Use = Use.READ, *, is_followed: bool 
     with reading_progress() as progress:
         path = candidate.opened(progress) if candidate else live_file_at(given or Path())
         if given is None:
-            tell(f"Using {path}")
+            name = (
+                f" ({candidate.reference}, {candidate.label})"
+                if candidate and candidate.saved
+                else ""
+            )
+            tell(f"Using {path}{name}")
         if is_followed and conversation_at(path):
             from ctxls.workspace.saved.opener import follow
 
@@ -83,8 +88,6 @@ def _default(use: Use) -> "Candidate":
         running = [each for each in others if not each.is_subagent and each.is_running]
         choice = running if use is Use.STEER and running and not newest.is_running else None
         newest = _chosen(choice or [newest, *running])
-    if newest.saved:
-        tell(f"Taking {newest.reference} ({newest.label})")
     return newest
 
 

@@ -24,14 +24,26 @@ def named_entry(index: Index, agent: str | None, agent_id: str, dialect: str) ->
 
 
 def open_named(
-    index: Index, agent: str, agent_id: str, dialect: str, project: str | None
-) -> ServedSession:
+    index: Index, agent: str, agent_id: str, dialect: str, project: str | None, parent: str | None
+) -> Entry:
     """Creates the conversation if it is new. Call `note_written` after each change."""
     entry = named_entry(index, agent, agent_id, dialect)
     if entry is None:
         folder = StoredConversation.named(agent, agent_id, dialect).directory.name
-        index.put(entry := Entry(folder, dialect, Owner(agent, (agent_id,)), project))
-    return open_session(entry)
+        owner = Owner(agent, (agent_id,), parent=live_file_of(index, agent, parent, dialect))
+        index.put(entry := Entry(folder, dialect, owner, project))
+    open_session(entry)
+    return entry
+
+
+def live_file_of(index: Index, agent: str | None, agent_id: str | None, dialect: str) -> str | None:
+    """Where it is, or else where it will be."""
+    if agent_id is None:
+        return None
+    known = named_entry(index, agent, agent_id, dialect)
+    return str(
+        (known.stored if known else StoredConversation.named(agent, agent_id, dialect)).live_file
+    )
 
 
 def open_session(entry: Entry) -> ServedSession:

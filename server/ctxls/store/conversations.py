@@ -115,6 +115,6 @@ def stored_conversations() -> list[StoredConversation]:
 
 def conversation_at(path: Path) -> StoredConversation | None:
     """`path` is a live file or a session's directory. It need not exist."""
-    path = path.resolve()
+    path = Path(os.path.realpath(path))  # Unlike `resolve`, it bears a loop of links.
     stored = StoredConversation(path.parent.parent if path.name == "context.txt" else path)
     return stored if stored.directory.parent == conversations_folder() else None

@@ -51,8 +51,15 @@ def describe(path: Path) -> SavedConversation | None:
     if not is_plain_id(session) or not (subagent is None or is_plain_id(subagent)):
         raise TranscriptError(f"{path} has an ID that Claude Code would not give.")
     agent_id, parent = (f"{session}/{subagent}", session) if subagent else (session, None)
+    project = text_at(first, "cwd") or ""
     return SavedConversation(
-        "claude", agent_id, path, text_at(first, "cwd"), title, modified, parent
+        "claude",
+        agent_id,
+        path,
+        project if Path(project).is_absolute() else None,
+        title,
+        modified,
+        parent,
     )
 
 

@@ -1,8 +1,10 @@
 """Gives a saved conversation its live file. An unchanged transcript costs no reading."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from ctxls.agents.saved import Progress, SavedConversation
+from ctxls.core.errors import CtxlsError
 from ctxls.registry.index import Index
 from ctxls.store.conversations import conversation_at
 from ctxls.workspace.saved.links import Link, links_of, stored_links
@@ -21,8 +23,7 @@ def open_saved(saved: SavedConversation, progress: Progress | None = None) -> Pa
         known = index.named(saved.agent, saved.agent_id)
         reading = read(store, Link(saved), progress)
         dialect = reading.transcript.dialect
-        open_named(index, saved.agent, saved.agent_id, dialect, saved.project)
-        entry = next(e for e in index.named(saved.agent, saved.agent_id) if e.dialect == dialect)
+        entry = open_named(index, saved.agent, saved.agent_id, dialect, saved.project, saved.parent)
         follower = Follower(index, entry, store, progress)
         try:
             with follower.exclusive():
@@ -75,4 +76,11 @@ def awaiting_write_back(live_file: Path) -> str | None:
         return None
     with Index() as index:
         entry = index.get(stored.directory.name)
-    return entry.id if entry and entry.may_have_edits and stored_links(entry) else None
+    if entry is None or entry.owner.parent or not stored_links(entry):
+        return None
+    from ctxls.engine.saved import SavedSession
+
+    # The command has said already what is wrong with an invalid file.
+    with suppress(CtxlsError):
+        return entry.id if SavedSession(stored.directory).has_changes() else None
+    return None

@@ -12,13 +12,14 @@ from ctxls.agents.table import AGENTS
 from ctxls.conversation.measures import segment_size
 from ctxls.conversation.state import Conversation
 from ctxls.conversation.write_backs import edits_in_force
-from ctxls.core.inert import counted
+from ctxls.core.inert import counted, excerpt
 from ctxls.core.parts import Segment, Thinking
 from ctxls.core.redaction import Redactions
 from ctxls.core.shell import command_line
 from ctxls.core.tokens import Budget
 from ctxls.workspace.saved.follower import Follower
 
+_LONGEST_PATH = 400
 _CHUNK_BYTES = 4 << 20
 _LONGEST_SECRET = 16 << 10
 
@@ -55,7 +56,8 @@ class WriteBackReport:
         }
         project = self.saved.project
         is_elsewhere = project and Path(project) != Path.cwd() and Path(project).is_dir()
-        resume = f"To resume{f' in {project!r}' * bool(is_elsewhere)}: {command_line(self.resume)}"
+        place = f" in {excerpt(project, _LONGEST_PATH)}" if project and is_elsewhere else ""
+        resume = f"To resume{place}: {command_line(self.resume)}"
         return [*done.get(self.outcome, []), *self.changes, *filter(None, [self.advice]), resume]
 
     def as_json(self) -> dict[str, object]:

@@ -113,10 +113,12 @@ class Boundary:
         first_id = max(self.edited.next_id, max(self._live.columns["counted_number"]) + 1)
         return receive(self.edited, messages, first_id)
 
-    def preview(self, messages: list[ReceivedMessage], head: Head) -> Conversation:
+    def preview(
+        self, transaction: Transaction, messages: list[ReceivedMessage], head: Head
+    ) -> Conversation:
         """For a side request, which may hold any excerpt of the history. Nothing changes."""
         excerpt = self.arrival_of(messages)
-        edited = handover(self.transaction, self.edited, excerpt.history).conversation
+        edited = handover(transaction, self.edited, excerpt.history).conversation
         edits = followed_edits(edited, excerpt, is_side_request=True)
         edits = edits_for_excerpt(edits, edited.history, excerpt.history, edited.links)
         state = edited.detached(history=excerpt.history, edits=edits)

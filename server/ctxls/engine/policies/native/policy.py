@@ -192,7 +192,9 @@ class NativePolicy(Policy[NativeDocument]):
         """The edits, saved or accepted, applied to any history. Nothing is stored."""
         boundary = self._valid_boundary()
         head = setup.applied_to(boundary.head) if setup else boundary.head
-        return boundary.preview(boundary.read(history), head)
+        messages = boundary.read(history)
+        with self.ledger.reading() as transaction:
+            return boundary.preview(transaction, messages, head)
 
     def preview(self, history: Sequence[Any], setup: Setup | None = None) -> Conversation:
         """A side request. The file shows it only if a message of its own has stopped it."""
