@@ -5,11 +5,31 @@ transcript.prompt("Look.").call("ls", "a.txt").reply("One file.")
 """
 
 import json
+import os
 import re
 from pathlib import Path
 from uuid import uuid4
 
+from ctxls.agents.table import AGENTS
+from support.commands import ctxls
+
 MODEL = "claude-sonnet-4-5"
+
+
+def opened(*reference):
+    ran = ctxls("open", *reference)
+    assert ran.status == 0, ran
+    return Path(ran.out.removesuffix("\n"))
+
+
+def written_back(*arguments):
+    ran = ctxls("write-back", *arguments)
+    assert ran.status == 0, ran
+    return ran
+
+
+def listed(*options):
+    return ctxls("list", "--format", "json", *options).json
 
 
 class ClaudeTranscript:
@@ -28,6 +48,16 @@ class ClaudeTranscript:
     @property
     def rows(self):
         return [json.loads(line) for line in self.path.read_bytes().splitlines()]
+
+    @property
+    def messages(self):
+        """What a resumed agent would send. `tests/agents` holds this to the real one."""
+        store = AGENTS["claude"].store(os.environ)
+        return [each.wire for each in store.read(store.recognise(self.path)).messages]
+
+    @property
+    def sent(self):
+        return json.dumps(self.messages, ensure_ascii=False)
 
     def append(self, *rows):
         with self.path.open("a", encoding="utf-8") as file:
