@@ -15,7 +15,7 @@ from ctxls.analysis.trimming import trim_blocks
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import PlainMessage
 from ctxls.core.inert import counted, excerpt
-from ctxls.core.outline import Entry, Part, PartEditing
+from ctxls.core.outline import Entry, Part
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.shared_rules import NOTE_PLACEHOLDER
 from ctxls.formats.text import syntax
@@ -97,9 +97,7 @@ class Selection:
 
     @property
     def is_read_only(self) -> bool:
-        parts = [part for entry in self.entries.values() for part in entry.parts]
-        is_locked = all(part.editing is PartEditing.READ_ONLY for part in parts)
-        return self.snapshot.format.keeps_parts and bool(parts) and is_locked
+        return bool(self.entries) and all(map(self.snapshot.is_read_only, self.entries))
 
     @property
     def has_tools(self) -> bool:
@@ -198,7 +196,7 @@ def perform(
     if action is Action.PUT_BACK and action in titles:
         return Repair(titles[action], pointers.put_back(snapshot, selection.moved_files, read))
     if action not in titles and selection.is_read_only:
-        raise CtxlsError("A system turn is read-only.")
+        raise CtxlsError("This system turn is read-only.")
     if action not in titles or not (edits := edits_of(selection, action)):
         needs = _NEEDS.get(action, f"a {snapshot.format.noun}")
         raise CtxlsError(f"Put the cursor in {needs} first.")
@@ -245,9 +243,9 @@ def edits_of(selection: Selection, action: Action) -> list[Edit]:
     following = selection.neighbour(index, 1)
     match action:
         case Action.DELETE:
-            return format.delete(document, selection.entries)
+            return snapshot.deletion(selection.entries)
         case Action.DELETE_EXCHANGE:
-            return format.delete(document, selection.exchange)
+            return snapshot.deletion(selection.exchange)
         case Action.MOVE_UP:
             return format.move(document, index, selection.neighbour(index, -1))
         case Action.MOVE_DOWN if following is not None:

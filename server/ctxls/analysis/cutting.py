@@ -69,7 +69,7 @@ def cut(snapshot: Snapshot, indexes: Iterable[int], note: str | None) -> Cut:
     for index in indexes:
         if index not in widened:
             widened.update(format.exchange(document, index))
-    deleted = [i for i in sorted(widened) if _is_deletable(document.blocks[i].entry)]
+    deleted = [i for i in sorted(widened) if _is_deletable(snapshot, i)]
     if not deleted:
         raise CtxlsError(f"There is no {format.noun} here that can be deleted.")
     if note is not None:
@@ -79,7 +79,8 @@ def cut(snapshot: Snapshot, indexes: Iterable[int], note: str | None) -> Cut:
     return Cut(document.with_edits(format.delete(document, deleted)), deleted)
 
 
-def _is_deletable(entry: Entry | None) -> bool:
-    if entry is None:
+def _is_deletable(snapshot: Snapshot, index: int) -> bool:
+    entry = snapshot.document.blocks[index].entry
+    if entry is None or snapshot.is_read_only(index):
         return False
     return not entry.parts or any(part.editing is not PartEditing.READ_ONLY for part in entry.parts)

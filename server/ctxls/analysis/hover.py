@@ -102,7 +102,7 @@ def _lines(snapshot: Snapshot, row: SizeRow) -> list[str]:
         role = "assistant" if row.role.lower() == "assistant" else "user"
         images = f" with {counted(len(row.entry.images), 'image')}" if row.entry.images else ""
         return [*lines, f"After an edit, the model reads it as {role} text{images}."]
-    if row.is_read_only and snapshot.format.keeps_parts:
+    if snapshot.is_read_only(index):
         return [*lines, "It is read-only: the agent's own instructions are always sent."]
     for part in snapshot.parts_at(index):
         source = excerpt(f"{part.role} {part.tool or ''}")

@@ -26,11 +26,8 @@ def _in_text(snapshot: Snapshot, index: int, secret: Secret) -> Finding:
     span = secret.span.shifted(snapshot.document.starts[index])
 
     def fixes() -> Iterator[Fix]:
-        entry = snapshot.document.blocks[index].entry
-        # A structured document's tool arguments are read-only, and so is a system turn.
-        editable = (
-            [p for p in entry.parts if p.editing is not PartEditing.READ_ONLY] if entry else []
-        )
+        # A structured document's tool arguments are read-only, and so are the instructions.
+        editable = [p for p in snapshot.parts_at(index) if p.editing is not PartEditing.READ_ONLY]
         if any(part.span.touches(secret.span) for part in editable):
             yield Fix("Redact the secret", (Edit(*span, REDACTED),))
 

@@ -8,7 +8,7 @@ from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.document import AnyDocument
 from ctxls.core.format import Cost
 from ctxls.core.inert import excerpt
-from ctxls.core.outline import Entry, PartEditing
+from ctxls.core.outline import Entry
 from ctxls.core.spans import Span
 
 
@@ -23,11 +23,6 @@ class SizeRow(NamedTuple):
     entry: Entry
     start: int
     """What the spans of `entry` are relative to."""
-
-    @property
-    def is_read_only(self) -> bool:
-        parts = self.entry.parts
-        return bool(parts) and all(part.editing is PartEditing.READ_ONLY for part in parts)
 
     @property
     def name(self) -> str:

@@ -1,6 +1,6 @@
 """A text together with all that is known about it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -39,6 +39,13 @@ class Snapshot:
     def parts_at(self, index: int) -> Sequence[Part]:
         """All that one turn or unit sends, with true kinds and sizes."""
         return self.format.parts(self.document, index, self.facts)
+
+    def is_read_only(self, index: int) -> bool:
+        return self.format.is_read_only(self.document, index, self.facts)
+
+    def deletion(self, indexes: Iterable[int]) -> list[Edit]:
+        """Leaves read-only blocks where they are."""
+        return self.format.delete(self.document, [i for i in indexes if not self.is_read_only(i)])
 
     def removal(self, index: int, parts: Sequence[Part]) -> list[Edit]:
         """The edits that drop these parts, or their whole turn if it has no others."""

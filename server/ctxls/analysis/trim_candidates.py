@@ -24,6 +24,7 @@ class MoveKind(StrEnum):
     IMAGE = "image"
     UNANSWERED_OUTPUT = "unanswered output"
     PASTED_BLOCK = "pasted block"
+    SYSTEM_MESSAGE = "system message"
 
 
 OUTPUT_KINDS = (MoveKind.REPEATED_OUTPUT, MoveKind.OUTPUT, MoveKind.UNANSWERED_OUTPUT)
@@ -32,12 +33,14 @@ _DEEP_KINDS = {
     PartKind.ARGUMENTS: MoveKind.ARGUMENTS,
     PartKind.IMAGE: MoveKind.IMAGE,
 }
+_LONG_TEXT_KINDS = {"user": MoveKind.PASTED_BLOCK, "system": MoveKind.SYSTEM_MESSAGE}
 _MOVERS: dict[MoveKind, Callable[[Snapshot, int, Part, str], PartMove | None]] = {
     **dict.fromkeys(OUTPUT_KINDS, move_to_file),
     MoveKind.THINKING: deep_moves.drop_thinking,
     MoveKind.ARGUMENTS: deep_moves.move_arguments,
     MoveKind.IMAGE: deep_moves.move_image,
     MoveKind.PASTED_BLOCK: deep_moves.move_pasted_blocks,
+    MoveKind.SYSTEM_MESSAGE: deep_moves.move_pasted_blocks,
 }
 
 
@@ -118,6 +121,6 @@ def _kind_of(part: Part, *, is_old: bool) -> MoveKind | None:
         return None
     if part.is_output:
         return MoveKind.OUTPUT if is_old else MoveKind.UNANSWERED_OUTPUT
-    if part.kind is PartKind.TEXT and part.role.lower() == "user":
-        return MoveKind.PASTED_BLOCK if part.size >= deep_moves.SMALLEST_PASTED_BLOCK else None
+    if part.kind is PartKind.TEXT and part.size >= deep_moves.SMALLEST_PASTED_BLOCK:
+        return _LONG_TEXT_KINDS.get(part.role.lower())
     return _DEEP_KINDS.get(part.kind) if is_old else None

@@ -16,12 +16,17 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.spans import Edit
 
-_ONLY_TO_MEET_THE_TARGET = (MoveKind.UNANSWERED_OUTPUT, MoveKind.PASTED_BLOCK)
+_ONLY_TO_MEET_THE_TARGET = (
+    MoveKind.UNANSWERED_OUTPUT,
+    MoveKind.SYSTEM_MESSAGE,
+    MoveKind.PASTED_BLOCK,
+)
 _NOUNS = {
     **dict.fromkeys(OUTPUT_KINDS, "tool output"),
     MoveKind.ARGUMENTS: "long argument",
     MoveKind.IMAGE: "image",
     MoveKind.PASTED_BLOCK: "pasted block",
+    MoveKind.SYSTEM_MESSAGE: "system message",
 }
 
 
@@ -180,6 +185,9 @@ def _reluctance(candidate: TrimCandidate) -> tuple[int, int]:
             return 0, candidate.move.block
         case MoveKind.UNANSWERED_OUTPUT:
             return 2, -candidate.move.saved_size
+        case MoveKind.SYSTEM_MESSAGE:
+            # The earliest ones set the agent up, and the later ones are reports.
+            return 3, -candidate.move.block
         case MoveKind.PASTED_BLOCK:
-            return 3, candidate.move.block
+            return 4, candidate.move.block
     return 1, candidate.move.block

@@ -18,6 +18,8 @@ from ctxls.conversation.pieces import (
 from ctxls.core.parts import Call, Image, Part, Result, Segment, Text, Thinking
 from ctxls.core.redaction import Redactions
 
+QUOTATION_LABEL = "[Quoted from a system message, and edited:]"
+
 FindPart = Callable[[Piece], Part | None]
 """Finds the image or opaque part that a piece names, wherever it first stood."""
 
@@ -48,6 +50,8 @@ def compose(
         pieces.append(piece)
     has_result = isinstance(next(iter(parts.values()), None), Result)
     role = "tool" if has_result else "user" if change.role == "tool" else change.role
+    if role == "system" and tuple(parts.values()) != old_parts:
+        role, parts = "user", _quoted(parts)
     segment = Segment(role, tuple(parts.values()))
     if original:
         keeps_id = role == original.role and WITHOUT_ID not in pieces
@@ -61,6 +65,14 @@ def compose(
         spelling=Spelling(change.role, tuple(pieces)),
         piece_indexes=list(parts),
     )
+
+
+def _quoted(parts: dict[int, Part]) -> dict[int, Part]:
+    """A model trusts a system message above its user, so no edit may put words in one."""
+    for index, part in parts.items():
+        if isinstance(part, Text):
+            return parts | {index: replace(part, text=f"{QUOTATION_LABEL}\n{part.text}")}
+    return parts
 
 
 def _part(piece: Piece, old: Part | None, find_part: FindPart) -> Part | None:

@@ -1,15 +1,14 @@
 """The person's edits, each to an identified item, and the view that they make of a history."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ctxls.conversation.changes import MessageChange, change_between
 from ctxls.conversation.history import History
 from ctxls.conversation.items import START, Item
 from ctxls.conversation.links import Links
-from ctxls.conversation.pieces import Spelling, is_unplaced_mark
+from ctxls.conversation.pieces import Spelling
 from ctxls.core.alignment import longest_ordered
 
 _NOTHING = Spelling("user", ())
@@ -65,16 +64,20 @@ def arrange(
 def _index_after(anchor: int, history: History, links: Links) -> int:
     nearest = links.nearest_present(anchor, history.positions)
     index = 0 if nearest == START else history.positions[nearest] + 1
-    instructions = takewhile(lambda item: item.role == "system", history.items)
-    return max(index, len(list(instructions)))
+    return max(index, history.instruction_count)
 
 
 def edits_towards(
-    turns: Sequence[Item], view: Sequence[Item], history: History, edits: Edits, links: Links
+    turns: Sequence[Item],
+    view: Sequence[Item],
+    history: History,
+    edits: Edits,
+    links: Links,
+    fixed: Container[int],
 ) -> Edits:
     """The edits under which the view becomes `turns`. Dormant edits are left as they are.
 
-    A system item is read-only, so it is neither changed, moved nor deleted.
+    The `fixed` items are neither changed, moved nor deleted. They can only be restored.
     """
     shown, unchanged = {item.id for item in turns}, set(view)
     result = dict(edits)
@@ -82,13 +85,13 @@ def edits_towards(
         original = history.original(item.id)
         if item.id not in shown and original is None:
             del result[item.id]
-        elif item.id not in shown and original and original.role != "system":
+        elif item.id not in shown and original and item.id not in fixed:
             deletion = change_between(original.spelling, original.spelling._replace(pieces=()))
             result[item.id] = ItemEdit(deletion)
-    for item, place in zip(turns, _places(turns, history), strict=True):
+    for item, place in zip(turns, _places(turns, history, fixed), strict=True):
         original, old = history.original(item.id), edits.get(item.id, ItemEdit(None))
-        if original and original.role == "system":
-            if not any(map(is_unplaced_mark, item.spelling.pieces)):
+        if item.id in fixed:
+            if item is original:
                 result.pop(item.id, None)
             continue
         change = old.change if item in unchanged else change_of(original, item.spelling)
@@ -107,15 +110,17 @@ def change_of(original: Item | None, spelling: Spelling) -> MessageChange | None
     return change_between(original.spelling if original else _NOTHING, spelling)
 
 
-def _places(turns: Sequence[Item], history: History) -> Iterator[Placement | None]:
+def _places(
+    turns: Sequence[Item], history: History, fixed: Container[int]
+) -> Iterator[Placement | None]:
     """As many items as possible stay in the agent's order, and the others are placed among them."""
     positions = history.positions
-    # A system item counts twice, since it cannot be the one that moves.
+    # A fixed item counts twice, since it cannot be the one that moves.
     originals = [
         (index, 2 * positions[item.id] + half)
         for index, item in enumerate(turns)
         if item.id in positions
-        for half in range(2 if item.role == "system" else 1)
+        for half in range(2 if item.id in fixed else 1)
     ]
     in_order = {index for index, _ in longest_ordered(originals)}
     after, rank = START, 0

@@ -143,7 +143,7 @@ class _Follower:
         *,
         adds_words: bool = True,
     ) -> None:
-        positions = [at for at in positions if not self._after.is_fixed(self._new.items[at])]
+        positions = [at for at in positions if self._new.ids[at] not in self._after.fixed]
         spellings = list(map(self._spelling, positions))
         rows = [spelling.pieces for spelling in spellings]
         if share_held(original, rows) > least_share:

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import count
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from ctxls.conversation.items import Item
@@ -83,6 +83,11 @@ class History:
     @cached_property
     def positions(self) -> dict[int, int]:
         return dict(zip(self.ids, count()))
+
+    @cached_property
+    def instruction_count(self) -> int:
+        """How many system items it starts with."""
+        return len(list(takewhile(lambda item: item.role == "system", self.items)))
 
     def original(self, item_id: int) -> Item | None:
         position = self.positions.get(item_id)

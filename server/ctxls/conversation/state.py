@@ -30,7 +30,7 @@ from ctxls.conversation.sending import (
     RequestConditions,
     RewrittenMessage,
 )
-from ctxls.core.parts import Image, Part
+from ctxls.core.parts import Image, Part, Text
 from ctxls.core.redaction import Redactions
 from ctxls.dialects.dialect import Dialect
 from ctxls.dialects.models import binds_thinking
@@ -67,6 +67,8 @@ class Conversation:
     is_setup_altered: bool = False
     is_named: bool = True
     """False if only its messages tell it from other conversations."""
+    self_edit: bool = False
+    """The model may edit the file too."""
     _memo: _Memo = field(default_factory=_Memo)
 
     def changed(self, **changes: Any) -> Self:
@@ -111,9 +113,21 @@ class Conversation:
         edit = self.edits.get(item.id)
         return self._composed(item.id, edit.change) if edit and edit.change else item
 
-    def is_fixed(self, item: Item) -> bool:
-        """Whether no edit may change this item of the history."""
-        return item.role == "system"
+    @cached_property
+    def fixed(self) -> frozenset[int]:
+        """The IDs of the system items that no edit may change.
+
+        These are the opening instructions, and what holds settings or tools instead of text.
+        A model that edits itself may change none, so that it cannot lift its own restrictions.
+        """
+        return frozenset(
+            item.id
+            for position, item in enumerate(self.history.items)
+            if item.role == "system"
+            if self.self_edit
+            or position < self.history.instruction_count
+            or {type(part) for part in item.segment.parts} != {Text}
+        )
 
     @cached_property
     def lost_links(self) -> frozenset[str]:
@@ -189,7 +203,7 @@ class Conversation:
             for item in turns
             if item in unchanged or item.message is not None or item.spelling.pieces
         ]
-        edits = edits_towards(kept, self.view, self.history, self.edits, self.links)
+        edits = edits_towards(kept, self.view, self.history, self.edits, self.links, self.fixed)
         next_id = max(self.next_id, max((item.id for item in kept), default=0) + 1)
         return replace(self, edits=edits, next_id=next_id)
 

@@ -154,6 +154,8 @@ class Format(Generic[DocumentT]):
     `read_part` takes each of these, and `replace_part` each that is not read-only. Edits of
     different parts never overlap. It is not called at a keystroke.
     """
+    is_read_only: Callable[[DocumentT, int, Facts], bool] = lambda *_: False
+    """Whether the host would put a block back as it was."""
     cost: Callable[[DocumentT, Facts], Cost | None] = written_cost
     """None if the document is as it was accepted."""
     explain: Callable[[DocumentT, int, Facts], Explanation | None] = lambda *_: None

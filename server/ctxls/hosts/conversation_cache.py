@@ -98,6 +98,7 @@ class ConversationCache:
                 load_image,
                 bindings=self.bindings,
                 redactions=redactions,
+                self_edit=transaction.state.self_edit,
             )
         if head.serial != old.serial:
             conversation = self._with_changes(tables, conversation, old, head)
@@ -135,4 +136,5 @@ def with_head(conversation: Conversation, head: Head) -> Conversation:
         setup=bytes.fromhex(head.setup),
         is_setup_altered=head.is_setup_altered,
         is_named=head.is_named,
+        self_edit=conversation.self_edit if head.self_edit is None else head.self_edit,
     )

@@ -39,6 +39,8 @@ class Head:
     setup: str = ""
     is_setup_altered: bool = False
     is_named: bool = True
+    self_edit: bool | None = None
+    """None leaves it as the session was created."""
     is_answered: bool = False
     is_from_transcript: bool = False
     """The history is the one that the agent has saved, and no request has come since."""

@@ -132,7 +132,6 @@ class NativeTurn(Turn):
                 span, editing = each.head, PartEditing.REMOVAL
             else:
                 continue
-            editing = PartEditing.READ_ONLY if self.spelled_role == "system" else editing
             yield index, Part(kind.value, self.role, span, size, kind, tool, editing)
 
     @cached_property

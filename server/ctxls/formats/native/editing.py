@@ -1,6 +1,6 @@
 """Edits of a turn's pieces, and of whole exchanges."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from ctxls.conversation.pieces import Piece, PieceKind, Spelling, spell_text
 from ctxls.core.format import PlainMessage
@@ -68,12 +68,6 @@ def remove_piece(document: NativeDocument, index: int, piece: int) -> Edit:
 
 def _is_followed_by_bare_text(turn: NativeTurn, piece: int) -> bool:
     return any(each.marker is None for each in turn.placed[piece + 1 : piece + 2])
-
-
-def delete(document: NativeDocument, indexes: Collection[int]) -> list[Edit]:
-    """A system turn is read-only, and would only be put back."""
-    editable = [index for index in indexes if document.blocks[index].spelled_role != "system"]
-    return text_editing.delete(document, editable)
 
 
 def exchange(document: NativeDocument, index: int) -> Sequence[int]:

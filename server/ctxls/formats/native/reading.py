@@ -71,16 +71,27 @@ def cost(document: NativeDocument, facts: Facts) -> Cost | None:
     return Cost(block, sum(review.sizes[first:]), review.dropped_thinking)
 
 
+def is_read_only(document: NativeDocument, index: int, facts: Facts) -> bool:
+    if document.blocks[index].spelled_role != "system":
+        return False
+    if (review := review_of(document, facts)) is None:
+        return True
+    item = review.items[index]
+    return item is not None and item.id in review.conversation.fixed
+
+
 def parts(document: NativeDocument, index: int, facts: Facts) -> Sequence[Part]:
     turn, review = document.blocks[index], review_of(document, facts)
     item = review.items[index] if review else None
     call = call_of(document, index)
     tool = read_name(call[1].piece.name) if call else None
+    is_fixed = is_read_only(document, index, facts)
     found = []
     for piece, part in turn.parts.items():
         own = item.part_at(piece) if item else None
         size = part_size(own) if own else part.size
         is_free_text = isinstance(own, typed.Call) and not own.takes_json
+        editing = PartEditing.ANY_TEXT if is_free_text else part.editing
         if review and item and part.kind is PartKind.THINKING:
             size = max(size - (item.size - review.sizes[index]), 0)
         found.append(
@@ -88,7 +99,7 @@ def parts(document: NativeDocument, index: int, facts: Facts) -> Sequence[Part]:
                 part,
                 size=size if item is None or item.segment.is_sent else 0,
                 tool=part.tool or tool,
-                editing=PartEditing.ANY_TEXT if is_free_text else part.editing,
+                editing=PartEditing.READ_ONLY if is_fixed else editing,
             )
         )
     return found

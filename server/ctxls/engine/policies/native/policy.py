@@ -18,13 +18,13 @@ from ctxls.engine.judging import Candidate
 from ctxls.engine.policies.native.boundary import Boundary
 from ctxls.engine.policies.native.room import Room
 from ctxls.engine.policies.native.setup import Setup
+from ctxls.engine.policies.native.unplaced import unplaced_problem
 from ctxls.engine.policy import Forecast, Policy, Tools
 from ctxls.engine.recording import listed
 from ctxls.engine.results import Request
 from ctxls.formats.native import NATIVE
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.facts import NativeFacts
-from ctxls.formats.native.rules.unplaced import unplaced_problem
 from ctxls.hosts.conversation_cache import ConversationCache
 from ctxls.hosts.native import NativeHost, native_facts
 from ctxls.hosts.session_files import SessionFiles, session_budget

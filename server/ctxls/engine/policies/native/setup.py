@@ -28,7 +28,7 @@ class Setup:
     limit: Limit | None = None
     fit: str | None = None
     """A size or `OFF`, for a request that goes to a model. The conversation's own outranks it."""
-    self_edit: bool = False
+    self_edit: bool | None = None
 
     @cached_property
     def texts(self) -> list[str] | None:
@@ -75,6 +75,7 @@ class Setup:
             model=self.model or head.model,
             is_setup_altered=self.is_altered,
             is_named=self.is_named,
+            self_edit=head.self_edit if self.self_edit is None else self.self_edit,
         )
         if self.texts is None:
             return head

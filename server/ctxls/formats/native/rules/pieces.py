@@ -49,27 +49,39 @@ INVALID_ARGUMENTS = Rule(
 READ_ONLY_TURN = Rule(
     "read-only-turn",
     Severity.ERROR,
-    "A system or developer message is the agent's own, and cannot be edited. One that is deleted "
-    "or moved goes back to its place, which is only a warning.",
+    "The agent's opening instructions cannot be edited, nor can a system message that holds tools "
+    "or settings. Under `--self-edit` no system message can. One that is deleted goes back to its "
+    "place, which is only a warning.",
     remedy="Restore it (safe).",
 )
-RULES = (UNKNOWN_PART, MISPLACED_MARKER, INVALID_ARGUMENTS, READ_ONLY_TURN)
+QUOTED_SYSTEM_MESSAGE = Rule(
+    "quoted-system-message",
+    Severity.INFORMATION,
+    "A system message was changed, so it is sent as user text, labelled as quoted. No edit puts "
+    "words into a system message.",
+)
+RULES = (UNKNOWN_PART, MISPLACED_MARKER, INVALID_ARGUMENTS, READ_ONLY_TURN, QUOTED_SYSTEM_MESSAGE)
 
 
 def piece_findings(document: NativeDocument, review: Review) -> Iterator[Finding]:
-    history = review.conversation.history
+    history, fixed = review.conversation.history, review.conversation.fixed
     for index, item in review.rewritten.items():
         original = history.original(item.id)
         if item is original:
             continue
-        if original and original.role == "system":
+        if original and item.id in fixed:
             yield _edited_system_turn(document, index, original)
-        else:
-            yield from _in_turn(document, review, index, item, original)
+            continue
+        yield from _in_turn(document, review, index, item, original)
+        if item.spelling.role == "system" and item.role == "user":
+            yield QUOTED_SYSTEM_MESSAGE.at(
+                document.blocks[index].head.shifted(document.starts[index]),
+                "This system message was changed, so it will be sent as quoted user text.",
+            )
     shown = {item.id for item in review.changed.values() if item}
     for change in review.changes:
         gone = review.state.items[change.old_start : change.old_end]
-        if any(item and item.role == "system" and item.id not in shown for item in gone):
+        if any(item and item.id in fixed and item.id not in shown for item in gone):
             index = min(change.new_start, len(document.blocks) - 1)
             place = document.blocks[index].head.shifted(document.starts[index])
             message = "The system turn that stood here is read-only, and will be put back."
@@ -86,7 +98,7 @@ def _edited_system_turn(document: NativeDocument, index: int, original: Item) ->
 
     return READ_ONLY_TURN.at(
         turn.head.shifted(document.starts[index]),
-        "A system turn is the agent's own, and cannot be edited. Restore it, and put what you "
+        "This system turn is the agent's own, and cannot be edited. Restore it, and put what you "
         "want to say in a note.",
         fixes,
     )

@@ -19,6 +19,7 @@ from ctxls.formats.native.review import Review
 from ctxls.formats.native.rules.fault_fixes import FaultFixer, first_half
 from ctxls.formats.native.rules.faults import find_faults
 from ctxls.formats.provider_rules import MESSAGES, PROVIDER_REFUSED
+from ctxls.formats.text import editing as text_editing
 
 _LONGEST_QUOTATION = 400
 
@@ -122,7 +123,7 @@ def _guesses(
         yield _drop_all_thinking(document, review)
     exchange = editing.exchange(document, index)
     title = "Delete the tool exchange" if len(exchange) > 1 else f"Delete {turn.label}"
-    yield Fix(title, tuple(editing.delete(document, exchange)), automatic=False)
+    yield Fix(title, tuple(text_editing.delete(document, exchange)), automatic=False)
 
 
 def _drop_all_thinking(document: NativeDocument, review: Review) -> Fix:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from ctxls.conversation.carrying import forced
+from ctxls.conversation.items import Item
 from ctxls.conversation.pieces import UNPLACED, Spelling, is_unplaced_mark
 from ctxls.conversation.state import Conversation
 from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.lines import LINE_END
-from ctxls.core.shell import command_line
 from ctxls.core.spans import Edit
 from ctxls.formats.native import editing
 from ctxls.formats.native.document import NativeDocument
@@ -27,7 +26,7 @@ UNPLACED_EDIT = Rule(
     "go: delete the line, as `ctxls check --send-original` does.",
 )
 SEND_ORIGINAL = "Let the original go out"
-_MESSAGE = "This turn holds text that an edit removed, and ctxls cannot tell if it is that message."
+PROBLEM = "This turn holds text that an edit removed, and ctxls cannot tell if it is that message."
 _MARK = re.compile(rf"^\[\[CTX_PART \S+ {UNPLACED}\]\]", re.MULTILINE)
 
 
@@ -35,10 +34,14 @@ def unplaced_findings(document: NativeDocument, review: Review) -> Iterator[Find
     for item in dict.fromkeys([*review.conversation.unplaced, *review.rewritten.values()]):
         if any(map(is_unplaced_mark, item.spelling.pieces)):
             index = review.index_of(item)
-            yield from () if index is None else [_finding(document, index, review.conversation)]
+            yield from (
+                () if index is None else [_finding(document, index, item, review.conversation)]
+            )
 
 
-def _finding(document: NativeDocument, index: int, conversation: Conversation) -> Finding:
+def _finding(
+    document: NativeDocument, index: int, item: Item, conversation: Conversation
+) -> Finding:
     turn = document.blocks[index]
     role, pieces = turn.spelling
     marks = [number for number, piece in enumerate(pieces) if is_unplaced_mark(piece)]
@@ -48,7 +51,7 @@ def _finding(document: NativeDocument, index: int, conversation: Conversation) -
         sources = {pieces[number].id for number in marks}
         for source, edit in conversation.edits.items():
             rest = forced(edit.change, rest) if edit.change and str(source) in sources else rest
-        if role != "system":
+        if item.id not in conversation.fixed:
             yield Fix("Apply the edit here", _rewriting(document, index, Spelling(role, rest)))
         removal = (editing.remove_piece(document, index, number) for number in marks)
         yield Fix(SEND_ORIGINAL, tuple(removal), automatic=False)
@@ -57,7 +60,7 @@ def _finding(document: NativeDocument, index: int, conversation: Conversation) -
         UNPLACED,
         UNPLACED_EDIT.severity,
         turn.placed[marks[0]].head.shifted(document.starts[index]),
-        f"{_MESSAGE} Nothing is sent until you apply the edit here, or delete this line to let "
+        f"{PROBLEM} Nothing is sent until you apply the edit here, or delete this line to let "
         "the text go out.",
         fixes,
         is_inherited=True,
@@ -71,12 +74,7 @@ def _rewriting(document: NativeDocument, index: int, spelling: Spelling) -> tupl
     return (edit.shifted(document.starts[index]),)
 
 
-def unplaced_problem(path: Path, document: NativeDocument) -> str:
-    """What the agent is told in place of a reply."""
+def line_of_mark(document: NativeDocument) -> int:
+    """Of the first one, from 1."""
     mark = _MARK.search(document.text)
-    applying = command_line(["ctxls", "check", "--fix", "--unsafe-fixes", path])
-    sending = command_line(["ctxls", "check", "--send-original", path])
-    return (
-        f"{path}, line {document.line_at(mark.start() if mark else 0) + 1}: {_MESSAGE} "
-        f"`{applying}` applies the edit there, and `{sending}` lets the text go out. [{UNPLACED}]"
-    )
+    return document.line_at(mark.start() if mark else 0) + 1
