@@ -4,12 +4,12 @@ A float would turn `1.10` into `1.1`, round a long fraction, and write `1e400` a
 """
 
 import json
-import os
 import re
+import secrets
 from collections.abc import Callable
 from typing import Any, Self
 
-_TAG = os.urandom(16).hex()
+_TAG = secrets.token_hex(16)
 _TAGGED_NUMBER = re.compile(f'"{_TAG}([^"]*)"')
 # Python refuses to read an integer of much more than this.
 _MOST_DIGITS = 4000
