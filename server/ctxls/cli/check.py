@@ -21,8 +21,7 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.findings import Report, Severity, Verdict
 from ctxls.core.inert import counted
 from ctxls.core.redaction import Redactions
-from ctxls.formats.native.rules.unplaced import SEND_ORIGINAL, UNPLACED_EDIT
-from ctxls.formats.shared_rules import SECRET
+from ctxls.formats.shared_rules import SECRET, SEND_ORIGINAL, UNPLACED_EDIT
 from ctxls.hosts.engine import EngineHost
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.redacting import redact

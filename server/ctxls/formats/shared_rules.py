@@ -1,5 +1,6 @@
 """The rules that hold for both formats."""
 
+from ctxls.conversation.pieces import UNPLACED
 from ctxls.core.findings import Finding, Rule, Severity
 from ctxls.core.spans import Span
 
@@ -72,3 +73,16 @@ def invalid_encoding(offset: int, file_start: str) -> Finding:
         Span(offset, offset + 1),
         f"The file is not UTF-8, so the host will refuse it. {cause} Save the file as UTF-8.",
     )
+
+
+UNPLACED_EDIT = Rule(
+    UNPLACED,
+    Severity.ERROR,
+    "The agent has rewritten its history, and an older message that ctxls cannot identify holds "
+    "text that an edit removed. The file marks that turn, and no request that has it is sent "
+    "until the mark is gone.",
+    example=f"[[CTX_PART 7 {UNPLACED}]]",
+    remedy="Apply the edit there, as `ctxls check --fix --unsafe-fixes` does. Or let the original "
+    "go: delete the line, as `ctxls check --send-original` does.",
+)
+SEND_ORIGINAL = "Let the original go out"

@@ -9,8 +9,8 @@ from ctxls.formats.native.review import Review, review_of
 from ctxls.formats.native.rules import consequences, markers, pieces
 from ctxls.formats.native.rules.provider import provider_findings
 from ctxls.formats.native.rules.undoing import with_undoing
-from ctxls.formats.native.rules.unplaced import UNPLACED_EDIT, unplaced_findings
-from ctxls.formats.shared_rules import EMPTY_CONTEXT, INVALID_ENCODING, SECRET
+from ctxls.formats.native.rules.unplaced import unplaced_findings
+from ctxls.formats.shared_rules import EMPTY_CONTEXT, INVALID_ENCODING, SECRET, UNPLACED_EDIT
 from ctxls.formats.text import checking as text_checking
 from ctxls.formats.text.rules.conversation import ORPHAN_TOOL_RESULT
 from ctxls.formats.text.rules.images import ASSISTANT_IMAGE

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from ctxls.core.shell import command_line
 from ctxls.formats.native.document import NativeDocument
-from ctxls.formats.native.rules.unplaced import PROBLEM, UNPLACED_EDIT, line_of_mark
+from ctxls.formats.native.rules.unplaced import PROBLEM, line_of_mark
+from ctxls.formats.shared_rules import UNPLACED_EDIT
 
 
 def unplaced_problem(path: Path, document: NativeDocument) -> str:

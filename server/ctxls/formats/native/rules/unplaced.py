@@ -7,25 +7,15 @@ from ctxls.conversation.carrying import forced
 from ctxls.conversation.items import Item
 from ctxls.conversation.pieces import UNPLACED, Spelling, is_unplaced_mark
 from ctxls.conversation.state import Conversation
-from ctxls.core.findings import Finding, Fix, Rule, Severity
+from ctxls.core.findings import Finding, Fix
 from ctxls.core.lines import LINE_END
 from ctxls.core.spans import Edit
 from ctxls.formats.native import editing
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.rendering import render_turn
 from ctxls.formats.native.review import Review
+from ctxls.formats.shared_rules import SEND_ORIGINAL, UNPLACED_EDIT
 
-UNPLACED_EDIT = Rule(
-    UNPLACED,
-    Severity.ERROR,
-    "The agent has rewritten its history, and an older message that ctxls cannot identify holds "
-    "text that an edit removed. The file marks that turn, and no request that has it is sent "
-    "until the mark is gone.",
-    example=f"[[CTX_PART 7 {UNPLACED}]]",
-    remedy="Apply the edit there, as `ctxls check --fix --unsafe-fixes` does. Or let the original "
-    "go: delete the line, as `ctxls check --send-original` does.",
-)
-SEND_ORIGINAL = "Let the original go out"
 PROBLEM = "This turn holds text that an edit removed, and ctxls cannot tell if it is that message."
 _MARK = re.compile(rf"^\[\[CTX_PART \S+ {UNPLACED}\]\]", re.MULTILINE)
 
