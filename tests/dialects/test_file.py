@@ -42,7 +42,6 @@ def findings_after(session, old, new):
         ("[[CTX_CALL", "  [[CTX_CALL", "detached-marker"),
         ("[[CTX_PART ", "[[CTX_PART 0", "unknown-part"),
         ("RESULT toolu_01", "RESULT toolu_0l", "unknown-call"),
-        ("Be brief.", "Be long.", "read-only-turn"),
     ],
 )
 def test_a_slip_is_found_and_its_fix_restores_the_request(session, old, new, rule):

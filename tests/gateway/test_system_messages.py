@@ -88,6 +88,8 @@ def test_some_stay_read_only(tmp_path, own, self_edit):
     write(session.path, replaced(before, "do not touch", "paint"))
     with pytest.raises(InvalidContextError, match="cannot be edited"):
         session.sync(own)
+    assert rules_in(session.path) == ["read-only-turn"]
+    assert (ctxls("check", "--fix", session.path).status, read(session.path)) == (0, before)
     write(session.path, replaced(before, f"{number} role=system", f"{number} role=user"))
     assert own[number - 1] in session.sync(own).messages
 
