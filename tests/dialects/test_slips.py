@@ -160,3 +160,11 @@ def test_undoing_a_slip_leaves_the_other_edits(running):
     meant = running.text.replace("Step 1.", "First.").replace(running.turns(4, 5), "")
     snapshot = running.edited(meant.replace('"make step1"}', '"make st'))
     assert fix_all(snapshot, unsafe=True).document.text == meant
+
+
+def test_fix_all_goes_on_to_the_next_fix_when_two_undo_each_other(running):
+    moved = between(running.text, "le=assistant]]\nStep 1", "le=tool]]\n[[CTX_RESULT toolu_1")
+    text = running.text.replace(moved, "").replace("N 5 ro", f"N 5 ro{moved}")
+    snapshot = running.edited(text)
+    assert check(snapshot).errors
+    assert not check(snapshot.of(fix_all(snapshot, unsafe=True).document)).errors

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ctxls.analysis.checking import check
 from ctxls.analysis.snapshot import Snapshot
 from ctxls.core.document import AnyDocument
-from ctxls.core.findings import Finding, Fix, Report
+from ctxls.core.findings import Finding, Fix, Report, Severity
 
 # One fix may uncover another, as a repaired header does its misspelt role. Chains are short.
 _MOST_PASSES = 20
@@ -39,9 +39,9 @@ class _Step(NamedTuple):
     choices: set[_Choice]
 
 
-def automatic_fix(finding: Finding, *, unsafe: bool) -> Fix | None:
+def automatic_fix(finding: Finding, *, unsafe: bool, futile: Container[_Choice] = ()) -> Fix | None:
     """Only the best fix counts: a lesser one that happens to be safe is not what was meant."""
-    fix = next(iter(finding.fixes()), None)
+    fix = next((fix for fix in finding.fixes() if (finding.rule, fix.title) not in futile), None)
     return fix if fix and fix.automatic and (fix.safe or unsafe) else None
 
 
@@ -77,10 +77,13 @@ def _offered(
     report: Report, unsafe: bool, skipped: Container[str], futile: Container[_Choice]
 ) -> Iterator[tuple[Fix, str]]:
     """The fix to apply for each finding, with the finding's rule."""
+    has_errors = bool(report.errors)
     for finding in report.findings:
-        if finding.rule not in skipped:
-            fix = automatic_fix(finding, unsafe=unsafe)
-            if fix and fix.edits and (finding.rule, fix.title) not in futile:
+        # A consequence of an error may go with it, so tidying up after one would lose text.
+        is_premature = has_errors and finding.severity is Severity.INFORMATION
+        if finding.rule not in skipped and not is_premature:
+            fix = automatic_fix(finding, unsafe=unsafe, futile=futile)
+            if fix and fix.edits:
                 yield fix, finding.rule
 
 
