@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from pathlib import Path
 
 import pytest
@@ -166,3 +167,24 @@ def test_a_real_transcript_survives_a_trim_and_a_write_back(project, name):
     written_back(result, "--undo")
     assert shown_texts(live) == original
     assert (len(listed("--all")["contexts"]), listed("--all")["saved"]) == (1, [])
+
+
+def test_the_demos_conversation_is_rescued(project):
+    path = shlex.split(ctxls("demo", project / "demo").err.partition("Try: ")[2])[-1]
+    assert "provider-refused" in ctxls("check", path).out
+    assert ctxls("trim", path).status == 0
+    assert "claude --resume" in written_back(path).out
+    assert ctxls("check", path).status == 0
+    assert not listed()["contexts"][0]["stuck"]
+    assert "nothing was written" in written_back(path).out
+    written_back(path, "--undo")
+    assert (ctxls("check", path).status, listed()["contexts"][0]["stuck"]) == (1, True)
+
+
+def test_a_copy_does_not_keep_the_stores_transcript_from_being_repaired(transcript, project):
+    (copy := project / "copy.jsonl").write_bytes(transcript.path.read_bytes())
+    transcript.prompt("Later.")
+    assert guarded_edit(opened(copy), "green", "blue").succeeded
+    assert "exists already" in ctxls("write-back", copy).err
+    written_back(transcript.path)
+    assert ("blue" in transcript.sent, "Later." in transcript.sent) == (True, True)

@@ -10,8 +10,10 @@ from ctxls.agents.sender import Purpose, Sender
 from ctxls.core.tokens import Limit
 
 if TYPE_CHECKING:
+    from ctxls.agents.jsonl import Row
     from ctxls.agents.saved import Store
     from ctxls.conversation.state import Conversation
+    from ctxls.core.parts import WireMessage
     from ctxls.dialects.endpoints.body import Item
     from ctxls.dialects.endpoints.endpoint import Prompt
 
@@ -38,3 +40,5 @@ class Agent:
     """For an agent whose extension gives the gateway its messages, in place of its requests."""
     store: "Callable[[Mapping[str, str]], Store] | None" = None
     """Opens its saved conversations, given the environment. It imports the code only then."""
+    sample: "Callable[[Sequence[WireMessage], str, str], list[Row]] | None" = None
+    """The rows of the demo's transcript, given its messages, its project and a refusal."""

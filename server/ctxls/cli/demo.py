@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ctxls.cli import console
+from ctxls.core.shell import command_line
 
 
 def demo(
@@ -19,8 +20,11 @@ def demo(
     """Make a sample session that needs repair, and print its live file's path."""
     if not agent:
         from ctxls.workspace.demo import make_demo
+        from ctxls.workspace.demo.transcript import make_transcript
 
         print(make_demo(directory))
+        command = command_line(["ctxls", "check", make_transcript(directory)])
+        console.tell(f"There is also a saved conversation that is full. Try: {command}")
         return
     import asyncio
 

@@ -37,7 +37,7 @@ def forget(
         candidate = referred_to(path)
         if candidate and not candidate.live_file:
             raise CtxlsError("That conversation was never opened, so ctxls keeps nothing of it.")
-        _forget_one(LiveFile(candidate.opened() if candidate else live_file_at(path)))
+        _forget_one(LiveFile((candidate and candidate.live_file) or live_file_at(path)))
     if conversations:
         _forget_conversations(stored_conversations())
     if everything:

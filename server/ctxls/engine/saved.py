@@ -84,9 +84,10 @@ class SavedSession(ServedSession):
             self._policy.change_head(transaction, replace(head, request_size=size))
         self.note_refusal(request, complaint)
 
-    def set_transcripts(self, transcripts: list[dict[str, Any]]) -> None:
+    def set_transcripts(self, transcripts: list[dict[str, Any]], is_refused: bool) -> None:
         with self._changing() as transaction:
             transaction.state.transcripts = transcripts
+            transaction.state.is_transcript_refused = is_refused
 
     def last_write_back(self) -> WriteBack | None:
         with self._reading() as transaction:

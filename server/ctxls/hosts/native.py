@@ -76,7 +76,8 @@ class NativeHost(EngineHost):
         with suppress(LedgerError), self.ledger.reading() as transaction:
             if ConversationTables(transaction).head().is_from_transcript:
                 found = _saved_state(transaction, state, is_saved=status.state is State.PENDING)
-                return replace(status, state=found, detail=_SAVED_DETAILS[found])
+                refusal = None if _is_repair_written(transaction) else status.refusal
+                return replace(status, state=found, detail=_SAVED_DETAILS[found], refusal=refusal)
         return status
 
     def _published(self, transaction: Transaction) -> SyncStatus:
@@ -158,8 +159,13 @@ def overview_of(path: Path, transaction: Transaction, state: AcceptedState) -> O
         budget.request_tokens(sum(state.conversation.outbound.sizes)),
         budget.limit,
         _saved_state(transaction, state) if is_from_transcript else State.ACCEPTED,
-        _refusal(state),
+        None if is_from_transcript and _is_repair_written(transaction) else _refusal(state),
     )
+
+
+def _is_repair_written(transaction: Transaction) -> bool:
+    is_written = any(each.fate is Fate.WRITTEN for each in write_backs_in(transaction))
+    return is_written and not transaction.state.is_transcript_refused
 
 
 def _saved_state(transaction: Transaction, state: AcceptedState, is_saved: bool = False) -> State:

@@ -95,6 +95,8 @@ class SessionState:
     """A `FitRecord`."""
     transcripts = _Setting[list[dict[str, Any]]]([])
     """Where the agent has saved it: see `workspace.saved.links`."""
+    is_transcript_refused = _Setting(False)
+    """The latest transcript ends with a refusal."""
     write_backs = _Setting[list[dict[str, Any]]]([])
     written_edits = _Setting[dict[str, dict[str, str]]]({})
     """By a write-back's number, and then by item."""

@@ -1,11 +1,11 @@
 """Makes rows into a new branch of a transcript, and that branch the active one."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
 from ctxls.agents.claude.branch import WRITER, object_at, text_at
+from ctxls.agents.copies import timestamp
 from ctxls.agents.jsonl import Row
 
 _SURROUNDINGS = ("isSidechain", "userType", "entrypoint", "cwd", "version", "gitBranch", "slug")
@@ -16,21 +16,28 @@ def new_branch(
 ) -> list[Row]:
     """`latest` is the old branch's last row. `file_history` is what a rewind restores from."""
     surroundings = {name: latest[name] for name in _SURROUNDINGS if name in latest}
-    now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     new_ids: dict[str, str] = {}
-    linked: list[Row] = []
-    parent, timestamp = None, now
+    line = linked(rows, surroundings, session, new_ids)
+    snapshots = (_renamed_snapshot(row, new_ids) for row in file_history)
+    leaf = {"type": "last-prompt", "leafUuid": line[-1]["uuid"], "explicit": True}
+    return [*line, *filter(None, snapshots), leaf | {"sessionId": session} | WRITER]
+
+
+def linked(
+    rows: Sequence[Row], surroundings: Row, session: str, new_ids: dict[str, str]
+) -> list[Row]:
+    """Copies in one line of parents. `new_ids` gets each row's new ID, by its old one."""
+    line: list[Row] = []
+    parent, time = None, timestamp()
     for row in rows:
-        uuid, timestamp = str(uuid4()), row.get("timestamp", timestamp)
-        own = {"parentUuid": parent, "uuid": uuid, "timestamp": timestamp, "sessionId": session}
-        linked.append({"parentUuid": parent} | surroundings | _renamed(row, new_ids) | own)
+        uuid, time = str(uuid4()), row.get("timestamp", time)
+        own = {"parentUuid": parent, "uuid": uuid, "timestamp": time, "sessionId": session}
+        line.append({"parentUuid": parent} | surroundings | _renamed(row, new_ids) | own)
         new_ids.setdefault(text_at(row, "uuid") or uuid, uuid)
         parent = uuid
     # Older versions resume from the leaf with the latest time.
-    linked[-1]["timestamp"] = now
-    snapshots = (_renamed_snapshot(row, new_ids) for row in file_history)
-    leaf = {"type": "last-prompt", "leafUuid": parent, "explicit": True, "sessionId": session}
-    return [*linked, *filter(None, snapshots), leaf | WRITER]
+    line[-1]["timestamp"] = timestamp()
+    return line
 
 
 def _renamed(row: Row, new_ids: Mapping[str, str]) -> Row:

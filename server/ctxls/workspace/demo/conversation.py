@@ -24,7 +24,7 @@ def exchanges() -> Iterator[list[Message]]:
     yield _tool(
         "I'll round the highest tide up to a whole metre.", "edit", change, "Edited 3 places."
     )
-    yield _tool("Now the tests.", "bash", {"command": "pytest -v"}, _test_run())
+    yield _tool("Now the tests.", "bash", {"command": "pytest -v"}, suite_output())
     page = {"url": "http://localhost:8000/ports/oban"}
     yield _tool("All green. I'll look at the page too.", "screenshot", page, "360 x 160", _image(5))
     yield [
@@ -46,7 +46,7 @@ def _tool(remark: str, name: str, arguments: Message, output: str, *more: Messag
     return [_said("assistant", remark, call), result_message(call, [text_block(output), *more])]
 
 
-def _test_run() -> str:
+def suite_output() -> str:
     cases = [
         (port, month, day) for port in _PORTS for month in range(1, 11) for day in range(1, 26)
     ]

@@ -101,7 +101,7 @@ class Follower:
         for place, link in enumerate(earlier):
             if link.has_changed(self.store):
                 other = read(self.store, link, self._progress)
-                self.links[place] = other.link
+                self.links[place] = other.link._replace(is_replaced=link.is_replaced)
                 if other.link.digest != link.digest and latest.link.digest == last.digest:
                     latest = other
         return latest
@@ -142,12 +142,12 @@ class Follower:
         # Each refusal counts once, since a repeated one says that a repair has failed.
         if transcript.refusal and not is_refusal_known:
             self._take_refusal(transcript.refusal, conversation)
-        self.note(reading.link)
+        self.note(reading.link, is_refused=transcript.refusal is not None)
         return conversation
 
-    def note(self, link: Link) -> None:
+    def note(self, link: Link, *, is_refused: bool = False) -> None:
         self.links = with_last(self.links, link)
-        self.session.set_transcripts([each.as_json() for each in self.links])
+        self.session.set_transcripts([each.as_json() for each in self.links], is_refused)
 
     def _has_seen_refusal(self, reading: Reading) -> bool:
         if self.session.is_from_transcript():

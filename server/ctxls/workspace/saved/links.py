@@ -20,16 +20,21 @@ class Link(NamedTuple):
     stamp: str = ""
     digest: str = ""
     """Of its messages. A transcript also grows by rows that hold none."""
+    is_replaced: bool = False
+    """A write-back has made another transcript of it, which now stands for it."""
 
     @classmethod
     def from_json(cls, row: dict[str, Any]) -> Self:
         saved = SavedConversation(**row["saved"] | {"transcript": Path(row["saved"]["transcript"])})
-        return cls(saved, row["stamp"], row["digest"])
+        return cls(saved, row["stamp"], row["digest"], row["is_replaced"])
 
     def as_json(self) -> dict[str, Any]:
         # A title may quote what is redacted later.
         saved = vars(replace(self.saved, title="")) | {"transcript": str(self.saved.transcript)}
-        return {"saved": saved, "stamp": self.stamp, "digest": self.digest}
+        return self._asdict() | {"saved": saved}
+
+    def leads_to(self, saved: SavedConversation) -> bool:
+        return (self.saved.agent_id, self.saved.transcript) == (saved.agent_id, saved.transcript)
 
     def has_changed(self, store: Store) -> bool:
         return stamp_now(store, self.saved) not in ("", self.stamp)
@@ -64,4 +69,4 @@ def links_of(entry: Entry, store: Store) -> list[Link]:
 
 
 def with_last(links: list[Link], last: Link) -> list[Link]:
-    return [*(each for each in links if each.saved.agent_id != last.saved.agent_id), last]
+    return [*(each for each in links if not each.leads_to(last.saved)), last]

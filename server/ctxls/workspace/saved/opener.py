@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from ctxls.agents.saved import Progress, SavedConversation
+from ctxls.agents.saved import Progress, SavedConversation, TranscriptError
 from ctxls.core.errors import CtxlsError
 from ctxls.registry.index import Index
 from ctxls.store.conversations import conversation_at
@@ -12,7 +12,19 @@ from ctxls.workspace.saved.stores import store_of
 
 
 def open_saved(saved: SavedConversation, progress: Progress | None = None) -> Path:
-    """Returns the live file, which may be out of date while it is invalid."""
+    """Returns the live file. One that it had already is not brought up to date here."""
+    with Index() as index:
+        try:
+            return _live_file_of(index, saved) or _read_into_live_file(saved, progress)
+        except TranscriptError:
+            # What a gateway has shown stays readable, and following it will give this error again.
+            known = index.named(saved.agent, saved.agent_id)
+            if met_live := [each for each in known if not stored_links(each)]:
+                return met_live[0].stored.live_file
+            raise
+
+
+def _read_into_live_file(saved: SavedConversation, progress: Progress | None) -> Path:
     from ctxls.engine.errors import InvalidContextError
     from ctxls.registry.sessions import open_named
     from ctxls.workspace.saved.follower import Follower, read
@@ -56,18 +68,14 @@ def follow(live_file: Path, progress: Progress | None = None) -> None:
                 follower.follow(follower.latest())
 
 
-def live_file_of(saved: SavedConversation) -> Path | None:
-    """That of the conversation which has this very transcript already."""
-    with Index() as index:
-        entries = index.named(saved.agent, saved.agent_id)
-    return next(
-        (
-            entry.stored.live_file
-            for entry in entries
-            if any(link.saved.transcript == saved.transcript for link in stored_links(entry))
-        ),
-        None,
-    )
+def _live_file_of(index: Index, saved: SavedConversation) -> Path | None:
+    """That of a conversation which follows this transcript already, or which a gateway serves."""
+    for entry in index.named(saved.agent, saved.agent_id):
+        links = stored_links(entry)
+        followed = [*(each for each in links if each.is_replaced), *links[-1:]]
+        if any(each.leads_to(saved) for each in followed) or entry.stored.flow.current().gateway:
+            return entry.stored.live_file
+    return None
 
 
 def awaiting_write_back(live_file: Path) -> str | None:

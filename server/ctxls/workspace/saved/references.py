@@ -60,11 +60,11 @@ class Candidate(NamedTuple):
 
     def opened(self, progress: Progress | None = None) -> Path:
         """One that had a live file already is not brought up to date here."""
-        if self.live_file:
+        if self.saved is None:
+            assert self.live_file
             return self.live_file
         from ctxls.workspace.saved.opener import open_saved
 
-        assert self.saved
         return open_saved(self.saved, progress)
 
 
@@ -109,9 +109,7 @@ def by_path(path: Path) -> Candidate | None:
     """None if the file is no transcript."""
     if (saved := stores.recognise(path)) is None:
         return None
-    from ctxls.workspace.saved.opener import live_file_of
-
-    return Candidate(live_file_of(saved), saved)
+    return Candidate.of(by_agent_id(registered()).get((saved.agent, saved.agent_id)), saved)
 
 
 def of_project(directory: Path) -> list[Candidate]:

@@ -14,7 +14,7 @@ from ctxls.core.parts import Segment, Text
 from ctxls.engine.errors import InvalidContextError
 from ctxls.registry.index import Index
 from ctxls.registry.sessions import add_name
-from ctxls.store import disk
+from ctxls.store import disk, replacing
 from ctxls.store.conversations import conversation_at
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.saved import drafting, reports
@@ -106,6 +106,8 @@ def _following(live_file: Path, dry_run: bool, progress: Progress | None) -> Ite
         with follower.exclusive():
             if not dry_run:
                 _refuse_if_busy(follower)
+                for link in follower.links:
+                    replacing.clear_leftovers(link.saved.transcript)
             try:
                 yield follower
             except InvalidContextError as error:
@@ -152,14 +154,22 @@ def _write(
             f"Cannot write to the agent's store: {disk.explain(error)}. "
             "Its conversation is as it was."
         ) from error
-    if saved.agent_id not in entry.owner.agent_ids:
-        add_name(follower.index, entry, saved.agent_id)
-        follower.entry = follower.index.get(entry.folder) or entry
-    result = read(store, Link(saved))
-    verify(result.transcript)
-    follower.note(Link(saved))
-    on_stored()
-    follower.take(result)
+    try:
+        if saved.agent_id not in entry.owner.agent_ids:
+            add_name(follower.index, entry, saved.agent_id)
+            follower.entry = follower.index.get(entry.folder) or entry
+        result = read(store, Link(saved))
+        follower.note(reading.link._replace(is_replaced=True))
+        follower.note(Link(saved))
+        verify(result.transcript)
+        on_stored()
+        follower.take(result)
+    except (CtxlsError, OSError) as error:
+        cause = f"{disk.explain(error)}." if isinstance(error, OSError) else error
+        raise CtxlsError(
+            f"It was written back to {saved.transcript}, but that could not be confirmed: {cause} "
+            "`ctxls show` tells what the agent has now."
+        ) from error
 
 
 def _segments(follower: Follower, messages: Sequence[NewMessage]) -> list[Segment]:
