@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import crowds, fitting, growth, serving, targets
+from benchmark import crowds, fitting, growth, serving, targets, transcripts
 from support.isolation import enter_private_home
 
 MEASURES = {
@@ -24,6 +24,8 @@ MEASURES = {
         crowds.in_flight,
         crowds.stored,
         serving.repairs,
+        transcripts.saved_listings,
+        transcripts.saved_openings,
         fitting.fitted_replay,
         fitting.fittings,
     )
