@@ -10,9 +10,11 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctxls.agents.running import started_in
 from ctxls.core.errors import CtxlsError
 from ctxls.core.parts import WireMessage
 
@@ -106,12 +108,16 @@ class Presence(NamedTuple):
     """It is at work or holds a lock, so a write-back is refused."""
     advice: str
     """Whole sentences: what to do before trying again, or else how to load the repair."""
+    is_likely: bool = True
+    """False if the agent runs in the project, but has not touched this conversation."""
 
 
 class Store(ABC):
     def __init__(self, environment: Mapping[str, str]) -> None:
         """`environment` has the agent's settings. Nothing is read yet."""
         self.environment = environment
+        self.started_in = cache(started_in)
+        """The processes are searched once, however many conversations are asked about."""
 
     def folder(self, variable: str, in_home: str) -> Path:
         """The one that a variable names, or else the default below the home."""

@@ -84,14 +84,15 @@ def _default(use: Use) -> "Candidate":
             "`ctxls list --all` shows them all."
         )
     newest, *others = candidates
-    if use is not Use.READ:
-        running = [each for each in others if not each.is_subagent and each.is_running]
-        choice = running if use is Use.STEER and running and not newest.is_running else None
-        newest = _chosen(choice or [newest, *running])
-    return newest
+    if use is Use.READ:
+        return newest
+    running = references.running([newest, *(each for each in others if not each.is_subagent)])
+    if newest in running or (running and use is Use.STEER):
+        return _chosen(running, running)
+    return _chosen([newest, *running], running)
 
 
-def _chosen(candidates: "list[Candidate]") -> "Candidate":
+def _chosen(candidates: "list[Candidate]", running: "list[Candidate]") -> "Candidate":
     from ctxls.workspace.saved.references import listed
 
     if len(candidates) == 1:
@@ -103,7 +104,7 @@ def _chosen(candidates: "list[Candidate]") -> "Candidate":
         )
     offered = candidates[:_MOST_OFFERED]
     for number, each in enumerate(offered, 1):
-        tell(f"{number}. {each.reference}  {each.label}{' (running)' * each.is_running}")
+        tell(f"{number}. {each.reference}  {each.label}{' (running)' * (each in running)}")
     while (
         not 1 <= (number := typer.prompt("Which conversation", type=int, err=True)) <= len(offered)
     ):

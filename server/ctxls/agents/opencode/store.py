@@ -63,9 +63,7 @@ class OpenCodeStore(Store):
             return self._read(connection, saved, mark)
 
     def presence(self, saved: SavedConversation) -> Presence | None:
-        from ctxls.agents.running import started_in
-
-        if (started := started_in(saved.project, "opencode")) is None:
+        if (started := self.started_in(saved.project, "opencode")) is None:
             return None
         with database.reading(saved.transcript) as connection:
             last = next(iter(database.select(connection, _LAST_MESSAGE, saved.agent_id)), {})
@@ -77,8 +75,9 @@ class OpenCodeStore(Store):
             )
         return Presence(
             False,
-            "OpenCode is running in this project. Quit it and resume with the command above, or "
+            "OpenCode is running in this project. Quit it and resume with the command below, or "
             "it will go on without the repair.",
+            is_recent,
         )
 
     def write(

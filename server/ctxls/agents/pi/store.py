@@ -58,9 +58,7 @@ class PiStore(Store):
         return read_log(saved, path, count, progress)
 
     def presence(self, saved: SavedConversation) -> Presence | None:
-        from ctxls.agents.running import started_in
-
-        if (started := started_in(saved.project, "pi")) is None:
+        if (started := self.started_in(saved.project, "pi")) is None:
             return None
         with jsonl.opened(saved.transcript) as file:
             last = next(jsonl.tail(file), {})
@@ -72,6 +70,7 @@ class PiStore(Store):
             False,
             "Pi is running in this project. If it has this conversation open, type /resume there "
             "and choose it again, or its next prompt will go on without the repair.",
+            is_recent,
         )
 
     def write(

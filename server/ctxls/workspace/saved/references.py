@@ -1,6 +1,8 @@
 """Finds the conversation that a person means: by an ID, by a transcript's path, or by default."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -51,13 +53,6 @@ class Candidate(NamedTuple):
     def is_subagent(self) -> bool:
         return bool((self.saved and self.saved.parent) or (self.entry and self.entry.owner.parent))
 
-    @property
-    def is_running(self) -> bool:
-        if self.live_file and FlowFile(self.live_file).current().is_running:
-            return True
-        store = self.saved and stores.store_of(self.saved.agent)
-        return bool(store and self.saved and store.presence(self.saved))
-
     def opened(self, progress: Progress | None = None) -> Path:
         """One that had a live file already is not brought up to date here."""
         if self.saved is None:
@@ -66,6 +61,24 @@ class Candidate(NamedTuple):
         from ctxls.workspace.saved.opener import open_saved
 
         return open_saved(self.saved, progress)
+
+
+def running(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Those that a gateway serves, or that their agent has open."""
+    store_of = cache(stores.store_of)
+
+    def is_open(saved: SavedConversation) -> bool:
+        with suppress(CtxlsError, OSError):
+            presence = (store := store_of(saved.agent)) and store.presence(saved)
+            return bool(presence and presence.is_likely)
+        return False
+
+    return [
+        each
+        for each in candidates
+        if (each.live_file and FlowFile(each.live_file).current().is_running)
+        or (each.saved and is_open(each.saved))
+    ]
 
 
 def by_id(text: str) -> Candidate | None:
