@@ -49,6 +49,55 @@ ANTHROPIC = [
     {"role": "assistant", "content": [text("")]},
 ]
 
+_BLOB = {"inlineData": {"mimeType": "image/png", "data": PNG}}
+
+
+def _response(name, response, **more):
+    return {"functionResponse": {"name": name, "response": response, **more}}
+
+
+GEMINI = [
+    {"parts": [{"text": "Plot the tides."}]},
+    {
+        "role": "user",
+        "parts": [
+            {"text": "Like this."},
+            {"inline_data": {"mime_type": "image/png", "data": PNG}},
+            {"inlineData": {"mimeType": "application/pdf", "data": "JVBERg=="}},
+            {"fileData": {"fileUri": "https://example.com/a.mp4"}, "videoMetadata": {"fps": 1}},
+        ],
+    },
+    {
+        "role": "model",
+        "parts": [
+            {"text": "Look it up.", "thought": True},
+            {"toolCall": {"id": "srv1", "toolType": "GOOGLE_SEARCH_WEB", "args": {"q": "tide"}}},
+            {"toolResponse": {"id": "srv1", "response": {}}},
+            {"text": "High at noon."},
+            {
+                "functionCall": {"id": "a", "name": "plot", "args": {"é": 1.0}},
+                "thoughtSignature": "c2ln",
+            },
+            {"functionCall": {"name": "ls"}},
+            {"function_call": {"name": "gauge", "args": {}}},
+        ],
+    },
+    {
+        "role": "user",
+        "parts": [
+            _response("plot", {"output": "Drawn."}, id="a", parts=[dict(_BLOB)]),
+            _response("ls", {"error": "No."}),
+            _BLOB,
+            {"function_response": {"name": "gauge", "response": {"height": 3.5, "unit": "m"}}},
+            {"text": "A reminder."},
+            {"hologram": {"depth": 3}},
+        ],
+    },
+    {"role": "user", "parts": [_response("ls", {"name": "ls", "content": "a.png"}, id="c")]},
+    {"role": "model", "parts": [{"text": "Done.", "thoughtSignature": "c2ln"}, {"text": ""}]},
+    {"role": "model"},
+]
+
 OPENAI_CHAT = [
     {"role": "developer", "content": "Be brief."},
     {"role": "user", "content": "Plot the tides.", "name": "harbour"},
@@ -189,6 +238,7 @@ PYDANTIC_AI_OBJECTS = [
 
 SAMPLES = {
     "anthropic": ANTHROPIC,
+    "gemini": GEMINI,
     "openai-chat": OPENAI_CHAT,
     "openai-responses": OPENAI_RESPONSES,
     "pi": PI,

@@ -15,6 +15,7 @@ from ctxls.dialects.table import DIALECTS
 from support import provider
 from support.provider.anthropic_api import Messages
 from support.provider.chat_api import ChatCompletions
+from support.provider.gemini_api import GenerateContent
 from support.provider.responses_api import Responses
 
 MODEL = "claude-opus-5-5"
@@ -23,6 +24,7 @@ MARKER = {"cache_control": {"type": "ephemeral"}}
 FROM_CLAUDE = {"pi": {"api": "anthropic-messages"}, "pydantic-ai": {"provider_name": "anthropic"}}
 APIS = {
     "anthropic": (Messages, "/messages", "messages"),
+    "gemini": (GenerateContent, ":generateContent", "contents"),
     "openai-chat": (ChatCompletions, "/chat/completions", "messages"),
     "openai-responses": (Responses, "/responses", "input"),
 }
@@ -147,6 +149,8 @@ class Agent:
         )
 
     def _messages_of(self, answer):
+        if self.api_name == "gemini":
+            return [answer["candidates"][0]["content"]]
         if self.api_name == "openai-chat":
             return [answer["choices"][0]["message"]]
         if self.api_name == "openai-responses":

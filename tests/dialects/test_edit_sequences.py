@@ -168,7 +168,7 @@ class Scenario:
             shares_results = (
                 isinstance(parts[0], Result)
                 and (touched or self.edits.placed)
-                and self.dialect.name == "anthropic"
+                and self.dialect.name in ("anthropic", "gemini")
             )
             if not (entry.serial in touched or is_reasoning_edited or lost_call or shares_results):
                 assert self.comparable(message) in remaining, message

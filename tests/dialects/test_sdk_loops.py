@@ -6,6 +6,7 @@ import re
 import anthropic
 import openai
 import pytest
+from google import genai
 
 from ctxls.engine import Session
 from support.files import guarded_save, read
@@ -68,7 +69,32 @@ def responses_loop(url, session, history):
             )
 
 
-LOOPS = {"anthropic": anthropic_loop, "openai-chat": chat_loop, "openai-responses": responses_loop}
+def gemini_loop(url, session, history):
+    client = genai.Client(api_key="dummy", vertexai=False, http_options={"base_url": url})
+    model, tools = "gemini-3-pro", [{"function_declarations": [{"name": "gauge"}]}]
+    history = [genai.types.UserContent(each["content"]) for each in history]
+    while True:
+        contents = session.sync(history, model=model, tools=tools).messages
+        reply = client.models.generate_content(
+            model=model, contents=contents, config={"tools": tools}
+        )
+        history.append(reply.candidates[0].content)
+        if not reply.function_calls:
+            return
+        results = [
+            {"id": call.id, "name": call.name, "response": {"output": gauge(**call.args)}}
+            for call in reply.function_calls
+        ]
+        parts = [genai.types.Part(function_response=each) for each in results]
+        history.append({"role": "user", "parts": parts})
+
+
+LOOPS = {
+    "anthropic": anthropic_loop,
+    "gemini": gemini_loop,
+    "openai-chat": chat_loop,
+    "openai-responses": responses_loop,
+}
 # What is replaced in the file, by what, and what the next request then holds and lacks.
 EDITS = [
     (r"Brest stands at 3\.5", "Brest stands at 9", "Brest stands at 9", "Brest stands at 3.5"),

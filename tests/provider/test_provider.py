@@ -18,6 +18,7 @@ TESTS = Path(__file__).parents[1]
 CASES = [json.loads(line) for line in (TESTS / "cases/stuck.jsonl").read_text().splitlines()]
 ROUTES = {
     "anthropic": ("/v1/messages", "messages"),
+    "gemini": ("/v1beta/models/test-model:generateContent", "contents"),
     "openai-chat": ("/v1/chat/completions", "messages"),
     "openai-responses": ("/v1/responses", "input"),
 }
@@ -97,6 +98,27 @@ def test_an_item_with_an_id_needs_its_reasoning(provider):
     _, message = ask(provider, [PROMPT], "openai-responses")["output"]
     for item, rule in ((message, "detached-reasoning"), (message | {"id": None}, None)):
         assert broken_rule(provider, [PROMPT, item, PROMPT], "openai-responses") == rule
+
+
+def test_gemini_wants_each_reply_signed_and_between_a_prompt_and_all_its_results(provider):
+    provider.script(Reply(calls=[Call("ls", {}, "a"), Call("ls", {}, "b")]))
+    prompt = {"role": "user", "parts": [{"text": "Look."}]}
+    reply = ask(provider, [prompt], "gemini")["candidates"][0]["content"]
+    first, second = reply["parts"]
+    a, b = ({"functionResponse": {"id": each, "name": "ls", "response": {}}} for each in "ab")
+    results, unsigned = {"parts": [a, b]}, reply | {"parts": [second, first]}
+    forged = reply | {"parts": [first | {"thoughtSignature": "c2ln"}, second]}
+    for history, rule in (
+        ([prompt, reply, results], None),
+        ([prompt, unsigned, results], "missing-thinking"),
+        ([prompt, unsigned, results, prompt], None),
+        ([prompt, forged, results], "unsigned-thinking"),
+        ([prompt, reply, {"parts": [a]}, {"parts": [b]}], "unanswered-call"),
+        ([prompt, results], "result-without-call"),
+        ([reply, results], "misplaced-call"),
+        ([prompt, prompt | {"role": "model"}], "assistant-last"),
+    ):
+        assert broken_rule(provider, history, "gemini") == rule
 
 
 def test_anthropics_sdk_reads_a_stream_and_sends_it_back(provider):

@@ -54,8 +54,8 @@ def new(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="For an agent that owns its history and calls `sync`: anthropic, openai-chat, "
-            "openai-responses, pi or pydantic-ai.",
+            help="For an agent that owns its history and calls `sync`: anthropic, gemini, "
+            "openai-chat, openai-responses, pi or pydantic-ai.",
         ),
     ] = None,
     self_edit: SelfEdit = False,

@@ -92,8 +92,14 @@ def rebased(change: MessageChange, current: Sequence[Piece]) -> list[PartSlot]:
     slots: list[PartSlot] = []
     unplaced = set(range(len(current))).difference(earlier)
     for source, piece in change.after:
-        if source is None or source in now:
-            slots.append(PartSlot(None if source is None else now[source], piece))
+        if source is None:
+            slots.append(PartSlot(None, piece))
+        elif source in now:
+            index = now[source]
+            # An edited call goes by the ID that the agent has for it now, as its result does.
+            if piece and piece.kind is PieceKind.CALL and piece.id == change.before[source].id:
+                piece = piece._replace(id=current[index].id)
+            slots.append(PartSlot(index, piece))
         elif (home := homes.get(source)) is not None and home in unplaced:
             unplaced.remove(home)
             slots += own_slot(home)

@@ -16,6 +16,7 @@ from ctxls.core.parts import Call, Opaque, Part, Result, Segment, Text, Thinking
 from ctxls.core.secrets import REDACTED
 
 REMOVED_RESULT = "[This tool result was removed from the context.]"
+REMOVED_PROMPT = "[A turn was removed from the context here.]"
 _NO_OUTPUT = "(no output)"
 
 
@@ -98,6 +99,22 @@ def mend(items: Sequence[Item], history: History, lost: frozenset[str]) -> Mende
     return MendedItems(_without_loose_reasoning(sent, history, consequences), consequences)
 
 
+def with_opening_prompt(
+    sent: list[SentItem], previous: Segment | None, history: History
+) -> list[SentItem]:
+    """For a provider that takes calls only after a prompt or a result, if an edit took that away.
+
+    `previous` is what is sent before this exchange.
+    """
+    reply = takewhile(lambda each: each.segment.role == "assistant", sent)
+    has_calls = any(isinstance(part, Call) for _, segment in reply for part in segment.parts)
+    if not has_calls or (previous and previous.role != "assistant"):
+        return sent
+    if previous is None and history.items[:1] == [sent[0].item]:
+        return sent
+    return [SentItem(sent[0].item, Segment("user", (Text(REMOVED_PROMPT),))), *sent]
+
+
 def _without_loose_parts(
     sent: list[SentItem], lost: Set[str], consequences: list[Consequence]
 ) -> Iterator[SentItem]:
@@ -145,7 +162,7 @@ def _with_results(
         first = segment.parts[0] if segment.parts else None
         if isinstance(first, Result) and waiting[first.call_id]:
             caller, call = waiting[first.call_id].popleft()
-            if first.source is None:
+            if first.source is None or first.tool not in ("", call.name):
                 segment = replace(segment, parts=(replace(first, answers=call), *segment.parts[1:]))
             results.append((caller, SentItem(item, segment)))
             last_result = len(body)

@@ -2,6 +2,7 @@
 
 from ctxls.conversation.removals import DISTINCTIVE_LENGTH
 from ctxls.core.alignment import differing_middle
+from ctxls.core.call_ids import number_in
 from ctxls.core.parts import Call, Part, Result, Segment, Text
 
 # Some servers number calls from `call_0` in every reply.
@@ -23,7 +24,7 @@ def shares_wire_id(old: Segment, new: Segment) -> bool:
 
 def _wire_ids(segment: Segment) -> set[str]:
     ids = {part.id for part in segment.parts if isinstance(part, Call)} | {segment.wire_id}
-    unique = {each for each in ids if len(each) >= _SHORTEST_UNIQUE_ID}
+    unique = {each for each in ids if len(each) >= _SHORTEST_UNIQUE_ID and not number_in(each)}
     return unique | {part.call_id for part in segment.parts if isinstance(part, Result)}
 
 
@@ -51,6 +52,9 @@ def _is_within(old: Part, new: Part) -> bool:
 
 def _is_alike(old: Part, new: Part) -> bool:
     if isinstance(old, Call) and isinstance(new, Call):
+        if number_in(old.id):
+            # The agent may give an ID of its own to a call that came without one.
+            return (old.name, old.arguments) == (new.name, new.arguments)
         return (old.id, old.name) == (new.id, new.name)
     if not isinstance(old, Text) or not isinstance(new, Text):
         return old == new

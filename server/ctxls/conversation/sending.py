@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ctxls.conversation.history import History
 from ctxls.conversation.items import Item
 from ctxls.conversation.measures import DIGEST_BYTES, part_size, segment_digest, segment_size
-from ctxls.conversation.mending import SentItem, exchanges, mend
+from ctxls.conversation.mending import SentItem, exchanges, mend, with_opening_prompt
 from ctxls.conversation.pieces import spell_part
 from ctxls.core import exact_json
 from ctxls.core.alignment import common_prefix
@@ -147,7 +147,11 @@ def _add_exchange(outbound: OutboundRequest, exchange: range, bindings: Bindings
     items = outbound.view[exchange.start : exchange.stop]
     *_, reach, prefix, unedited = outbound.steps[-1]
     sizes, bound, sent = dict.fromkeys(items, 0), {}, []
-    for item, segment in mend(items, history, conditions.lost_links).sent:
+    mended = mend(items, history, conditions.lost_links).sent
+    if conditions.dialect.calls_follow_user:
+        previous = outbound.sent[-1][-1].segment if outbound.sent else None
+        mended = with_opening_prompt(mended, previous, history)
+    for item, segment in mended:
         if conditions.binds_thinking and any(map(is_bound, segment.parts)):
             binding = bindings.get(binding_key(item))
             is_in_place = unedited is not None and history.ids[unedited : unedited + 1] == [item.id]
@@ -209,12 +213,20 @@ def _grouped(sent: Sequence[SentItem], dialect: Dialect) -> Iterator[list[SentIt
     for item, whole in sent:
         is_original = whole is item.segment and item.message is not None
         for segment in [whole] if is_original else dialect.split(whole):
-            if group and not dialect.share_message(group[-1].segment, segment):
+            if group and not _share_message(group[-1], SentItem(item, segment), dialect):
                 yield group
                 group = []
             group.append(SentItem(item, segment))
     if group:
         yield group
+
+
+def _share_message(first: SentItem, second: SentItem, dialect: Dialect) -> bool:
+    """Two messages that the agent itself sent in a row are never joined."""
+    is_untouched = first.segment is first.item.segment and second.segment is second.item.segment
+    earlier = first.item.message
+    is_next = is_untouched and earlier is not None and second.item.message == earlier + 1
+    return not is_next and dialect.share_message(first.segment, second.segment)
 
 
 def _message(group: list[SentItem], history: History, dialect: Dialect) -> int | RewrittenMessage:

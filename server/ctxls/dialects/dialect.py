@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 from ctxls.core.parts import Call, Image, Part, Role, Segment, Thinking, WireMessage
 from ctxls.dialects.faults import BEHIND_A_FRAMEWORK, FaultKind
 
-Provider = Literal["anthropic", "openai"]
+Provider = Literal["anthropic", "google", "openai"]
 
 
 class Dialect(ABC):
@@ -17,6 +17,8 @@ class Dialect(ABC):
     """Whose rules a request must meet. None where a framework stands in between."""
     faults: ClassVar[frozenset[FaultKind]] = BEHIND_A_FRAMEWORK
     """What a request may be refused for."""
+    calls_follow_user: ClassVar[bool] = False
+    """A reply with calls may neither open a request nor follow another reply."""
 
     @abstractmethod
     def decode(self, message: WireMessage) -> list[Segment]:

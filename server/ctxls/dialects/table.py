@@ -5,13 +5,14 @@ from typing import Any
 
 from ctxls.core.errors import InvalidMessageError
 from ctxls.core.parts import Opaque
-from ctxls.dialects import anthropic, openai_chat, openai_responses, pi, pydantic_ai
+from ctxls.dialects import anthropic, gemini, openai_chat, openai_responses, pi, pydantic_ai
 from ctxls.dialects.dialect import Dialect
 
 DIALECTS: dict[str, Dialect] = {
     dialect.name: dialect
     for dialect in (
         anthropic.Anthropic(),
+        gemini.Gemini(),
         openai_chat.OpenAIChat(),
         openai_responses.OpenAIResponses(),
         pi.Pi(),

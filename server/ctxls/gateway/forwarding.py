@@ -40,8 +40,10 @@ class Forwarding:
         try:
             earlier = registry.conversations.likely_history(sender.conversation, endpoint.dialect)
             given = Body.parse_after(self._plain_body(), endpoint.history_member, earlier)
+            given = given.unwrapped(endpoint.envelopes)
             body = given.redacted(registry.redactions(), endpoint.history_member)
             prompt = replace(endpoint.read(body), is_setup_redacted=body is not given)
+            prompt = replace(prompt, model=endpoint.model_in(self.request.path) or prompt.model)
         except UnreadableBodyError as error:
             registry.allow_unreadable(sender, endpoint.dialect, str(error))
             return await self._relay()

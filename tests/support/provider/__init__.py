@@ -1,4 +1,4 @@
-"""A strict model provider on loopback: Anthropic Messages, Chat Completions and Responses.
+"""A strict model provider on loopback: Anthropic's and Gemini's APIs, and both of OpenAI's.
 
 It refuses what the real providers refuse, in their words, and otherwise gives scripted replies.
 It never imports ctxls, so that one mistake cannot be made on both sides of a test.

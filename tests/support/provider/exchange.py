@@ -19,6 +19,9 @@ DECOMPRESSORS = {"gzip": gzip.decompress, "zstd": zstd.decompress, "identity": b
 DIALECTS = {
     "/messages": "anthropic",
     "/messages/count_tokens": "anthropic",
+    ":generateContent": "gemini",
+    ":streamGenerateContent": "gemini",
+    ":countTokens": "gemini",
     "/chat/completions": "openai-chat",
     "/responses": "openai-responses",
     "/responses/compact": "openai-responses",
@@ -91,5 +94,7 @@ class Request:
 
     @property
     def messages(self):
+        if self.dialect == "gemini":
+            return self.body.get("request", self.body)["contents"]
         history = self.body["input" if self.dialect == "openai-responses" else "messages"]
         return [{"role": "user", "content": history}] if isinstance(history, str) else history

@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from .anthropic_api import Messages
 from .chat_api import ChatCompletions, openai_error
 from .exchange import Failure, RefusalError, Reply, Request
+from .gemini_api import GenerateContent
 from .responses_api import Responses
 
 
@@ -28,6 +29,7 @@ class Provider:
         self.other_requests = []
         self.apis = {
             "anthropic": Messages(),
+            "gemini": GenerateContent(),
             "openai-chat": ChatCompletions(),
             "openai-responses": Responses(),
         }
@@ -124,13 +126,15 @@ class Handler(BaseHTTPRequestHandler):
         estimate = len(request.text) // 4
         if request.route.endswith("/count_tokens"):
             return self.send_json(200, {"input_tokens": estimate})
+        if request.route.endswith(":countTokens"):
+            return self.send_json(200, {"totalTokens": estimate})
         reply = provider.reply_to(request)
         if isinstance(reply, Failure):
             error = api.error(reply.status, reply.message)
             return self.send_json(reply.status, error, reply.headers)
         self.wait_until(reply.hold)
         answer = api.answer(request, reply, reply.input_tokens or estimate)
-        if request.body.get("stream"):
+        if request.body.get("stream") or request.route.endswith(":streamGenerateContent"):
             return self.send_stream(api.stream(request, answer), reply)
         return self.send_json(200, answer, reply.headers)
 

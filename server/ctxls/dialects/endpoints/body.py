@@ -3,8 +3,8 @@
 import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import msgspec
 
@@ -40,12 +40,20 @@ def decoded(item: Item) -> Any:
     return _load(item) if isinstance(item, bytes) else item
 
 
+class Envelope(NamedTuple):
+    """A body that has the request itself as its member `name`."""
+
+    body: "Body"
+    name: str
+
+
 @dataclass(frozen=True)
 class Body:
     _members: Mapping[str, _Json]
     _source: bytes = field(default=b"{}", compare=False, repr=False)
     _arrays: Mapping[str, list[bytes]] = field(default_factory=dict, compare=False, repr=False)
     """Those of the members that are already split."""
+    envelope: Envelope | None = None
 
     @classmethod
     def parse_after(cls, data: bytes, name: str, earlier: Sequence[Item]) -> Self:
@@ -77,6 +85,13 @@ class Body:
             raise UnreadableBodyError("it is not a JSON object")
         return cls({name: to_json(value) for name, value in members.items()}, data)
 
+    def unwrapped(self, envelopes: Iterable[str]) -> Self:
+        """The request in the first of these members, or else this body. It is written wrapped."""
+        for name in envelopes:
+            if name in self._members:
+                return replace(self.parse(self.raw(name)), envelope=Envelope(self, name))
+        return self
+
     def raw(self, name: str) -> bytes:
         return bytes(self._members.get(name, b"null"))
 
@@ -101,12 +116,20 @@ class Body:
             return list(map(to_json, self.get(name)))
 
     def with_member(self, name: str, value: object) -> Self:
-        return type(self)({**self._members, name: to_json(value)})
+        return type(self)({**self._members, name: to_json(value)}, envelope=self.envelope)
 
     def redacted(self, redactions: Redactions, skipped: str | None = None) -> Self:
         """This very body if nothing in it changes. The model's name is the provider's own."""
         if not redactions:
             return self
+        body = self._with_members_redacted(redactions, skipped)
+        if self.envelope is None:
+            return body
+        outer, name = self.envelope
+        envelope = Envelope(outer.redacted(redactions, name), name)
+        return self if body is self and envelope.body is outer else replace(body, envelope=envelope)
+
+    def _with_members_redacted(self, redactions: Redactions, skipped: str | None) -> Self:
         self._refuse_repeated_keys(skipped)
         kept = {name: raw for name, raw in self._members.items() if name in (skipped, "model")}
         rest = decode(type(self)({**self._members, **dict.fromkeys(kept, b"null")}).joined())
@@ -129,11 +152,16 @@ class Body:
 
     def pieces(self, name: str, elements: Iterable[Item]) -> list[bytes]:
         """The body with these elements in the array `name`. Joined, the pieces are its JSON."""
+        return self._pieces_with(name, _array(elements))
+
+    def _pieces_with(self, name: str, member: list[bytes]) -> list[bytes]:
         pieces: list[bytes] = []
         for key, value in {**self._members, name: b""}.items():
             pieces += (b"," if pieces else b"{", to_json(key), b":")
-            pieces += _array(elements) if key == name else [bytes(value)]
-        return [*pieces, b"}"]
+            pieces += member if key == name else [bytes(value)]
+        pieces.append(b"}")
+        outer = self.envelope
+        return outer.body._pieces_with(outer.name, pieces) if outer else pieces
 
 
 def _repeated_run(data: bytes, earlier: Sequence[Item]) -> tuple[list[bytes], int, int]:

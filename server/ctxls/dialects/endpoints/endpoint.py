@@ -67,6 +67,8 @@ class Endpoint(ABC):
     history_member: ClassVar[str]
     operations: ClassVar[Mapping[str, Operation]]
     """By how the path ends."""
+    envelopes: ClassVar[tuple[str, ...]] = ()
+    """A body that has one of these members holds the request there."""
 
     @abstractmethod
     def read(self, body: Body) -> Prompt:
@@ -82,6 +84,10 @@ class Endpoint(ABC):
 
     @abstractmethod
     def assembler(self) -> ReplyAssembler: ...
+
+    def model_in(self, path: str) -> str | None:
+        """For an API that names the model in the URL."""
+        return None
 
     def messages_added_to(self, history: Sequence[Item]) -> int:
         """How many messages `write` puts before this history to hold added instructions."""
