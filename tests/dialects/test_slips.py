@@ -162,9 +162,16 @@ def test_undoing_a_slip_leaves_the_other_edits(running):
     assert fix_all(snapshot, unsafe=True).document.text == meant
 
 
-def test_fix_all_goes_on_to_the_next_fix_when_two_undo_each_other(running):
-    moved = between(running.text, "le=assistant]]\nStep 1", "le=tool]]\n[[CTX_RESULT toolu_1")
-    text = running.text.replace(moved, "").replace("N 5 ro", f"N 5 ro{moved}")
-    snapshot = running.edited(text)
-    assert check(snapshot).errors
-    assert not check(snapshot.of(fix_all(snapshot, unsafe=True).document)).errors
+@pytest.mark.parametrize("header", ["[[CTX_TURN 3 role=tool]]", "[[CTX_TURN 4 role=assistant]]"])
+def test_the_first_fix_takes_back_what_was_typed_into_a_header(running, header):
+    snapshot = running.edited(running.text.replace(header, header.replace("CTX", "CToopsX")))
+    assert {first_fix(snapshot, error)[1] for error in check(snapshot).errors} == {running.text}
+
+
+def test_a_note_typed_above_a_call_keeps_the_note_and_the_call(running):
+    text = running.text.replace("Step 1.\n", "Step 1.\n[[CTX_TURN 9 role=user]]\nSlowly.\n")
+    fixed = fix_all(running.edited(text), unsafe=True)
+    assert save(running.live, running.base, fixed.document).succeeded
+    sent = running.finish()
+    assert "Slowly." in json.dumps(sent[2])
+    assert [sent[3]["content"], sent[4]] == [call(1)["content"][1:], result(1)]

@@ -36,6 +36,10 @@ class Hunk:
         return middle.old_start == middle.old_end
 
     @property
+    def is_added_turn(self) -> bool:
+        return not self.old.strip() and any(map(HEADER.fullmatch, self.new.split("\n")))
+
+    @property
     def was_one_line(self) -> bool:
         return self.old.count("\n") <= 1
 
@@ -43,6 +47,10 @@ class Hunk:
         """Whether these words are what is left of a longer line."""
         lines = self.old.split("\n")
         return words not in lines and any(line.startswith(words) for line in lines)
+
+    @property
+    def lost_a_marker(self) -> bool:
+        return any(marker not in self.new for marker in _MARKER.findall(self.old))
 
     @property
     def lost_only_markers(self) -> bool:

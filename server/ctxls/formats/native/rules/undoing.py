@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from ctxls.conversation.pieces import PieceKind
 from ctxls.core.findings import Finding, Fix, Severity
+from ctxls.core.spans import Edit
 from ctxls.formats.native.damage import Damage
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.review import Review
 from ctxls.formats.native.rules import consequences, markers, pieces
 from ctxls.formats.text.rules.headers import MALFORMED_HEADER, UNKNOWN_ROLE
-from ctxls.formats.text.syntax import HEADER
+from ctxls.formats.text.syntax import HEADER, header_line
 
 # Nobody means to do these. A provider's fault may come of an edit that was meant, as a deletion.
 _ACCIDENTS = (
@@ -55,10 +57,27 @@ def _fixes(
     if turn != whole:
         label = document.blocks[document.index_at(error.span.start)].label
         undoing.append(Fix(f"Undo every change to {label}", damage.undoing(turn).edits))
+    is_new_turn = (
+        whole == cause and cause[0].is_added_turn and cause[0].span.end <= error.span.start
+    )
+    if is_new_turn and error.rule == pieces.MISPLACED_MARKER.name:
+        yield from _turn_from_here(document, error.span.start)
     # Where the person only added text, or a slip is plain to see, what they typed is kept.
     is_slip = cause[0].was_one_line and any(fix.safe for fix in own[:1])
-    keeps_typing = whole == cause and (cause[0].is_addition or is_slip)
+    is_typed = cause[0].is_addition and not cause[0].lost_a_marker
+    keeps_typing = whole == cause and (is_typed or is_slip)
     yield from own + undoing if keeps_typing or error.rule not in _ACCIDENTS else undoing + own
+
+
+def _turn_from_here(document: NativeDocument, offset: int) -> Iterator[Fix]:
+    """A note that is typed into the middle of a turn takes the rest of that turn in."""
+    index = document.index_at(offset)
+    turn = document.blocks[index]
+    piece = turn.piece_at(offset - document.starts[index])
+    if piece is not None and turn.placed[piece].piece.kind is PieceKind.CALL:
+        header = header_line(document.next_number, "assistant")
+        edit = Edit(offset, offset, document.line_end + header + document.line_end)
+        yield Fix("Start an assistant turn here", (edit,))
 
 
 def _explains(document: NativeDocument, damage: Damage, at_header: Finding, error: Finding) -> bool:
