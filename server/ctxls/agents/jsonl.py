@@ -63,7 +63,8 @@ def head(file: BinaryIO) -> Iterator[Row]:
 def tail(file: BinaryIO, holding: bytes = b"") -> Iterator[Row]:
     """The rows of the last 64 KiB, last first. Only lines `holding` these bytes are decoded."""
     file.seek(max(0, file.seek(0, os.SEEK_END) - _END_BYTES))
-    lines = reversed(file.read(_END_BYTES).split(b"\n"))
+    data = file.read(_END_BYTES)
+    lines = reversed(data.split(b"\n") if holding in data else [])
     return filter(None, (decode(line) for line in lines if holding in line))
 
 

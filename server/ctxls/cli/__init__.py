@@ -1,10 +1,16 @@
 """The command line."""
 
 import gc
+import os
 import sys
 
 # A large context is many long-lived objects, which the collector would visit again and again.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+_PLAIN_LISTINGS = {
+    ("list", *scope, *output): (bool(scope), bool(output))
+    for scope in ((), ("--all",))
+    for output in ((), ("--format", "json"))
+}
 
 
 def main() -> None:
@@ -14,6 +20,13 @@ def main() -> None:
         from ctxls.lsp import serve
 
         sys.exit(serve())
-    from ctxls.cli.app import run
+    from ctxls.cli.failures import run_command
 
-    run()
+    # Loading the parser and every command would take longer than listing 500 conversations.
+    if (wanted := _PLAIN_LISTINGS.get(tuple(sys.argv[1:]))) and "CTXLS_WINDOW" not in os.environ:
+        from ctxls.cli.listing import show_listing
+
+        run_command(lambda: show_listing(*wanted, window=None))
+    from ctxls.cli.app import app
+
+    run_command(lambda: app(prog_name="ctxls"))

@@ -1,7 +1,5 @@
-"""The table of commands, and the one place where a failure becomes an exit status."""
+"""The table of commands."""
 
-import io
-import sys
 from typing import Annotated
 
 import typer
@@ -10,14 +8,12 @@ from ctxls import __version__
 from ctxls.cli import (
     changing,
     check,
-    console,
     cut,
     demo,
     edit,
     forget,
     gateway,
     history,
-    listing,
     redact,
     saved,
     session,
@@ -27,8 +23,6 @@ from ctxls.cli import (
 from ctxls.cli import run as running
 from ctxls.cli.help import Command
 from ctxls.cli.map import map_
-from ctxls.core.errors import CtxlsError, describe_bug
-from ctxls.store import disk
 
 
 def _print_version(wanted: bool) -> None:
@@ -68,7 +62,7 @@ for command in (
     gateway.pause,
     gateway.step,
     gateway.resume,
-    listing.list_,
+    viewing.list_,
     saved.open_,
     saved.write_back,
     check.check,
@@ -96,20 +90,3 @@ for registered in (*app.registered_commands, *session.app.registered_commands):
     registered.cls = Command
     # Left to itself, the list of commands would cut a long summary short.
     registered.short_help = (registered.callback.__doc__ or "").partition("\n")[0]
-
-
-def run() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        app(prog_name="ctxls")
-    except CtxlsError as error:
-        message = str(error)
-    except OSError as error:
-        message = f"{error.filename or 'I/O'}: {disk.explain(error)}."
-    except MemoryError:
-        message = "There is not enough memory for this file."
-    except Exception as error:
-        message = f"ctxls has a bug: {describe_bug(error)}"
-    console.tell(f"error: {message}")
-    sys.exit(console.COULD_NOT_RUN)

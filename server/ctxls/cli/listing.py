@@ -1,34 +1,24 @@
-"""`ctxls list`."""
+"""What `ctxls list` prints."""
 
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from ctxls.cli import console
-from ctxls.cli.options import Output, OutputOption, Window
 from ctxls.core.inert import excerpt
-from ctxls.workspace.listing import ListedContext, list_contexts
+from ctxls.hosts.locations import possible_live_files
+from ctxls.store.conversations import stored_folders
+from ctxls.workspace.saved.catalogue import ListedSaved, list_saved
 
 if TYPE_CHECKING:
-    from ctxls.workspace.saved.catalogue import ListedSaved
+    from ctxls.workspace.listing import ListedContext
 
 
-def list_(
-    everywhere: Annotated[
-        bool, typer.Option("--all", help="The saved conversations of every project.")
-    ] = False,
-    output: OutputOption = Output.TEXT,
-    window: Window = None,
-) -> None:
-    """List the live contexts, and this project's saved conversations, newest first."""
-    from ctxls.workspace.saved.catalogue import list_saved
-
-    contexts, saved = list_contexts(window), list_saved(None if everywhere else [Path.cwd()])
-    if output is Output.JSON:
+def show_listing(everywhere: bool, as_json: bool, window: int | None) -> None:
+    contexts, saved = _contexts(window), list_saved(None if everywhere else [Path.cwd()])
+    if as_json:
         rows = [context.as_json() for context in contexts]
         console.print_json({"contexts": rows, "saved": [each._asdict() for each in saved]})
         return
@@ -45,7 +35,15 @@ def list_(
         )
 
 
-def _saved_lines(saved: "Sequence[ListedSaved]", *, with_project: bool) -> Iterator[str]:
+def _contexts(window: int | None) -> "list[ListedContext]":
+    if not (stored_folders() or any(possible_live_files())):
+        return []
+    from ctxls.workspace.listing import list_contexts
+
+    return list_contexts(window)
+
+
+def _saved_lines(saved: Sequence[ListedSaved], *, with_project: bool) -> Iterator[str]:
     listed, children = {each.id for each in saved}, defaultdict(list)
     for each in saved:
         children[each.parent if each.parent in listed else None].append(each)
@@ -63,7 +61,7 @@ def _saved_lines(saved: "Sequence[ListedSaved]", *, with_project: bool) -> Itera
         yield f"{each.id}  {each.agent:<8}  {age:>10}  {kind}{each.title}{place}"
 
 
-def _show_context(context: ListedContext) -> None:
+def _show_context(context: "ListedContext") -> None:
     fill = f" ({context.tokens / context.limit:.0%} full)" if context.limit else ""
     project = excerpt(context.project or "unknown project", 100)
     console.show(context.path.replace("\n", "\\n"), bold=True)
@@ -76,12 +74,12 @@ def _show_context(context: ListedContext) -> None:
         console.show(f"  Started by {excerpt(context.parent, 400)}")
 
 
-def _owner(context: ListedContext) -> list[str]:
+def _owner(context: "ListedContext") -> list[str]:
     name = excerpt(context.agent or context.host) + (" subagent" if context.subagent else "")
     return [name, context.model] if context.model else [name]
 
 
-def _condition(context: ListedContext) -> list[str]:
+def _condition(context: "ListedContext") -> list[str]:
     flow = context.flow
     words = {
         "stuck": context.refusal is not None,

@@ -1,4 +1,4 @@
-"""Commands that only read: `show` and `rule`."""
+"""Commands that only read: `show`, `list` and `rule`."""
 
 import sys
 from difflib import get_close_matches
@@ -14,7 +14,7 @@ from ctxls.analysis.transcript import Transcript, changes_transcript, transcript
 from ctxls.cli import console
 from ctxls.cli.files import snapshot_with_baselines
 from ctxls.cli.history import revision_number
-from ctxls.cli.options import Baselines, LivePathOrNewest, TaskOption
+from ctxls.cli.options import Baselines, LivePathOrNewest, Output, OutputOption, TaskOption, Window
 from ctxls.core.encoding import encode
 from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
@@ -99,6 +99,19 @@ def _show_transcript(shown: Transcript) -> None:
             lines[number] = typer.style(line, _CALL_COLOURS.get(line[4:].removeprefix("  ")[:1]))
     # A transcript is inert already, so only our own colours are active.
     typer.echo("\n".join(lines))
+
+
+def list_(
+    everywhere: Annotated[
+        bool, typer.Option("--all", help="The saved conversations of every project.")
+    ] = False,
+    output: OutputOption = Output.TEXT,
+    window: Window = None,
+) -> None:
+    """List the live contexts, and this project's saved conversations, newest first."""
+    from ctxls.cli.listing import show_listing
+
+    show_listing(everywhere, output is Output.JSON, window)
 
 
 def rule(

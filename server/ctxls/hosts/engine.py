@@ -18,7 +18,6 @@ from ctxls.dialects.pi_messages import awaits_reply, first_prompt, plain_message
 from ctxls.hosts.host import ACCEPTED, PENDING, Description, DiskFile, Host, State, SyncStatus
 from ctxls.hosts.session_files import LIVE_FILE_NAMES, SessionFiles, session_facts
 from ctxls.hosts.thinking import hides_thinking, thinking_by_position
-from ctxls.store import places
 from ctxls.store.ledger import Ledger, LedgerError
 from ctxls.store.lock import locked
 from ctxls.store.records import Revision
@@ -40,12 +39,6 @@ class EngineHost(Host):
     @staticmethod
     def owns(path: Path) -> bool:
         return path.name in LIVE_FILE_NAMES.values() and SessionFiles(path.parent).ledger.exists()
-
-    @staticmethod
-    def find_all() -> Iterator[Path]:
-        for note in places.session_notes().glob("[!.]*"):
-            with suppress(OSError, ValueError):
-                yield Path(json.loads(note.read_bytes()))
 
     def copies(self) -> list[Path]:
         patterns = (".next-*", f"{self.path.name}.before-*", f".{self.path.name}.ctxls-*")

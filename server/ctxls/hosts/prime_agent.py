@@ -1,7 +1,6 @@
 """Prime Agent. Its ledger is unpublished, so everything here is inferred from its file and log."""
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -34,10 +33,6 @@ class PrimeAgentHost(OutsideHost):
         super().__init__(path, TEXT)
         self.log: AgentLog = AgentLog(prime_files.find_log(path))
         self._contents: Contents | None = None
-
-    @staticmethod
-    def find_all() -> Iterator[Path]:
-        return prime_files.find_live_files()
 
     def describe(self) -> Description:
         return super().describe()._replace(is_subagent=prime_files.is_subagent(self.path))

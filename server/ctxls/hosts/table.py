@@ -9,6 +9,7 @@ from ctxls.formats.table import format_of
 from ctxls.hosts.clearhead import ClearheadHost
 from ctxls.hosts.engine import EngineHost
 from ctxls.hosts.host import PATIENCE_SECONDS, Host
+from ctxls.hosts.locations import possible_live_files
 from ctxls.hosts.outside import OutsideHost
 from ctxls.hosts.prime_agent import PrimeAgentHost
 from ctxls.hosts.session_files import LIVE_FILE_NAMES, SessionFiles
@@ -60,5 +61,5 @@ def _name_on_disk(folder: Path, name: str) -> str:
 
 
 def find_live_files() -> Iterator[Path]:
-    found = (*EngineHost.find_all(), *PrimeAgentHost.find_all(), *ClearheadHost.find_all())
+    found = possible_live_files()
     return (path for path in dict.fromkeys(map(canonical, found)) if os.access(path, os.R_OK))

@@ -6,11 +6,13 @@ import secrets
 import shutil
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ctxls.store import disk, places
-from ctxls.store.pausing import FlowFile
-from ctxls.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from ctxls.store.pausing import FlowFile
+    from ctxls.store.transaction import Transaction
 
 ANY_AGENT = "agent"
 """Stands for the agent where a request does not say which it is from."""
@@ -34,12 +36,12 @@ class Owner:
         return short_id(self.agent, next(iter(self.agent_ids), folder))
 
 
-def owner_in(transaction: Transaction) -> Owner | None:
+def owner_in(transaction: "Transaction") -> Owner | None:
     stored = transaction.state.owner
     return replace(Owner(**stored), agent_ids=tuple(stored["agent_ids"])) if stored else None
 
 
-def store_owner(transaction: Transaction, owner: Owner) -> None:
+def store_owner(transaction: "Transaction", owner: Owner) -> None:
     transaction.state.owner = asdict(owner)
 
 
@@ -67,7 +69,9 @@ class StoredConversation:
         return self.directory / "clm" / "context.txt"
 
     @property
-    def flow(self) -> FlowFile:
+    def flow(self) -> "FlowFile":
+        from ctxls.store.pausing import FlowFile  # A listing starts sooner without the locks.
+
         return FlowFile(self.live_file)
 
     @property

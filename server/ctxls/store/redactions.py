@@ -7,7 +7,6 @@ from pathlib import Path
 from ctxls.core.errors import CtxlsError
 from ctxls.core.redaction import Redactions
 from ctxls.store import disk
-from ctxls.store.lock import locked
 from ctxls.store.replacing import clear_leftovers, write_private
 
 FILE_NAME = ".ctxls-redactions.json"
@@ -29,6 +28,8 @@ class RedactionsFile:
         return self._last[1]
 
     def add(self, redactions: Redactions) -> None:
+        from ctxls.store.lock import locked  # A listing starts sooner without it.
+
         disk.make_private_directory(self.path.parent)
         with locked(self.path.with_suffix(".lock")):
             clear_leftovers(self.path)

@@ -9,10 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from ctxls.agents import jsonl
 from ctxls.agents.jsonl import Row
+from ctxls.agents.members import object_at, text_at
 from ctxls.agents.saved import Progress
 from ctxls.dialects.endpoints.endpoint import objects_in
 
@@ -153,11 +154,3 @@ class _Tree:
                     yield waiting.pop()
             yield node
         yield from reversed(waiting)
-
-
-def text_at(holder: Row, name: str) -> str | None:
-    return value if isinstance(value := holder.get(name), str) else None
-
-
-def object_at(holder: Row, name: str) -> dict[str, Any]:
-    return value if isinstance(value := holder.get(name), dict) else {}

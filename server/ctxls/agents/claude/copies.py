@@ -8,9 +8,9 @@ import secrets
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ctxls.agents.claude.branch import object_at
 from ctxls.agents.claude.messages import Block, Source, blocks_in, is_result, messages_of, text_of
 from ctxls.agents.jsonl import Row
+from ctxls.agents.members import object_at
 from ctxls.agents.saved import NewMessage
 from ctxls.core.alignment import common_prefix
 from ctxls.dialects.endpoints.endpoint import Json

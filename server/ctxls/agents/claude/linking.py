@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from uuid import uuid4
 
-from ctxls.agents.claude.branch import WRITER, object_at, text_at
+from ctxls.agents.claude.branch import WRITER
 from ctxls.agents.copies import timestamp
 from ctxls.agents.jsonl import Row
+from ctxls.agents.members import object_at, text_at
 
 _SURROUNDINGS = ("isSidechain", "userType", "entrypoint", "cwd", "version", "gitBranch", "slug")
 

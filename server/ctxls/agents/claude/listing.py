@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 
 from ctxls.agents import jsonl
-from ctxls.agents.claude.branch import object_at, text_at
 from ctxls.agents.jsonl import Row
+from ctxls.agents.members import object_at, text_at
 from ctxls.agents.saved import SavedConversation, TranscriptError, is_plain_id
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -51,7 +51,7 @@ def describe(path: Path) -> SavedConversation | None:
     if not is_plain_id(session) or not (subagent is None or is_plain_id(subagent)):
         raise TranscriptError(f"{path} has an ID that Claude Code would not give.")
     agent_id, parent = (f"{session}/{subagent}", session) if subagent else (session, None)
-    project = text_at(first, "cwd") or ""
+    project = text_at(first, "cwd")
     return SavedConversation(
         "claude",
         agent_id,
@@ -80,5 +80,5 @@ def _command(row: Row) -> str:
 def _texts(row: Row) -> list[str]:
     content = object_at(row, "message").get("content")
     if isinstance(content, list):
-        return [text_at(each, "text") or "" for each in content if isinstance(each, dict)]
+        return [text_at(each, "text") for each in content if isinstance(each, dict)]
     return [content] if isinstance(content, str) else []

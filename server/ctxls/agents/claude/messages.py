@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ctxls.agents.claude.branch import object_at, text_at
 from ctxls.agents.jsonl import Row
+from ctxls.agents.members import object_at, text_at
 from ctxls.core.parts import WireMessage
 from ctxls.dialects.endpoints.endpoint import Json, objects_in
 

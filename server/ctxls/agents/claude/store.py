@@ -1,21 +1,15 @@
 """Claude Code's saved conversations. A write-back appends a branch to the same transcript."""
 
 import json
-import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ctxls.agents import jsonl
 from ctxls.agents.claude import listing
-from ctxls.agents.claude.branch import Branch, active_branch, object_at, text_at
-from ctxls.agents.claude.copies import rows_for
-from ctxls.agents.claude.linking import new_branch
-from ctxls.agents.claude.messages import Message, blocks_in, messages_of, text_of
 from ctxls.agents.jsonl import Row
 from ctxls.agents.saved import (
     NewMessage,
@@ -23,23 +17,12 @@ from ctxls.agents.saved import (
     Progress,
     SavedConversation,
     Store,
-    StoredMessage,
-    StoredRefusal,
     Transcript,
     TranscriptError,
-    Usage,
     WriteBackRefusedError,
-    stamp_of,
 )
-from ctxls.dialects.endpoints.anthropic import input_tokens
 
-_API_ERROR = re.compile(r"(?:API Error: )?(?:(\d{3}) )?(.*)", re.DOTALL)
 _START_TIME_FIELD = 19  # Of /proc/PID/stat, counted from the one after the program's name.
-
-
-class _Reading(NamedTuple):
-    stamp: str
-    branch: Branch
 
 
 class ClaudeStore(Store):
@@ -68,23 +51,9 @@ class ClaudeStore(Store):
     def read(
         self, saved: SavedConversation, mark: Any = None, progress: Progress | None = None
     ) -> Transcript:
-        with jsonl.opened(saved.transcript) as file:
-            status = os.fstat(file.fileno())
-            end = status.st_size if mark is None else mark
-            branch = active_branch(file, saved.parent is not None, end, progress)
-        model = next(filter(None, map(_model_of, reversed(branch.rows))), None)
-        messages = messages_of(branch.rows, model)
-        return Transcript(
-            saved,
-            "anthropic",
-            [StoredMessage(message.wire, message) for message in messages],
-            mark=end,
-            model=model,
-            usage=_usage(reversed(branch.recent), messages),
-            first_usage=_usage(branch.recent, messages),
-            refusal=_refusal(branch.recent),
-            source=_Reading(stamp_of(status), branch),
-        )
+        from ctxls.agents.claude.transcript import read_transcript
+
+        return read_transcript(saved, mark, progress)
 
     def presence(self, saved: SavedConversation) -> Presence | None:
         statuses = [
@@ -105,6 +74,9 @@ class ClaudeStore(Store):
         tokens: int,
         verify: Callable[[Transcript], None],
     ) -> SavedConversation:
+        from ctxls.agents.claude.copies import rows_for
+        from ctxls.agents.claude.linking import new_branch
+
         saved, (stamp, branch) = transcript.saved, transcript.source
         if saved.parent:
             raise WriteBackRefusedError(
@@ -146,39 +118,6 @@ def _described(paths: Iterable[Path]) -> Iterator[SavedConversation]:
         with suppress(TranscriptError):
             if saved := listing.describe(path):
                 yield saved
-
-
-def _model_of(row: Row) -> str | None:
-    """Claude Code resumes with the model of the last reply."""
-    model = text_at(object_at(row, "message"), "model")
-    return None if model == "<synthetic>" else model
-
-
-def _usage(rows: Iterable[Row], messages: Sequence[Message]) -> Usage | None:
-    """That of the first of these rows that has one."""
-    places = {message.reply_id: index for index, message in enumerate(messages)}
-    for row in rows:
-        reply = object_at(row, "message")
-        if (reply_id := text_at(reply, "id")) and reply_id in places:
-            blocks = [block.sent for block in messages[places[reply_id]].blocks]
-            if tokens := input_tokens(blocks, object_at(reply, "usage")):
-                return Usage(tokens, places[reply_id])
-    return None
-
-
-def _refusal(recent: Sequence[Row]) -> StoredRefusal | None:
-    replies = (row for row in reversed(recent) if _model_of(row) or row.get("isApiErrorMessage"))
-    if not (row := next(replies, {})).get("isApiErrorMessage"):
-        return None
-    shown = "".join(filter(None, map(text_of, blocks_in(object_at(row, "message").get("content")))))
-    exact = text_at(object_at(row, "apiErrorParams"), "server_message")
-    found = _API_ERROR.match(exact or text_at(row, "errorDetails") or shown)
-    assert found
-    status = row.get("apiErrorStatus") or int(found[1] or 0)
-    # Its own block at the context limit has no status.
-    if not status and row.get("error") == "invalid_request":
-        status = 400
-    return StoredRefusal(status, found[2]) if status and isinstance(status, int) else None
 
 
 def _record_in(path: Path) -> Row:

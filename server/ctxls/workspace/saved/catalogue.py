@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ctxls.agents.saved import SavedConversation
 from ctxls.core.inert import excerpt
 from ctxls.core.redaction import Redactions
-from ctxls.registry.entry import Entry
-from ctxls.registry.index import Index
 from ctxls.store.conversations import conversations_folder, short_id, stored_folders
 from ctxls.store.redactions import RedactionsFile
 from ctxls.workspace.saved import stores
+
+if TYPE_CHECKING:
+    from ctxls.registry.entry import Entry
 
 
 class ListedSaved(NamedTuple):
@@ -62,17 +63,19 @@ def title_of(saved: SavedConversation, rules: Redactions | None = None) -> str:
     return excerpt(rules.text(saved.title) if rules.literals else saved.title, 80)
 
 
-def registered() -> list[Entry]:
+def registered() -> "list[Entry]":
     """Those that have a live file, the latest used first."""
     if not conversations_folder().is_dir():
         return []
+    from ctxls.registry.index import Index
+
     with Index() as index:
         entries = index.entries()
     present = stored_folders()
     return [entry for entry in entries if entry.folder in present]
 
 
-def by_agent_id(entries: Iterable[Entry]) -> dict[tuple[str | None, str], Entry]:
+def by_agent_id(entries: "Iterable[Entry]") -> "dict[tuple[str | None, str], Entry]":
     """Where a conversation was met in two dialects, the first given stands for it."""
     ordered = reversed(list(entries))
     return {(each.owner.agent, name): each for each in ordered for name in each.owner.agent_ids}
