@@ -101,3 +101,56 @@ def test_a_gateway_s_self_edit_locks_them(provider):
         live = file_with(REMINDER)
         write(live, replaced(read(live), "do not touch", "paint"))
         assert rules_in(live) == ["read-only-turn"]
+
+
+def lettered(letters):
+    """`t` is a reply that is only thinking, and `r` one that has text as well."""
+    thinking = {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}
+    return [
+        {
+            "role": "assistant",
+            "content": [thinking, {"type": "text", "text": "Words."}][: 1 + (x == "r")],
+        }
+        if x in "tr"
+        else {"role": {"u": "user", "a": "assistant", "s": "system"}[x], "content": f"Message {n}."}
+        for n, x in enumerate(letters, 1)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "own", "old", "new", "sent", "is_moved"),
+    [
+        ("anthropic", "usau", "Message 1.", "", "usau", True),
+        ("anthropic", "usau", "Message 3.", "", "uus", True),
+        ("anthropic", "usausau", "Message 3.", "", "uussau", True),
+        ("anthropic", "uaus", "Message 3.", "", "uaus", True),
+        (
+            "anthropic",
+            "usau",
+            "Message 2.",
+            "Message 2.\n[[CTX_TURN 9 role=user]]\nA note.",
+            "uusau",
+            True,
+        ),
+        (
+            "anthropic",
+            "usau",
+            "Message 1.",
+            "Message 1.\n[[CTX_TURN 9 role=assistant]]\nSo.",
+            "uausau",
+            True,
+        ),
+        ("anthropic", "usru", "Words.", "", "usau", False),
+        ("anthropic", "ustu", "Message 1.", "Changed.", "usau", False),
+        ("anthropic", "usuau", "Message 1.", "Changed.", "usuau", False),
+        ("openai-chat", "usau", "Message 3.", "", "usu", False),
+    ],
+)
+def test_only_one_that_an_edit_misplaces_is_moved(tmp_path, dialect, own, old, new, sent, is_moved):
+    session = Session.create(tmp_path, dialect=dialect, messages=lettered(own))
+    session.sync(lettered(own), model="claude-opus-5-5")
+    write(session.path, replaced(read(session.path), old, new))
+    assert ("moved-system-message" in rules_in(session.path)) == is_moved
+    first = session.sync(lettered(own)).messages
+    assert roles(first) == sent
+    assert session.sync(lettered(own + "au")).messages[: len(first)] == first

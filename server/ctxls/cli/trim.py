@@ -32,8 +32,8 @@ Deep = Annotated[
     bool,
     typer.Option(
         "--deep",
-        help="Also take old thinking, long arguments and old images, and last of all large "
-        "pasted blocks.",
+        help="Also take old thinking, long arguments and old images, and last of all long "
+        "system messages and pasted blocks.",
     ),
 ]
 BestEffort = Annotated[

@@ -16,7 +16,8 @@ from ctxls.core.parts import Call, Opaque, Part, Result, Segment, Text, Thinking
 from ctxls.core.secrets import REDACTED
 
 REMOVED_RESULT = "[This tool result was removed from the context.]"
-REMOVED_PROMPT = "[A turn was removed from the context here.]"
+REMOVED_PROMPT = Segment("user", (Text("[A turn was removed from the context here.]"),))
+REMOVED_REPLY = Segment("assistant", REMOVED_PROMPT.parts)
 _NO_OUTPUT = "(no output)"
 
 
@@ -29,6 +30,10 @@ class Remedy(Enum):
     """A turn between a call and its result is sent after the result."""
     DROPPED = auto()
     """A part goes with the one that it belonged to."""
+    DEFERRED_SYSTEM_MESSAGE = auto()
+    """A system message is sent after the user's turns that follow it."""
+    STAND_IN_PROMPT = auto()
+    """A system message gets a short user message to follow."""
 
 
 class Consequence(NamedTuple):
@@ -85,7 +90,9 @@ def lost_links(changed: Iterable[Item], originals: Iterable[Item]) -> frozenset[
     return frozenset(before - Counter(link for item in changed for link in item.links))
 
 
-def mend(items: Sequence[Item], history: History, lost: frozenset[str]) -> MendedItems:
+def mend(
+    items: Sequence[Item], history: History, lost: frozenset[str], *, places_system_messages: bool
+) -> MendedItems:
     sent = [SentItem(item, item.segment) for item in items]
     position = history.positions.get(items[0].id)
     is_affected = any(item.is_redacted or (lost and lost & {*item.links}) for item in items)
@@ -96,7 +103,11 @@ def mend(items: Sequence[Item], history: History, lost: frozenset[str]) -> Mende
     consequences: list[Consequence] = []
     sent = list(_without_loose_parts(sent, lost, consequences))
     sent = _with_results(sent, history, consequences)
-    return MendedItems(_without_loose_reasoning(sent, history, consequences), consequences)
+    sent = _without_loose_reasoning(sent, history, consequences)
+    if places_system_messages and any(is_system_message(each.segment) for each in sent):
+        inherited = _misplaced_by_the_agent(items, history)
+        sent = _with_system_messages_placed(sent, inherited, consequences)
+    return MendedItems(sent, consequences)
 
 
 def with_opening_prompt(
@@ -112,7 +123,7 @@ def with_opening_prompt(
         return sent
     if previous is None and history.items[:1] == [sent[0].item]:
         return sent
-    return [SentItem(sent[0].item, Segment("user", (Text(REMOVED_PROMPT),))), *sent]
+    return [SentItem(sent[0].item, REMOVED_PROMPT), *sent]
 
 
 def _without_loose_parts(
@@ -249,3 +260,47 @@ def _reasoning_before(item: Item, history: History) -> int | None:
         return None
     earlier = reversed(history.items[reply : history.positions[item.id] + 1])
     return next((each.id for each in earlier if _is_reasoning(each.segment)), None)
+
+
+def is_system_message(segment: Segment) -> bool:
+    """One without content only carries settings, and may stand anywhere."""
+    return segment.role == "system" and bool(segment.parts)
+
+
+def _with_system_messages_placed(
+    sent: list[SentItem], left_alone: Set[Item], consequences: list[Consequence]
+) -> list[SentItem]:
+    """Each must follow the user and precede a reply, as the end of the exchange does.
+
+    It stays a system message, since deleting its neighbour must not weaken what it says.
+    """
+    placed: list[SentItem] = []
+    waiting: list[SentItem] = []
+    deferred: dict[Item, None] = {}
+    follows_user = False
+    for each in [*sent, None]:
+        if each and is_system_message(each.segment) and each.item not in left_alone:
+            waiting.append(each)
+            continue
+        if each is None or each.segment.role == "assistant":
+            if waiting and not follows_user:
+                consequences += (Consequence(Remedy.STAND_IN_PROMPT, item) for item, _ in waiting)
+                placed.append(SentItem(waiting[0].item, REMOVED_PROMPT))
+            placed, waiting, follows_user = placed + waiting, [], False
+        elif each.segment.role != "system":
+            deferred |= dict.fromkeys(item for item, _ in waiting)
+            follows_user = True
+        placed += [each] if each else []
+    consequences += (Consequence(Remedy.DEFERRED_SYSTEM_MESSAGE, item) for item in deferred)
+    return placed
+
+
+def _misplaced_by_the_agent(items: Sequence[Item], history: History) -> set[Item]:
+    positions = (history.positions.get(item.id) for item in items if item.role == "system")
+    found: list[Consequence] = []
+    for exchange in {history.exchange_at(at) for at in positions if at is not None}:
+        own = [
+            SentItem(item, item.segment) for item in history.items[exchange.start : exchange.stop]
+        ]
+        _with_system_messages_placed(own, set(), found)
+    return {each.item for each in found}

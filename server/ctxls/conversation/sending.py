@@ -15,7 +15,14 @@ from typing import NamedTuple
 from ctxls.conversation.history import History
 from ctxls.conversation.items import Item
 from ctxls.conversation.measures import DIGEST_BYTES, part_size, segment_digest, segment_size
-from ctxls.conversation.mending import SentItem, exchanges, mend, with_opening_prompt
+from ctxls.conversation.mending import (
+    REMOVED_REPLY,
+    SentItem,
+    exchanges,
+    is_system_message,
+    mend,
+    with_opening_prompt,
+)
 from ctxls.conversation.pieces import spell_part
 from ctxls.core import exact_json
 from ctxls.core.alignment import common_prefix
@@ -51,6 +58,10 @@ class RequestConditions(NamedTuple):
     is_setup_altered: bool
     """The instructions or tools that are sent are not the agent's own."""
     lost_links: frozenset[str]
+
+    @property
+    def places_system_messages(self) -> bool:
+        return self.dialect.provider == "anthropic"
 
 
 class RewrittenMessage:
@@ -147,18 +158,16 @@ def _add_exchange(outbound: OutboundRequest, exchange: range, bindings: Bindings
     items = outbound.view[exchange.start : exchange.stop]
     *_, reach, prefix, unedited = outbound.steps[-1]
     sizes, bound, sent = dict.fromkeys(items, 0), {}, []
-    mended = mend(items, history, conditions.lost_links).sent
-    if conditions.dialect.calls_follow_user:
-        previous = outbound.sent[-1][-1].segment if outbound.sent else None
-        mended = with_opening_prompt(mended, previous, history)
-    for item, segment in mended:
+    for item, segment in _mended(outbound, items):
         if conditions.binds_thinking and any(map(is_bound, segment.parts)):
             binding = bindings.get(binding_key(item))
             is_in_place = unedited is not None and history.ids[unedited : unedited + 1] == [item.id]
             is_valid = binding == (prefix, conditions.setup) if binding else is_in_place
             segment = with_valid_thinking(segment, history.original(item.id) if is_valid else None)
             bound[item] = sum(part_size(part) for part in segment.parts if is_bound(part))
-            if not segment.parts:
+            if not segment.parts and not sent and _owes_reply(outbound):
+                segment = REMOVED_REPLY
+            elif not segment.parts:
                 unedited = None
                 continue
         is_own = segment is item.segment
@@ -180,6 +189,25 @@ def _add_exchange(outbound: OutboundRequest, exchange: range, bindings: Bindings
     reach = max(reach, history.exchange_at(latest).stop if latest >= 0 else -1)
     counts = exchange.stop, len(outbound.messages), len(outbound.faults)
     outbound.steps.append(_Progress(*counts, reach, prefix, unedited))
+
+
+def _mended(outbound: OutboundRequest, items: Sequence[Item]) -> list[SentItem]:
+    """One exchange, made to fit after what is sent before it."""
+    conditions, history = outbound.conditions, outbound.history
+    places_system = conditions.places_system_messages
+    sent = mend(items, history, conditions.lost_links, places_system_messages=places_system).sent
+    if sent and sent[0].segment.role != "assistant" and _owes_reply(outbound):
+        return [SentItem(items[0], REMOVED_REPLY), *sent]
+    if conditions.dialect.calls_follow_user:
+        previous = outbound.sent[-1][-1].segment if outbound.sent else None
+        return with_opening_prompt(sent, previous, history)
+    return sent
+
+
+def _owes_reply(outbound: OutboundRequest) -> bool:
+    """A system message must precede a reply, even if that was only thinking and is dropped."""
+    last = outbound.sent[-1][-1].segment if outbound.sent else None
+    return outbound.conditions.places_system_messages and bool(last and is_system_message(last))
 
 
 def faults_of(sent: Sequence[SentItem], dialect: Dialect) -> list[ItemFault]:

@@ -29,6 +29,7 @@ def check(request):
     check_characters(request.text)
     messages, version = request.messages, version_of(request.body["model"])
     check_messages(messages)
+    check_system_messages(messages)
     placed = [
         (message["role"], f"messages.{i}.content.{j}", block)
         for i, message in enumerate(messages)
@@ -77,6 +78,24 @@ def check_messages(messages):
                 f"messages.{i}: all messages must have non-empty content "
                 "except for the optional final assistant message",
             )
+
+
+def check_system_messages(messages):
+    """Neighbouring ones count as one. One that carries only settings may stand anywhere."""
+    spoken = [(i, m["role"]) for i, m in enumerate(messages) if m["content"]]
+    for at, (i, role) in enumerate(spoken):
+        if role != "system":
+            continue
+        before = next((r for _, r in reversed(spoken[:at]) if r != "system"), None)
+        after = next((r for _, r in spoken[at:] if r != "system"), "assistant")
+        if before != "user":
+            text = f"messages.{i}: role 'system' must follow a 'user' message"
+            raise RefusalError("misplaced-system-message", text)
+        if after != "assistant":
+            text = (
+                f"messages.{i}: role 'system' must precede an 'assistant' message or end the array"
+            )
+            raise RefusalError("misplaced-system-message", text)
 
 
 def check_blocks(placed, every_block):

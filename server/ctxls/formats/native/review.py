@@ -187,6 +187,7 @@ class Review:
         found: list[tuple[Sequence[Item], MendedItems]] = []
         remaining = filter(None, self.changed.values())
         lost = self.conversation.lost_links | lost_links(remaining, self.departed)
+        places = self.conversation.outbound.conditions.places_system_messages
         for change in self.changes:
             first, last = self._position(change.new_start), self._position(change.new_end)
             start = max(exchange_start(self.view, history, first - 1), end)
@@ -194,7 +195,7 @@ class Review:
                 if exchange.start > last:
                     break
                 items, end = self.view[exchange.start : exchange.stop], exchange.stop
-                found.append((items, mend(items, history, lost)))
+                found.append((items, mend(items, history, lost, places_system_messages=places)))
         return found
 
     @cached_property

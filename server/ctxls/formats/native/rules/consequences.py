@@ -26,6 +26,14 @@ DEFERRED_TURN = Rule(
     Severity.INFORMATION,
     "A turn stands between a call and its result, so it is sent after the result.",
 )
+MOVED_SYSTEM_MESSAGE = Rule(
+    "moved-system-message",
+    Severity.INFORMATION,
+    "Anthropic takes a system message only between a user's message and a reply. So one that an "
+    "edit leaves elsewhere is sent just before the next reply, after a short user message if it "
+    "has none.",
+    remedy="Delete it too, if the model need not read it.",
+)
 DROPPED_PART = Rule(
     "dropped-part",
     Severity.INFORMATION,
@@ -52,7 +60,15 @@ RENAMED_CALL = Rule(
     "may be one that has yet to come.",
     remedy="Restore the ID (safe).",
 )
-RULES = (RENAMED_CALL, STAND_IN_RESULT, DEFERRED_TURN, DROPPED_PART, DROPPED_THINKING, UNKNOWN_CALL)
+RULES = (
+    RENAMED_CALL,
+    STAND_IN_RESULT,
+    DEFERRED_TURN,
+    MOVED_SYSTEM_MESSAGE,
+    DROPPED_PART,
+    DROPPED_THINKING,
+    UNKNOWN_CALL,
+)
 
 _FINDINGS = {
     Remedy.STAND_IN: (
@@ -66,6 +82,14 @@ _FINDINGS = {
     Remedy.DEFERRED: (
         DEFERRED_TURN,
         "This turn stands between a call and its result, so it will be sent after the result.",
+    ),
+    Remedy.DEFERRED_SYSTEM_MESSAGE: (
+        MOVED_SYSTEM_MESSAGE,
+        "A system message must precede a reply, so this one will be sent just before the next.",
+    ),
+    Remedy.STAND_IN_PROMPT: (
+        MOVED_SYSTEM_MESSAGE,
+        "A system message must follow the user's, so a short one will be sent before this.",
     ),
     Remedy.DROPPED: (
         DROPPED_PART,
