@@ -157,7 +157,8 @@ def _add_exchange(outbound: OutboundRequest, exchange: range, bindings: Bindings
     conditions, history = outbound.conditions, outbound.history
     items = outbound.view[exchange.start : exchange.stop]
     *_, reach, prefix, unedited = outbound.steps[-1]
-    sizes, bound, sent = dict.fromkeys(items, 0), {}, []
+    sizes, bound = dict.fromkeys(items, 0), {}
+    sent: list[SentItem] = []
     for item, segment in _mended(outbound, items):
         if conditions.binds_thinking and any(map(is_bound, segment.parts)):
             binding = bindings.get(binding_key(item))

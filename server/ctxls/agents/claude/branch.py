@@ -137,7 +137,7 @@ class _Tree:
         uuid, head = text_at(segment, "tailUuid"), text_at(segment, "headUuid")
         while uuid in self._nodes and uuid not in kept and head not in kept:
             kept[uuid] = None
-            uuid = self._nodes[uuid].parent
+            uuid = self._nodes[uuid].parent or ""
         return text_at(segment, "anchorUuid"), list(kept)[::-1] if head in kept else []
 
     def with_parallel_rows(self, line: Iterable[_Node]) -> Iterator[_Node]:

@@ -44,7 +44,9 @@ def _cause_of(error: ProviderError) -> ProviderError | None:
             pass
         case {"response": {"error": {"message": str(message)} as fields}}:
             pass
-        case ({"error": str(message)} | {"message": str(message)}) as fields:
+        case {"error": str(message)} as fields:
+            pass
+        case {"message": str(message)} as fields:
             pass
         case {"detail": str(message)} as fields:
             pass
