@@ -198,3 +198,26 @@ def test_the_agent_s_stock_phrases_may_come_again(opening):
     dialogue.delete(0)
     later = opening.format("All of the exporter's tests have been run since.")
     assert dialogue.request(user(later), assistant("So."), user("Yes."))[0] == [later]
+
+
+def test_a_short_edit_stays_out_of_the_next_prompt_when_its_own_is_rewritten():
+    dialogue = Dialogue(user(TASK), REPLY, user("yes"))
+    dialogue.replace("yes", "no")
+    later = user(TASK), REPLY, user("yes", reminder("Be brief.")), assistant("And?"), user("yes")
+    assert dialogue.request(*later)[2:] == [["no", reminder("Be brief.")], ["And?"], ["yes"]]
+
+
+def test_a_short_edit_stays_out_of_its_twin_on_another_branch():
+    compacted = user("A summary."), user("yes"), assistant("Done."), user("More.")
+    dialogue = Dialogue(*compacted)
+    dialogue.take(user("yes"))
+    dialogue.replace("yes", "no")
+    assert dialogue.request(*compacted)[1] == ["yes"]
+
+
+def test_a_deletion_holds_in_a_first_message_that_is_pinned_and_has_a_clock():
+    latest = [user("Look at the exporter too, please."), assistant("It has the same fault.")]
+    dialogue = Dialogue(user(f"{TASK}\nIt is 10:01."), REPLY, NEXT, assistant("So."), *latest)
+    dialogue.delete(0)
+    sent = dialogue.request(user(f"{TASK}\nIt is 10:02."), *latest, user("Mend it."))
+    assert len(sent) == 3

@@ -77,7 +77,10 @@ class _Follower:
             old, new = around
             changed = [at for at in new if not self._is_as_before(self._new.ids[at])]
             targets = [
-                at for at in changed if self._new.ids[at] != source and not self._is_retyped(at)
+                at
+                for at in changed
+                if self._new.ids[at] != source
+                if not (self._is_retyped(at) or self._is_known_twin(at, position))
             ]
             rivals = [
                 self._shown_before.get(item_id, ())
@@ -181,9 +184,24 @@ class _Follower:
             is_inside = 0 <= at < len(self._old.items)
             ends.append((at, self._new.positions[self._old.ids[at]] if is_inside else new_end))
         (old_start, new_start), (old_end, new_end) = ends
-        if self._old.items[position].role == "assistant" and old_end == len(self._old.items):
-            new_end = new_start  # Another reply in the place of the last one is a second attempt.
+        if old_end == len(self._old.items):
+            # Another reply in the place of the last one is a second attempt.
+            is_reply = self._old.items[position].role == "assistant"
+            new_end = new_start if is_reply else self._last_before_new_reply(new_start)
         return range(max(old_start, 0), old_end + 1), range(new_start, new_end + 1)
+
+    def _last_before_new_reply(self, start: int) -> int:
+        """What follows that reply was said later, whatever its words."""
+        for at in range(start, len(self._new.items)):
+            item = self._new.items[at]
+            if item.role == "assistant" and item.id not in self._old.positions:
+                return at - 1
+        return len(self._new.items) - 1
+
+    def _is_known_twin(self, position: int, old_position: int) -> bool:
+        """An equal message that has an ID of its own, from another branch."""
+        is_equal = self._new.digests[position] == self._old.digests[old_position]
+        return is_equal and position not in self._unseen
 
     def _is_retyped(self, position: int) -> bool:
         """Where the wire names each message, a new name at the end is a new message."""

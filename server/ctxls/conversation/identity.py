@@ -73,6 +73,8 @@ class _Alignment:
         kept = next((i for i in range(walked, len(self.ids)) if self.ids[i] is not None), None)
         if kept is not None and self._has_rival_tail(kept):
             self.ids[kept:] = [None] * (len(self.ids) - kept)
+        elif kept is not None:
+            self._keep_pinned_opening()
         return self.ids
 
     def _assign(self, index: int, item: int | None) -> None:
@@ -247,6 +249,17 @@ class _Alignment:
                     following = right, self.previous.ids[end]
                     if not self._may_be_rewritten_twin((index, items[digest]), following):
                         self._assign(index, items[digest])
+
+    def _keep_pinned_opening(self) -> None:
+        """A sliding window may keep the first message, and move on a clock in it."""
+        index, position = self._first_spoken, _next_spoken(self.previous.segments, 0)
+        if index == len(self.ids) or position == len(self.previous.ids):
+            return
+        old, new = self.previous.items[position], self.segments[index]
+        is_free = self.ids[index] is None and old.id not in self.taken
+        is_unknown = self.links.only_item(self.digests[index]) is None
+        if is_free and is_unknown and rewrites.differs_only_in_numbers(old.segment, new):
+            self._assign(index, old.id)
 
     def _has_rival_tail(self, start: int) -> bool:
         """Whether a compaction may have kept fewer items, whose twins then came after them.

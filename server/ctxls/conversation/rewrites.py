@@ -1,5 +1,7 @@
 """Evidence that a segment is the agent's rewrite of an earlier one, and not a new one."""
 
+import re
+
 from ctxls.conversation.removals import DISTINCTIVE_LENGTH
 from ctxls.core.alignment import differing_middle
 from ctxls.core.call_ids import number_in
@@ -7,6 +9,7 @@ from ctxls.core.parts import Call, Part, Result, Segment, Text
 
 # Some servers number calls from `call_0` in every reply.
 _SHORTEST_UNIQUE_ID = 12
+_NUMBER = re.compile(r"\d+")
 
 
 def is_distinctive(segment: Segment) -> bool:
@@ -41,6 +44,16 @@ def only_adds_or_removes(old: Segment, new: Segment) -> bool:
         return False
     is_kept = all(any(_is_within(part, later) for later in new.parts) for part in old.parts)
     return is_kept or all(part in old.parts for part in new.parts)
+
+
+def differs_only_in_numbers(old: Segment, new: Segment) -> bool:
+    """For a distinctive text. Where the wire names its messages, the names must agree too."""
+
+    def words(segment: Segment) -> list[Part | str]:
+        return [_NUMBER.sub("0", p.text) if isinstance(p, Text) else p for p in segment.parts]
+
+    is_same_kind = (old.role, old.wire_id) == (new.role, new.wire_id)
+    return is_same_kind and is_distinctive(old) and words(old) == words(new)
 
 
 def _is_within(old: Part, new: Part) -> bool:
