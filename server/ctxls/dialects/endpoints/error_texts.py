@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _LONGEST_MESSAGE = 2000
 _MOST_WRAPPERS = 6
@@ -37,6 +37,7 @@ def read_error(text: str) -> ProviderError:
 
 def _cause_of(error: ProviderError) -> ProviderError | None:
     """None if its message wraps no other error."""
+    fields: Any
     match _json_in(error.message):
         case {"error": {"metadata": {"raw": str(message)}} as fields} if message.strip():
             pass  # OpenRouter's own message is only "Provider returned error".
@@ -44,9 +45,7 @@ def _cause_of(error: ProviderError) -> ProviderError | None:
             pass
         case {"response": {"error": {"message": str(message)} as fields}}:
             pass
-        case {"error": str(message)} as fields:
-            pass
-        case {"message": str(message)} as fields:
+        case ({"error": str(message)} | {"message": str(message)}) as fields:
             pass
         case {"detail": str(message)} as fields:
             pass
