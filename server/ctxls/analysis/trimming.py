@@ -179,7 +179,7 @@ def _choose(
 
 
 def _reluctance(candidate: TrimCandidate) -> tuple[int, int]:
-    """An output that stands again further on is missed least, and the user's own text most."""
+    """The sort key of a trim. Repeated outputs go first, and the user's own text goes last."""
     match candidate.kind:
         case MoveKind.REPEATED_OUTPUT:
             return 0, candidate.move.block

@@ -130,7 +130,10 @@ def _places(
 
 
 def _stands_in_for(anchor: int, old_anchor: int, history: History, links: Links) -> bool:
-    """A note keeps a neighbour that is gone, so that it goes back if the neighbour returns."""
+    """Whether a note stands where it would anyway, now that its old neighbour is gone.
+
+    It then keeps that neighbour, so that it goes back if the neighbour returns.
+    """
     if old_anchor == START or old_anchor in history.positions:
         return False
     return _index_after(old_anchor, history, links) == _index_after(anchor, history, links)
@@ -153,7 +156,7 @@ def edits_for_excerpt(edits: Edits, whole: History, excerpt: History, links: Lin
 
 
 def without_stranded_notes(edits: Edits, history: History) -> Edits:
-    """Where another history may be another conversation, a note stays with its own neighbour."""
+    """Drops each note whose neighbour is absent, as the history may be another conversation."""
     present = history.positions
     return {
         item_id: edit

@@ -156,7 +156,7 @@ class _Follower:
                     self._spellings[position] = spelling._replace(pieces=pieces)
 
     def _spelling(self, position: int) -> Spelling:
-        """With its own edit, and those that have followed so far."""
+        """The item as the file would show it, with its own edit and those carried to it so far."""
         return self._spellings.get(position) or self._after.edited_item(position).spelling
 
     def _pieces_of(self, item_id: int) -> tuple[Piece, ...]:
@@ -173,7 +173,11 @@ class _Follower:
         return None not in (was, now) and self._old.digests[was or 0] == self._new.digests[now or 0]
 
     def _neighbourhood(self, position: int) -> tuple[range, range] | None:
-        """The old and the new positions up to the nearest items that remain, if no reply went."""
+        """The old and the new positions between the nearest items that both histories have.
+
+        None if a reply between them is gone, since the agent has then done more than rework a
+        message.
+        """
         ends = []
         for step, new_end in ((-1, 0), (1, len(self._new.items) - 1)):
             at = position + step
@@ -191,7 +195,7 @@ class _Follower:
         return range(max(old_start, 0), old_end + 1), range(new_start, new_end + 1)
 
     def _last_before_new_reply(self, start: int) -> int:
-        """What follows that reply was said later, whatever its words."""
+        """The position before the first new reply. Anything after that reply is a new message."""
         for at in range(start, len(self._new.items)):
             item = self._new.items[at]
             if item.role == "assistant" and item.id not in self._old.positions:
@@ -199,12 +203,12 @@ class _Follower:
         return len(self._new.items) - 1
 
     def _is_known_twin(self, position: int, old_position: int) -> bool:
-        """An equal message that has an ID of its own, from another branch."""
+        """Whether it is an equal message from another branch, which has an ID of its own."""
         is_equal = self._new.digests[position] == self._old.digests[old_position]
         return is_equal and position not in self._unseen
 
     def _is_retyped(self, position: int) -> bool:
-        """Where the wire names each message, a new name at the end is a new message."""
+        """Whether it is a prompt typed again: it ends the history, and has a new wire ID."""
         item = self._new.items[position]
         is_new = bool(item.segment.wire_id) and item.id not in self._old.positions
         later = self._new.items[position + 1 :]
@@ -262,13 +266,13 @@ class _Follower:
         return dict(sorted(found.items()))
 
     def _shown_excerpts(self, candidates: Iterable[set[str]]) -> set[str]:
-        """Words that also stood where no edit took them away are the agent's to repeat."""
+        """The excerpts that the model still saw elsewhere, which the agent may therefore repeat."""
         wanted = set[str]().union(*candidates)
         shown = (piece for pieces in self._shown_before.values() for piece in pieces)
         return wanted.intersection(excerpts_of(shown)) if wanted else wanted
 
     def _is_next_summary(self, position: int, source: int) -> bool:
-        """Each summary starts with the agent's stock phrases, and then has words of its own."""
+        """Whether it is a later summary, which shares only stock phrases with the edited one."""
         is_first = all(item.role == "system" for item in self._new.items[:position])
         if not is_first or not self._lost_replies:
             return False
@@ -280,7 +284,7 @@ class _Follower:
         )
 
     def _may_be(self, position: int, source: int) -> bool:
-        """Whether an unknown item may be the edited one, as well as its twin."""
+        """Whether a new item holds all that the edit changed, while the edited item is gone."""
         item, change = self._new.items[position], self._changes[source]
         if item.id in self._old.positions or source in self._new.positions:
             return False
@@ -298,7 +302,7 @@ def _texts(item: Item) -> list[str]:
 
 
 def _runs(positions: Iterable[int]) -> list[list[int]]:
-    """A text that was split lies in neighbours. Any other holder has a copy of its own."""
+    """Groups neighbouring positions. Each group holds one copy of a text, which may be split."""
     runs: list[list[int]] = []
     for position in positions:
         if runs and runs[-1][-1] == position - 1:

@@ -133,7 +133,10 @@ class _Alignment:
         return is_latest and rewrites.only_adds_or_removes(old, new)
 
     def _goes_on_alike(self, position: int, index: int) -> bool:
-        """System messages do not count, since an agent may fold them into their neighbours."""
+        """Whether the next messages of the two histories match.
+
+        System messages are skipped, since an agent may fold them into their neighbours.
+        """
         position, index = (
             _next_spoken(self.previous.segments, position),
             _next_spoken(self.segments, index),
@@ -251,7 +254,7 @@ class _Alignment:
                         self._assign(index, items[digest])
 
     def _keep_pinned_opening(self) -> None:
-        """A sliding window may keep the first message, and move on a clock in it."""
+        """Identifies a first message that a sliding window keeps, though its clock has moved."""
         index, position = self._first_spoken, _next_spoken(self.previous.segments, 0)
         if index == len(self.ids) or position == len(self.previous.ids):
             return
@@ -262,9 +265,10 @@ class _Alignment:
             self._assign(index, old.id)
 
     def _has_rival_tail(self, start: int) -> bool:
-        """Whether a compaction may have kept fewer items, whose twins then came after them.
+        """Whether the items from `start` on can also be read as the end of the previous history.
 
-        Each request is seen, so what came since can hold one reply at most.
+        A compaction may have kept fewer items than the walk found, with equal ones said after them.
+        The gateway sees every request, so those new items hold one reply at most.
         """
         replies = [i for i in range(start, len(self.ids)) if self.segments[i].role == "assistant"]
         end = replies.pop() if replies else len(self.ids)
@@ -278,7 +282,7 @@ class _Alignment:
         return previous.ids[-count] != self.ids[start] and not is_seen
 
     def _may_have_slid(self, walked: int) -> bool:
-        """Whether what looks like the start of the previous history is also its end."""
+        """Whether the matched start also equals the previous history's end, as after a slide."""
         kept = self.digests[self._first_spoken : walked]
         is_whole = bool(kept) and self.ids[walked - 1] == self.previous.ids[-1]
         return bool(kept) and not is_whole and self.previous.digests[-len(kept) :] == kept

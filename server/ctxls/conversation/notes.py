@@ -48,7 +48,7 @@ def last_replaced(conversation: Conversation) -> dict[int, int]:
 
 
 def _without_lost_stand_ins(before: Conversation, history: History, edits: Edits) -> Edits:
-    """Without an ID, a rewind may be a fork."""
+    """Hides each note whose replaced turns are gone: without an ID, a rewind may be a fork."""
     lost = {
         note: edits[note]._replace(awaits=replaced)
         for note, replaced in last_replaced(before).items()

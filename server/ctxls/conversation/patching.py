@@ -77,7 +77,10 @@ def patch(original: str, edited: str, texts: Sequence[str], *, adds_words: bool 
 
 
 def holds_all_removed(original: str, edited: str, texts: Sequence[str]) -> bool:
-    """Two fillings of one template are much alike, but differ in just what a person would edit."""
+    """Whether `texts` hold every word that the edit removed.
+
+    Likeness is not enough: two fillings of one template differ in just what a person would edit.
+    """
     old, new = f"{original}\n", "".join(f"{text}\n" for text in texts)
     missing = [Span(*gap[:2]) for gap in _gaps(_shared_runs(old, new), len(old), len(new))]
     for start, end in removed_spans(original, edited):

@@ -174,12 +174,12 @@ class Conversation:
 
     @property
     def _lacks_prompt(self) -> bool:
-        """No edit may leave a request so, but a later rewind to an edited place can."""
+        """Whether the edits leave no prompt to answer, as after a rewind to an edited place."""
         is_silent = all(group[0].segment.role == "system" for group in self.outbound.sent)
         return bool(self.edits and self.history.items) and (self.leaves_reply_last or is_silent)
 
     def with_closing_note(self) -> Self:
-        """Makes it a note like any other, so that later requests start with this one."""
+        """Adds a missing prompt as an ordinary note, so that later requests start with this one."""
         if not self._lacks_prompt:
             return self
         note = ItemEdit(

@@ -67,9 +67,9 @@ class Calibration:
         return replace(learned, grown_size=grown_size, grown_tokens=grown_tokens)
 
     def told(self, size: int, tokens: int) -> "Calibration":
-        """A refusal names the size of one request, so its figure is believed at once.
+        """Learns from the size that a refusal names, which is believed at once.
 
-        The instructions are what they were, so it is the text that was denser than it seemed.
+        The instructions have not changed, so the whole error is put down to denser text.
         """
         overhead = self.overhead if self.overhead < tokens else 0
         learned = self._anchored(size, tokens)
@@ -128,7 +128,7 @@ class Limit(NamedTuple):
         return cls(window - _usual_headroom(window), window, f"{source}, less room for the reply")
 
     def or_sooner(self, own: "Limit | None") -> "Limit":
-        """An agent compacts where it does, however much more its provider would take."""
+        """This limit of a provider's, or the agent's `own` if the agent compacts before it."""
         is_sooner = own is not None and own.compacts and own.tokens <= self.tokens
         return own._replace(window=self.window) if own and is_sooner else self
 

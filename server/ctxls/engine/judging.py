@@ -40,7 +40,7 @@ def judge(
     try:
         live = publisher.read()
     except writers.BeingWrittenError:
-        # That save counts from when it is complete.
+        # A save that is still being written counts only once it is complete.
         return Candidate(accepted, Verdict.UNCHANGED)
     except disk.UnreadableFileError as error:
         command = command_line(

@@ -197,7 +197,11 @@ class Publisher(Generic[DocumentT]):
     def _succession(
         self, replaced: DocumentT, staged: DocumentT, old: AnyDocument, new: AnyDocument
     ) -> Succession | None:
-        """An interrupted recovery may have merged the new turns in, and they must not double."""
+        """Pairs the turns of two versions, and counts none as appended.
+
+        An interrupted recovery may have merged the new turns in already, and they must not be
+        doubled.
+        """
         before, after = map(self.format.tracker.items, (replaced, staged))
         if old is not replaced or new is not staged or before is None or after is None:
             return None

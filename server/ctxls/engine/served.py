@@ -130,7 +130,11 @@ class ServedSession(Session):
         return forks.fork_point(source, arrival.history)
 
     def _drop_unshared_edits(self, history: Sequence[Any], point: int) -> None:
-        """It waits for the first turn, since a request for a summary may lack the latest items."""
+        """Drops the source's edits of what a fork does not share.
+
+        This is done at the fork's first turn, since a request for a summary may lack the latest
+        items.
+        """
         self._policy.edited()
         with self._policy.step() as boundary:
             source = boundary.edited
@@ -162,7 +166,7 @@ class ServedSession(Session):
                 state = self._policy.facts(transaction, self._policy.latest(transaction)).state
                 assert state is not None
                 stamp = stamp_of(self.path)
-                # A file that differs holds a save, which the stamp must not cover.
+                # A file that differs holds a pending save, so it is not stamped as accepted.
                 if self._policy.publisher.read().equals(state.document):
                     has_edits, bindings = (
                         bool(state.conversation.edits),

@@ -53,7 +53,7 @@ def end_to_end(headers: MultiMapping[str]) -> CIMultiDict[str]:
 
 
 def open_client() -> aiohttp.ClientSession:
-    """A client that adds nothing to a request, and leaves patience to the agent."""
+    """A client that adds nothing to a request, and leaves timeouts to the agent."""
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),

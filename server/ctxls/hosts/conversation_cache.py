@@ -23,7 +23,7 @@ from ctxls.store.transaction import Transaction
 
 
 class _Images:
-    """Apart from the cache, so that a conversation does not keep the cache alive."""
+    """A separate object, so that a conversation that holds it does not keep the cache alive."""
 
     known: Mapping[str, facts.StoredImage] = {}
 

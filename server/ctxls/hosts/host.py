@@ -158,7 +158,7 @@ class Host(ABC):
     def _overwritten_since(
         self, transaction: Transaction, draft: Draft, saved: AnyDocument, later: AnyDocument
     ) -> Manifest | None:
-        """The last version that `later` carries, if that is not `saved`.
+        """If `later` overwrote the save, the last version whose changes it still holds.
 
         Saves in a row share a base, and the host may have read any one of them.
         """
@@ -174,7 +174,7 @@ class Host(ABC):
     def _with_drafts(
         self, transaction: Transaction, disk: AnyDocument | None, sync_status: SyncStatus
     ) -> SyncStatus:
-        """Lets what became of the latest drafts overrule what the file alone says."""
+        """Corrects the status by the fate of the latest drafts, which the file cannot show."""
         unresolved = list(
             takewhile(lambda d: d.outcome is not Outcome.ACCEPTED, transaction.drafts())
         )

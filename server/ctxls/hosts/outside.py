@@ -26,11 +26,11 @@ class _RollBackError(Exception):
 
 
 class OutsideHost(Host):
-    """As it stands, the host of a file that no known agent owns."""
+    """The base of the outside hosts. By itself it serves a file that no known agent owns."""
 
     name = "no known host"
     records_every_version = False
-    """Otherwise the record starts with the first guarded save."""
+    """If false, the record starts with the first guarded save."""
 
     def __init__(self, path: Path, format: AnyFormat) -> None:
         super().__init__(path, format, Ledger(places.observed_ledger(path)))

@@ -9,7 +9,7 @@ from ctxls.store.conversations import stamp_of
 
 class Overview(NamedTuple):
     stamp: str
-    """It holds while `overview_stamp` gives this."""
+    """The overview is valid as long as `overview_stamp` returns this."""
     modified: float
     prompt: str
     model: str | None

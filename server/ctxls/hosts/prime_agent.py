@@ -75,7 +75,7 @@ class PrimeAgentHost(OutsideHost):
         return frozenset().union(*(logged.marker_lines for logged in conversation))
 
     def _derivation(self, document: AnyDocument) -> str | None:
-        """Which digest of a logged image some ID in this version equals."""
+        """How the host makes an image's ID, if one here shows it: from its bytes or its base64."""
         if self._contents and self._contents.images_by_bytes:
             seen = {image.id for turn in _as_text(document).blocks for image in turn.images}
             if not seen.isdisjoint(self._contents.images_by_bytes):

@@ -20,7 +20,7 @@ def setup_digest(prompt: Prompt) -> str:
 
 
 def note_turn(index: Index, entry: Entry, marks: Sequence[Mark], known: int) -> None:
-    """Its first `known` marks were those of its last turn too."""
+    """Records a request. Its first `known` marks are those of the request before it."""
     old, keys = entry.end, []
     if marks:
         end = evidence.end_of(marks, old.step + 1 if old else 0)
@@ -54,7 +54,7 @@ def note_reply(
 
 
 def goes_on_from(marks: Sequence[Mark], end: End) -> bool:
-    """Also where a clock, a compaction or a slide of the window has changed the start."""
+    """Whether a request continues that end, even after a compaction, a slide or a new clock."""
     clues = evidence.continuation_clues(marks)
     held = (clues[key].kind for key in end.keys if key in clues)
     return evidence.extends(marks, end) or any(kind is not Kind.LAST_MESSAGE for kind in held)
@@ -76,7 +76,7 @@ def _left_behind(old: End, marks: Sequence[Mark]) -> list[End]:
 
 
 def _after_last_reply(marks: Sequence[Mark], old: End) -> int:
-    """Where the new messages start. A history that was rewritten still holds its template."""
+    """Where the new messages start. Earlier ones may be a template that others share."""
     if evidence.extends(marks, old):
         return old.length
     replies = [at for at, mark in enumerate(marks) if mark.is_reply]

@@ -80,7 +80,7 @@ class Finder:
                 yield group
 
     def _copies_of(self, rivals: Sequence[Candidate]) -> list[Candidate]:
-        """After a split, both have the common past, though one may be known by more of it."""
+        """The conversations that were split from the best rival, and share the evidence for it."""
         best, known = rivals[0], {each.entry.folder for each in rivals}
         if not best.kinds.isdisjoint(OF_THE_END):
             return []

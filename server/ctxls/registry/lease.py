@@ -161,13 +161,13 @@ class ConversationLease(Lease):
             self._start_storing(ServedSession.commit)
 
     async def _record(self, job: Callable[[ServedSession], None]) -> None:
-        """The file shows a small conversation's latest state before the other side has it."""
+        """Starts a write. For a small conversation it waits briefly, to keep the file current."""
         recording = self._start_storing(job)
         if self._is_small:
             await asyncio.wait([recording], timeout=_LONGEST_WAIT_FOR_STORE_SECONDS)
 
     def _start_storing(self, job: Callable[[ServedSession], None]) -> asyncio.Task[None]:
-        """Each such job stores the prepared request first."""
+        """Queues a write, which commits the prepared request in place of the delayed commit."""
         if self._delayed_commit:
             self._delayed_commit.cancel()
         self._is_uncommitted = False

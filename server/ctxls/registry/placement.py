@@ -78,7 +78,10 @@ class Placement:
         return [], self._current_among(sources, history) or sources
 
     def _current_among(self, sources: list[Candidate], history: MarkedHistory) -> list[Candidate]:
-        """A person forks the conversation that they are in, though an older one shares as much."""
+        """The agent's current conversation, if it shares as much history as the best source does.
+
+        A person forks the conversation that they are in, and not an older fork of it.
+        """
         current = self._conversations.current
         if (
             not sources
@@ -94,7 +97,7 @@ class Placement:
     async def _agreed(
         self, sources: Sequence[Candidate], history: MarkedHistory
     ) -> Candidate | None:
-        """Where the evidence fits several, they must all make the same of this history."""
+        """The best source. Raises if several would make different requests of this history."""
         by_result: dict[object, Candidate] = {}
         for each in sources:
             changes: object = ()
@@ -156,7 +159,10 @@ class Placement:
     async def _unless_split(
         self, conversation: OpenConversation, history: MarkedHistory
     ) -> OpenConversation:
-        """If a history that was left goes on, it gets the file back, and the other one a copy."""
+        """Splits a conversation if the request resumes a history that it had rewound from.
+
+        The resumed history keeps the live file, and the other one gets a copy.
+        """
         entry = conversation.entry
         if entry.end is None or (resumed := resumed_end(history.marks, entry)) is None:
             return conversation

@@ -27,6 +27,6 @@ def forget_stale(index: Index) -> None:
 
 
 def _forget(index: Index, stored: StoredConversation) -> None:
-    """A gateway that finds the entry without the folder takes its edits for lost, and stops."""
+    """Removes the index's entry too, or a gateway would take the edits for lost, and stop."""
     stored.remove()
     index.remove(stored.directory.name)

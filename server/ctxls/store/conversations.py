@@ -76,7 +76,7 @@ class StoredConversation:
 
     @property
     def hidden(self) -> Self:
-        """Where it is built and taken apart, so that nobody finds half of it."""
+        """The hidden folder in which it is created and deleted, so that nobody finds half of it."""
         return type(self)(self.directory.with_name(f".{self.directory.name}"))
 
     def exists(self) -> bool:

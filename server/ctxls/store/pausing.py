@@ -98,7 +98,7 @@ class FlowFile:
         self.update(lambda flow: replace(flow, paused=flow.paused or is_paused))
 
     def apply(self, action: Action, request: str | None = None) -> Flow:
-        """It follows the agent, if that has gone on to another conversation."""
+        """Pauses, steps or resumes the agent, in whichever conversation it is now."""
         if not self._live_file.exists():
             raise CtxlsError(f"{self._live_file} does not exist.")
         if not self.current().gateway:
@@ -110,7 +110,7 @@ class FlowFile:
         return self.followed().update(lambda flow: flow.after(action, request))
 
     def followed(self) -> "FlowFile":
-        """That of the conversation which the agent is in now."""
+        """The flow file of the conversation that the agent is in now."""
         flow, visited = self, set()
         while (successor := flow.current().successor) and successor not in visited:
             visited.add(successor)

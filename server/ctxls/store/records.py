@@ -22,7 +22,7 @@ class RevisionKind(StrEnum):
     REWRITE = "rewrite"
     """The agent changed its own history, by a rewind or a compaction for instance."""
     OBSERVED = "observed"
-    """Seen in an outside host's file, written by we know not whom."""
+    """Seen in an outside host's file. Its writer is unknown."""
     SAVED = "saved"
     """Written to an outside host's file by the guarded save."""
 

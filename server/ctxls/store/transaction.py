@@ -1,4 +1,4 @@
-"""What can be asked of a ledger, and told to it, inside one transaction."""
+"""The reads and writes of a ledger, inside one transaction."""
 
 import json
 import sqlite3

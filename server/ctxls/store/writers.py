@@ -33,7 +33,7 @@ class BeingWrittenError(disk.UnreadableFileError):
 
 
 def is_open(path: Path, *, was_moved: bool = False) -> bool:
-    """Whether a program has it open for writing. Say if it `was_moved` here, or linked."""
+    """Whether a program has it open for writing. Pass `was_moved` after a rename or a link."""
     try:
         if (answer := _ask_system(path)) is not None:
             return answer

@@ -74,7 +74,10 @@ class Bases:
         return self._unedited_start(document, on_disk)
 
     def _unedited_start(self, document: AnyDocument, on_disk: AnyDocument) -> AnyDocument | None:
-        """If the file still says just what the log does, each earlier version is a start of it."""
+        """The start of the file that `document` was opened from, if the file was never edited.
+
+        While a file says just what the log does, each earlier version of it is one of its starts.
+        """
         count = len(document.blocks)
         if _headers(document) != _headers(on_disk)[:count]:
             return None

@@ -46,13 +46,13 @@ class Lineage:
         return self._next_id - 1
 
     def ancestry(self, identity: int) -> Iterator[int]:
-        """It, what it is a guess at, and so on."""
+        """This identity and its presumed ancestors, newest first."""
         yield identity
         while identity in self._guesses:
             yield (identity := self._guesses[identity])
 
     def heirs_among(self, ids: Iterable[int | None]) -> dict[int, int]:
-        """For each identity that one of `ids` is a guess at, that guess."""
+        """Maps each presumed ancestor of one of `ids` to that descendant."""
         guesses = self._guesses.keys() & ids if self._guesses else ()
         return {old: new for new in guesses if new is not None for old in self.ancestry(new)}
 
@@ -67,11 +67,11 @@ class Lineage:
         return same
 
     def known(self, document: AnyDocument) -> Version | None:
-        """The version that this very object is."""
+        """The version that was registered for this document object, and not for an equal one."""
         return self._versions.get(id(document))
 
     def find(self, document: AnyDocument) -> Version | None:
-        """Failing `known`, what its binding IDs make of it."""
+        """The registered version, or else one derived from the publication that it names."""
         if found := self.known(document):
             return found
         published = self.publications.get(self.generation_of(document) or "")
@@ -88,7 +88,7 @@ class Lineage:
     def match(
         self, parent: Version | None, document: AnyDocument, author: Author
     ) -> tuple[Known, Collection[int]]:
-        """Also gives the positions of what the agent added."""
+        """Each item's identity in `parent`, and the positions of the items that the agent added."""
         items = self.tracker.items(document) or ()
         if parent is None:
             return [None] * len(items), range(len(items))
@@ -118,12 +118,12 @@ class Lineage:
         return known, found.appended
 
     def seen_count(self, version: Version) -> int | None:
-        """How many units the publication had that this version names."""
+        """The number of units in the publication that this version was edited from."""
         publication = self.tracker.publication(version.document)
         return self.unit_counts.get(publication) if publication else None
 
     def as_read(self, version: Version) -> tuple[list[int], list[Block]]:
-        """With the units that the host puts back, since the writer never saw them."""
+        """Its items, and then those that the host puts back because the writer never saw them."""
         ids, items, listed = list(version.ids), list(version.items), set(version.ids)
         published = self.publications.get(self.generation_of(version.document) or "")
         if published and (seen := self.seen_count(version)) is not None:
@@ -142,7 +142,7 @@ class Lineage:
         *,
         agent_revives: bool = False,
     ) -> Version:
-        """`agent_revives`: what the agent added may be something that it had taken out."""
+        """Adds a version. With `agent_revives`, an appended item may be one that was deleted."""
         items, found = self.tracker.items(document) or (), list(known)
         if parent and None in found:
             self._revive(parent, document, found, () if agent_revives else appended)

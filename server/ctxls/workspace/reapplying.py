@@ -62,7 +62,7 @@ def _losses(transaction: Transaction) -> Iterator[_Loss]:
 
 
 def _first_revision(transaction: Transaction, draft: Draft) -> int:
-    """Saves in a row share a base, and an outside host's ledger has a revision for each."""
+    """The revision before the first of the saves in a row that share this draft's base."""
     return min(each.revision for each in transaction.drafts() if each.base == draft.base)
 
 

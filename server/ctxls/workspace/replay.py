@@ -158,7 +158,10 @@ class Replay:
         self._step(key, draft.blocks, self.lineage.add(parent, document, known))
 
     def _parent_of(self, draft: Draft, earlier: Draft | None) -> Version | None:
-        """Saves in a row all name the base of the first, though each replaced the one before."""
+        """The version that a draft replaced.
+
+        Saves in a row all record the base of the first, though each replaced the one before.
+        """
         key, base = replaced_key(draft.id), self._recent.get(draft.base)
         shares_base = earlier is not None and earlier.base == draft.base
         if earlier and shares_base:
@@ -207,7 +210,11 @@ class Replay:
         return lineage.add(parent, document, *matched, agent_revives=revives)
 
     def _starts_afresh(self, revision: Revision) -> bool:
-        """Of an outside host, a `reset` with no cause is any new generation that came unseen."""
+        """Whether the revision dropped every edit.
+
+        An outside host's `reset` with no cause does not count: it is only a new generation that was
+        published while nobody watched.
+        """
         is_unexplained = revision.kind is RevisionKind.RESET and "cause" not in revision.details
         return _may_start_afresh(revision) and not (self.is_observed and is_unexplained)
 
@@ -225,7 +232,7 @@ class Replay:
             return
         document, known = self._load(blocks), self._resolved(submitted)
         if len(known) == len(self.lineage.tracker.items(document) or ()):
-            # What the merge took from the file, the editor never saw.
+            # The editor never saw the items that the merge took from the file.
             unseen = set(after.ids).difference(known)
             seen = replace(after, order=[each for each in after.order if each not in unseen])
             version = self.lineage.add(seen, document, known)
@@ -255,7 +262,7 @@ class Replay:
 
 
 def _nearer(document: AnyDocument, saved: Version | None, base: Version | None) -> Version | None:
-    """Whoever wrote over a save may have read it, or only what it replaced."""
+    """Of a save and its base, the one more like `document`, whose writer may have read either."""
     texts = set(map(str.strip, document.texts()))
 
     def shared(version: Version) -> int:

@@ -98,7 +98,7 @@ def _file_or_stand_in(live: LiveFile, file_state: FileState) -> AnyDocument:
 def _valid_version(
     live: LiveFile, file_state: FileState, on_disk: AnyDocument, trace: Trace
 ) -> Version:
-    """The file, unless its IDs cannot be relied on: then the publication that it stands for."""
+    """The file's version, or the latest publication if errors make the file's IDs unreliable."""
     facts, lineage = file_state.sync_status.facts, trace.lineage
     published = last_publication(reversed(trace.revisions))
     has_errors = published and facts.accepted and live.format.check(on_disk, facts).errors

@@ -1,7 +1,7 @@
 """What a guarded save knew of its turns, which their text would not tell later.
 
-The notes are settings, so a release that does not know them can share the ledger. They only add
-evidence: one that is missing or damaged is passed over.
+The notes are stored among the ledger's settings. They only add evidence: one that is missing or
+damaged is passed over.
 """
 
 import secrets

@@ -138,7 +138,7 @@ class _Save:
         return self._write(file_state, merged)
 
     def _trace_to(self, current: AnyDocument, facts: Facts) -> Trace | Growth | None:
-        """None if nothing has to be merged, or if the texts alone must do."""
+        """Which turn is which, by the ledger. None if no merge is due, or it is unreadable."""
         bases, host = [change.base for change in self._changes], self.live.host
         if self.earlier or not bases[0].equals_but_for_line_ends(current):
             with suppress(LedgerError), host.ledger.reading() as transaction:
@@ -161,7 +161,7 @@ class _Save:
             )
 
     def _stand_in_for_base(self, current: AnyDocument) -> AnyDocument:
-        """The base that makes a merge take one side whole."""
+        """A substitute for an unknown base, which makes the merge take the chosen side whole."""
         if not self.draft.equals_but_for_line_ends(current):
             self._settle(Conflict((), self.draft, self.draft, current), _UNKNOWN_BASE)
         return self.draft if self.gave_way else current
@@ -222,7 +222,7 @@ class _Save:
             )
 
     def _unverified_fault(self, merged: AnyDocument, facts: Facts) -> str:
-        """Against a file that may be a draft, a fault is no error. The person should still know."""
+        """A warning for a fault that is no error only because the file on disk may be a draft."""
         if facts.trusted or self.force:
             return ""
         errors = self.live.format.check(

@@ -85,7 +85,7 @@ class Trace(Replay):
     def _add_merged(
         self, base: Version, mine: Version, theirs: Version | None, merged: AnyDocument
     ) -> None:
-        """An item that theirs does not account for is the next of mine that says the same."""
+        """Registers a merge's result. An item not from theirs is matched, by its words, to mine."""
         lineage, words = self.lineage, self.lineage.tracker.words
         items = lineage.tracker.items(merged) or ()
         known, _ = lineage.match(theirs, merged, Author.EDITOR)
@@ -120,7 +120,7 @@ class Trace(Replay):
             lineage.register(mine.document, replace(mine, ids=[shared.get(i, i) for i in mine.ids]))
 
     def _untouched(self, theirs: Version, merged: Sequence[Block]) -> dict[int, int]:
-        """By position. A merge never renumbers theirs, although its result may look that way."""
+        """By position, the identities of the merged items that keep a label and words of theirs."""
         tracker = self.lineage.tracker
         labelled = {
             (label, tracker.words(item)): identity

@@ -79,7 +79,7 @@ class TextPolicy(AppendingPolicy[TextDocument]):
     def retract(self, transaction: Transaction, failed: activity.AuditEntry) -> bool:
         revision = self.latest(transaction)
         candidate, messages = self.candidate(transaction, revision), transaction.messages(revision)
-        # Once an edit has flattened it, it is the editor's text and no longer ours.
+        # After an edit has turned it into plain text, it is the person's, and is left alone.
         if candidate.problem or messages[-1:] != self.redacted_texts([failed.text]):
             return False
         accepted = self.document(transaction, revision)

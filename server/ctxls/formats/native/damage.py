@@ -58,7 +58,7 @@ class Hunk:
 
     @cached_property
     def traffic(self) -> tuple[set[Hashable], set[Hashable]]:
-        """Signs of what left and of what came, by which the two ends of a move find each other."""
+        """Fingerprints of the removed and of the added text, which pair the two ends of a move."""
         old, new = set(_MARKER.findall(self.old)), set(_MARKER.findall(self.new))
         before, after = (Counter("".join(text.split())) for text in (self.old, self.new))
         lost, gained = frozenset((before - after).items()), frozenset((after - before).items())
@@ -96,7 +96,7 @@ class Damage:
         return found
 
     def in_turn(self, index: int) -> list[Hunk]:
-        """Or else the nearest, since a change may break a turn that it did not touch."""
+        """The turn's changes, or else the nearest one, since a change can break a neighbour."""
         start = self._document.starts[index]
         return (
             self._by_turn.get(index)

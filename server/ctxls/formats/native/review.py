@@ -39,7 +39,7 @@ def review_of(document: NativeDocument, facts: Facts) -> "Review | None":
 
 
 def _seen_count(accepted: NativeDocument, base: AnyDocument | None) -> int:
-    """What the agent appended after the base was not deleted by whoever lacks it."""
+    """How many accepted turns the writer saw. Later ones were appended, and are not deletions."""
     if isinstance(base, NativeDocument):
         for last in changes(base.fingerprints, accepted.fingerprints)[-1:]:
             if last.new_end == len(accepted.blocks):
@@ -172,7 +172,7 @@ class Review:
         return index if index is not None and index < self.block_count else None
 
     def _position(self, index: int) -> int:
-        """In the view."""
+        """The position in the view of the block at this index."""
         return index - bisect_left(self._silent, index)
 
     @cached_property
@@ -244,7 +244,7 @@ class Review:
 
     @cached_property
     def sizes(self) -> list[int]:
-        """For the blocks alone."""
+        """What each block adds to the request, without the turns that the writer never saw."""
         sizes, first = self._full_sizes[0], self.first_change
         if first is not None and self.dropped_thinking:
             sizes = [*sizes[:first], *map(sub, sizes[first:], self._dropped)]

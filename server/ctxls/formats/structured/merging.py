@@ -70,7 +70,7 @@ def _is_current(document: StructuredDocument, accepted: StructuredDocument, fact
 def _changed_the_frame(
     base: StructuredDocument, mine: StructuredDocument, theirs: StructuredDocument
 ) -> bool:
-    """Whether the frame of theirs, which the result gets, would hide a mistake in mine's."""
+    """Whether mine has a changed header, which a merge would silently replace with theirs."""
     known = [other.frame for other in (base, theirs) if other.is_readable]
     frame = mine.frame
     return not any(
@@ -115,7 +115,7 @@ def _has_faults(document: StructuredDocument) -> bool:
 def _caught_up(
     theirs: StructuredDocument, base: StructuredDocument, facts: Facts
 ) -> StructuredDocument:
-    """Theirs as the host reads it, if it is older than base: what it lacks, it did not delete."""
+    """Adds to an older theirs the units that it never saw, so that they are not deleted."""
     published = of_generation(facts.accepted, theirs)
     is_older = (theirs.frame.revision or 0) < (base.frame.revision or 0)
     if not published or not of_generation(base, theirs) or not is_older:

@@ -91,7 +91,7 @@ def _starts_with_mine(
     theirs: StructuredDocument,
     in_base: _Positions,
 ) -> bool:
-    """Whether theirs is mine, accepted. No alignment could tell that among look-alike units."""
+    """Whether theirs is the host's publication of mine. Alignment cannot tell among twins."""
     old, own, new = ([unit.content for unit in side.units] for side in (base, mine, theirs))
     length = len(own)
     if own != new[:length] or common_prefix(old, new) > length:

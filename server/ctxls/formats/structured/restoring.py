@@ -41,7 +41,7 @@ def words_of(unit: UnitBlock) -> str:
 
 
 def as_note(unit: UnitBlock, document: StructuredDocument, ids: Iterator[str]) -> UnitBlock:
-    """All that can come back of a unit that the host no longer has."""
+    """A note with the unit's words, since a unit that the host no longer has cannot be restored."""
     return edits.new_block(document, note(next(ids), words_of(unit)))
 
 

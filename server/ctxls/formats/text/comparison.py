@@ -113,13 +113,13 @@ class Comparison:
 
     @cached_property
     def departed(self) -> dict[int, Turn]:
-        """The accepted turns with something notable that left their place, by content."""
+        """By content, the changed, moved or deleted turns that some rule may report on."""
         old_turns = (turn for passage in self.passages for turn in passage.old_turns)
         return {turn.content: turn for turn in old_turns if not turn.is_plain}
 
     @cached_property
     def lost_headers(self) -> frozenset[str]:
-        """Those that left their place, wherever they went."""
+        """The accepted headers that were changed, moved or deleted."""
         return frozenset(
             turn.header_text
             for passage in self.passages

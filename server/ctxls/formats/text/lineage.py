@@ -75,7 +75,7 @@ class _Lineage:
     def pair_by(
         self, key: Callable[[Turn], Hashable], fits: Callable[[Turn, Turn], bool] | None = None
     ) -> None:
-        """Wherever they stand, since a turn may have been moved."""
+        """Pairs the remaining turns with equal keys, in any order, since turns may move."""
         free: defaultdict[Hashable, deque[int]] = defaultdict(deque)
         for position in sorted(set(range(len(self._new))).difference(self._pairs.values())):
             free[key(self._new[position])].append(position)
@@ -157,7 +157,7 @@ class _Lineage:
 def joined_runs(
     old: Sequence[Turn], olds: Sequence[int], new: Sequence[Turn], news: Sequence[int]
 ) -> Iterator[tuple[list[int], int]]:
-    """Each run among `olds` that a host rendered as one of `news`, as it reads such a run."""
+    """Each run of one speaker's turns among `olds` that a host joined into one of `news`."""
     free = {new[at].content: at for at in news}
     spoken = [at for at in olds if old[at].size]
     first = 0
@@ -188,7 +188,7 @@ def _count(turn: Turn) -> int | None:
 
 
 def _counts_up(turns: Sequence[Turn]) -> bool:
-    """As after a renumbering."""
+    """Whether the turns are numbered consecutively, as they are after a renumbering."""
     numbers = map(_count, turns)
     return all(low is not None and high == low + 1 for low, high in pairwise(numbers))
 

@@ -83,7 +83,7 @@ class TurnMerge:
         return self._order.items()
 
     def _unjoined(self, theirs: list[Turn], found: Succession) -> tuple[list[Turn], Succession]:
-        """Where mine touched turns that the host rendered as one, they stand apart again."""
+        """Splits a turn that the host joined from several, if mine changed one of those."""
         if len(found.pairs) == len(self._base):
             return theirs, found
         gone = sorted(set(range(len(self._base))).difference(found.pairs))
@@ -115,7 +115,7 @@ class TurnMerge:
         return self._mine_wins(f"{base.label} was deleted on one side and changed on the other")
 
     def _join(self, mine: Turn, new: int) -> None:
-        """Both sides have a turn that base lacks."""
+        """Merges a turn that both sides added."""
         theirs, conflict = self._theirs[new], f"{mine.label} was changed on both sides"
         takes_mine = mine.content != theirs.content and self._mine_wins(conflict)
         self._order.keep(new, padded(mine) if takes_mine else theirs)
@@ -134,7 +134,10 @@ class TurnMerge:
         self._adopt(turn)
 
     def _both_deleted_from(self, start: int) -> bool:
-        """The same run of turns, and no more. A summary of a longer run is no rival of my note."""
+        """Whether both sides deleted exactly the same run of turns from here.
+
+        Only then do their notes compete. A summary of a longer run is no rival of my note.
+        """
         kept, end = self._succession.pairs, start
         while end < len(self._base) and end not in self._in_mine and end not in kept:
             end += 1
@@ -142,7 +145,7 @@ class TurnMerge:
         return any(turn.size for turn in self._base[start:end]) and all(at in kept for at in edges)
 
     def _additions_after(self, anchor: int) -> list[int]:
-        """Those up to the next turn that both sides still have."""
+        """Their added turns between `anchor` and the next turn that both sides still have."""
         if not self._their_additions:
             return []
         shared = (new for old, new in self._succession.pairs.items() if old in self._in_mine)

@@ -103,7 +103,7 @@ def _without_stale_thinking(
 
 
 def first_difference(meant: Sequence[Content], got: Sequence[Content]) -> Content | None:
-    """What the result lacks or has changed, or else what it has too much."""
+    """The first part that the result lacks or has changed, or else the first extra one."""
     for wanted, found in zip(meant, got, strict=False):
         if wanted != found and wanted.digest(b"") != found.digest(b""):
             return wanted

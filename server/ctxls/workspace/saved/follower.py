@@ -61,7 +61,7 @@ def segments_of(dialect: str, messages: Sequence[WireMessage]) -> list[Segment]:
 
 
 def _outline(segments: Sequence[Segment], transcript: Transcript) -> str:
-    """It has lengths and no text, so that it gives nothing redacted away."""
+    """The shape of the messages, with lengths and no text, so that nothing redacted is stored."""
     sizes = [
         len(each.part.text) if isinstance(each.part, Text) else -1 for each in spoken(segments)
     ]
@@ -107,7 +107,7 @@ class Follower:
         return latest
 
     def follow(self, reading: Reading) -> None:
-        """A history that a request brought stays while the transcript has no more to say."""
+        """Takes in the transcript, unless it holds only what the gateway's last request did."""
         if self.session.is_from_transcript() or self.added_since_request(reading) != 0:
             self.take(reading)
         else:

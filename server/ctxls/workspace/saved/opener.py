@@ -69,7 +69,7 @@ def follow(live_file: Path, progress: Progress | None = None) -> None:
 
 
 def _live_file_of(index: Index, saved: SavedConversation) -> Path | None:
-    """That of a conversation which follows this transcript already, or which a gateway serves."""
+    """The live file, if it follows this transcript already or a gateway serves it."""
     for entry in index.named(saved.agent, saved.agent_id):
         links = stored_links(entry)
         followed = [*(each for each in links if each.is_replaced), *links[-1:]]

@@ -31,7 +31,7 @@ class Room:
             self._remind(boundary)
 
     def repeat_in(self, boundary: Boundary) -> None:
-        """For when a save came between the request and its storing."""
+        """Applies the fitting and the reminder again, if a save came before they were stored."""
         self._apply_fitting(boundary)
         self._remind(boundary)
 

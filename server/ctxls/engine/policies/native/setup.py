@@ -46,7 +46,7 @@ class Setup:
         return sum(map(len, self.texts)) - len(json.dumps(deferred, default=str))
 
     def budget_in(self, transaction: Transaction) -> Budget:
-        """As it will be once this is stored."""
+        """The session's budget with this request's setup applied."""
         budget = session_budget(transaction)
         if self.fixed_size is not None:
             budget = replace(budget, fixed_size=self.fixed_size, is_all_counted=True)
@@ -65,7 +65,7 @@ class Setup:
             state.remark = None
 
     def _new_limit(self, transaction: Transaction) -> Limit | None:
-        """One that was given before must not undo what a refusal has taught since."""
+        """The limit, if it is new. An old one must not undo what a refusal has taught since."""
         is_known = self.limit and transaction.state.window_source == [self.model, *self.limit]
         return None if is_known else self.limit
 

@@ -106,7 +106,7 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
         return candidate.problem
 
     def retract(self, transaction: Transaction, failed: activity.AuditEntry) -> bool:
-        """It leaves at the next boundary."""
+        """Marks the failed reply, which the next boundary takes out."""
         transaction.state.retracted = failed.position
         return True
 

@@ -146,7 +146,7 @@ class FaultFixer:
         document, call = self._document, self._turn.placed[self._piece]
         stem = "".join(limits.CALL_ID.findall(call.piece.id))[:40] or "call"
         taken = {call_id for ids in self._review.columns["call_ids"] for call_id in ids}
-        # The place makes the name, so that the fixes of one pass cannot pick the same.
+        # The ID is made from the position, so that the fixes of one pass cannot pick the same.
         names = (f"{stem}_{self._index}_{self._piece + n}" for n in count(step=1000))
         name = spell_name(next(each for each in names if each not in taken))
         located = [(self._index, call), *list(results_of(document, self._index, call))[:1]]

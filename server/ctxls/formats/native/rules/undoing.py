@@ -15,7 +15,7 @@ from ctxls.formats.native.rules import consequences, markers, pieces
 from ctxls.formats.text.rules.headers import MALFORMED_HEADER, UNKNOWN_ROLE
 from ctxls.formats.text.syntax import HEADER, header_line
 
-# Nobody means to do these. A provider's fault may come of an edit that was meant, as a deletion.
+# These are always slips. A provider's fault may instead follow from an intended edit.
 _ACCIDENTS = (
     pieces.MISPLACED_MARKER.name,
     pieces.INVALID_ARGUMENTS.name,

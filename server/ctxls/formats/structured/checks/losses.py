@@ -31,7 +31,8 @@ def _raised_revision(
         first_unseen = seen_by(base, published, facts).likely
         opening = f"The revision was raised from {original}, so"
     else:
-        # Without a base, the sign is a text that ends exactly where an earlier revision did.
+        # Without a base, a stale draft is recognised by ending exactly where an earlier revision
+        # did.
         first_unseen = published.positions.get(document.ids[-1], seen) + 1
         matching = [number for number, count in facts.unit_counts.items() if count == first_unseen]
         original = max(matching, default=revision)

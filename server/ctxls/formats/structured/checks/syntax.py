@@ -47,7 +47,7 @@ def check_syntax(
     document: StructuredDocument, published: StructuredDocument | None
 ) -> Iterator[JsonFault]:
     frame, units = document.frame, document.units
-    # Where the text stops inside a unit, that the document is not closed either is no news.
+    # If the text stops inside a unit, the unclosed document follows from that, and is not reported.
     stops_in_unit = units and not units[-1].decodes and not document.tail.text
     if not (stops_in_unit and is_unfinished(frame.text.removeprefix(BOM))):
         yield from (frame.placed(fault, units_length(document)) for fault in frame.syntax_faults)

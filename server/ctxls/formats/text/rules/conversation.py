@@ -141,7 +141,7 @@ def _holds(document: TextDocument, wanted: Turn) -> bool:
 
 
 def _survives(instruction: Turn, passage: Passage) -> bool:
-    """Reworded in its place, moved, joined to another turn, or under a damaged header."""
+    """Whether it is still there: reworded, moved, joined to another turn, or under a bad header."""
     users = [
         turn
         for index, turn in enumerate(passage.turns, passage.change.new_start)

@@ -103,7 +103,7 @@ def odd_role(passage: Passage, index: int, header: re.Match[str]) -> Finding:
             r for r in syntax.WRITTEN_ROLES if syntax.header_line(header["number"], r) in lost
         )
         implied = passage.comparison.document.blocks[index].implied_role
-        # Whoever writes `system` means no slip of the keys, and so not the turn's former role.
+        # `system` is no typing slip, so the turn's former role is not what was meant.
         role = implied or (guess if written.lower() in syntax.SYSTEM_ROLES else next(former, guess))
         restores = syntax.header_line(header["number"], role) in lost
         safe = role != "assistant" or restores
