@@ -80,7 +80,7 @@ def fitted_replay():
 def fittings():
     table("A request of 10 MB", "Without `--fit`", "Under its size", "With a fitting", "Files")
     history = in_anthropic(long_history(10 * MEGABYTE))
-    size = str(len(json.dumps(history)) // 4 + 100_000)
+    size = str(len(json.dumps(history)) // 4 + 5000)
     with (
         instant_provider() as direct,
         gateway_process(direct) as plain,
@@ -100,6 +100,6 @@ def fittings():
         for number in range(5):
             name, talk = f"fitted {number}", [*history]
             step(fitted.url, name, talk, "Start")
-            fitting.append(step(fitted.url, f"{name}", talk, "word " * 120_000))
+            fitting.append(step(fitted.url, name, talk, "word " * 8000))
     files = len(list(Path(os.environ["CTXLS_STATE_DIR"]).glob("outputs/*/*"))) // len(fitting)
     row("", *map(milliseconds, (without[3:], under[3:], fitting)), f"{files:,}")

@@ -66,6 +66,11 @@ def write_json(path, value):
     path.write_text(json.dumps(value))
 
 
+def replace_window(path, tokens):
+    path.write_text(read(path).replace("200000", str(tokens)))
+    return tokens
+
+
 class Agent:
     name: str
     program: str  # A pattern below PACKAGES. Without install scripts, not all of `.bin` works.
@@ -147,6 +152,14 @@ class Agent:
         assert saved.status == 0, saved
         return live
 
+    def reading(self, path):
+        """A call of the tool that it would read a file with."""
+        return self.shell(f"cat '{path}'")
+
+    def shrink_window(self):
+        """By its own settings, so that a test fills it soon. Returns the tokens that it holds."""
+        pytest.skip(f"{self.name} has no setting for its window.")
+
     def resuming(self, resume, option):
         return [] if not resume else ["--continue"] if resume is True else [option, resume]
 
@@ -180,6 +193,13 @@ class ClaudeCode(Agent):
 
     def shell(self, command):
         return Call("Bash", {"command": command})
+
+    def reading(self, path):
+        return Call("Read", {"file_path": str(path)})
+
+    def shrink_window(self):
+        self.environment["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = "100000"
+        return 100_000
 
 
 class Codex(Agent):
@@ -222,6 +242,11 @@ class Codex(Agent):
     def shell(self, command):
         return Call("exec_command", {"cmd": command, "login": False})
 
+    def shrink_window(self):
+        path = self.home / ".codex" / "config.toml"
+        path.write_text(f"model_context_window = 50000\n{read(path)}")
+        return 50_000
+
 
 class OpenCode(Agent):
     name, program = "opencode", "opencode-*-*/bin/opencode"
@@ -251,6 +276,12 @@ class OpenCode(Agent):
     def shell(self, command):
         return Call("bash", {"command": command, "description": "Runs a command"})
 
+    def reading(self, path):
+        return Call("read", {"filePath": str(path)})
+
+    def shrink_window(self):
+        return replace_window(self.home / ".config" / "opencode" / "opencode.json", 50_000)
+
 
 class Pi(Agent):
     name, program = "pi", ".bin/pi"
@@ -273,6 +304,12 @@ class Pi(Agent):
 
     def shell(self, command):
         return Call("bash", {"command": command})
+
+    def reading(self, path):
+        return Call("read", {"path": str(path)})
+
+    def shrink_window(self):
+        return replace_window(self.home / ".pi" / "agent" / "models.json", 60_000)
 
 
 AGENTS = [ClaudeCode, Codex, OpenCode, Pi]

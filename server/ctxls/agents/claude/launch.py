@@ -75,7 +75,8 @@ def _reading_rule(folder: PurePath) -> str:
     """The pattern is as in `.gitignore`. An absolute one starts with `//`, and `C:` is `/c`."""
     path = re.sub(r"^([A-Za-z]):", lambda drive: f"/{drive[1].lower()}", folder.as_posix())
     escaped = re.sub(r"[*?\[\]]", r"\\\g<0>", path)
-    return f"Read(/{escaped}/**)"
+    # A file by its name, which only a pointer tells. The folder has other projects' files too.
+    return f"Read(/{escaped}/*/*.*)"
 
 
 def _check(

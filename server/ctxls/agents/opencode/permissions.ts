@@ -5,15 +5,18 @@ import { basename, dirname, join } from "node:path";
 type Rules = string | Record<string, string>;
 export type Permissions = Record<string, Rules | undefined>;
 
+/** Only a pointer names such a folder. The one above it has other projects' folders too. */
+const OF_ONE_CONVERSATION = join("?".repeat(16), "*");
+
 /** A person who denies all outside folders keeps that rule. */
 export function allowOnlyReading(folder: string, permissions: Permissions = {}): Permissions {
   const outside = byPattern(permissions.external_directory);
   if ((outside["*"] ?? permissions["*"]) === "deny") return permissions;
   // An edit is matched by its path from the project, so only the folder's end is certain.
-  const inside = join(`*${basename(dirname(folder))}`, basename(folder), "?".repeat(16), "*");
+  const inside = join(`*${basename(dirname(folder))}`, basename(folder), OF_ONE_CONVERSATION);
   return {
     ...permissions,
-    external_directory: { ...outside, [join(folder, "*")]: "allow" },
+    external_directory: { ...outside, [join(folder, OF_ONE_CONVERSATION)]: "allow" },
     edit: { ...byPattern(permissions.edit), [inside]: "deny" },
   };
 }

@@ -1,0 +1,98 @@
+"""Each real agent at its limit, against a provider that reports the true size of each request."""
+
+import re
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from support.agents import ClaudeCode, OpenCode, answer_side_request, asks_for_summary
+from support.commands import ctxls, rules_in
+from support.files import read
+from support.provider import Call, Reply
+
+pytestmark = pytest.mark.slow
+
+POINTER = re.compile(r"/[^\s\"\\]*/outputs/\w{16}/\w{16}\.txt")
+TOKENS_IN_A_LINE = 16
+# No agent cuts an output of this length.
+MOST_LINES = 150
+
+
+def printing(agent, name, lines):
+    words = "of the build went through with nothing to report at all"
+    return agent.shell(f"seq -f '{name}.%03g {words}' {lines}")
+
+
+def test_a_fitted_agent_never_compacts_and_reads_a_moved_output_back(agent, provider):
+    window, numbers = agent.shrink_window(), count()
+    steps = 3 * window // (3 * MOST_LINES * TOKENS_IN_A_LINE) + 1
+    for _ in range(steps):
+        calls = [printing(agent, f"s{next(numbers)}", MOST_LINES) for _ in range(3)]
+        provider.script(Reply("I go on.", calls, thinking="More is needed."))
+
+    def read_back(request):
+        assert "s0.077" not in request.text
+        (path,) = (each for each in POINTER.findall(request.text) if "s0.077" in read(Path(each)))
+        return Reply(calls=[agent.reading(path)])
+
+    provider.script(read_back, "All built.")
+    ran = agent.run("Build it.", options=["--fit", "70%"])
+    assert (ran.status, "All built." in ran.out) == (0, True), ran
+    assert "too little can move" not in ran.err
+    assert not any(map(asks_for_summary, provider.requests))
+    assert "s0.077" in provider.requests[-1].text
+    (live,) = agent.live_files()
+    limit = ctxls("map", live, "--format", "json").json["limit"]
+    assert max(len(request.text) // 4 for request in provider.requests) < 0.7 * 1.05 * limit
+    assert rules_in(live) == []
+
+
+def test_an_agent_compacts_when_ctxls_shows_it_full(agent, provider):
+    agent.shrink_window()
+    shares, numbers = [], count()
+
+    def size_shown():
+        shown = ctxls("map", agent.live_file(), "--format", "json").json
+        return shown["tokens"], shown["limit"]
+
+    def fill(request):
+        if asks_for_summary(request) and not shares:
+            tokens, limit = size_shown()
+            shares.append(tokens / limit)
+        if answer := answer_side_request(request):
+            return answer
+        tokens, limit = len(request.text) // 4, size_shown()[1]
+        if shares or tokens > 1.2 * limit:
+            return "All built."
+        # Small steps near the end, so that the size at which it compacts is known closely.
+        room = max((0.92 * limit - tokens) / 3, 0.007 * limit)
+        lines = min(int(room / TOKENS_IN_A_LINE), MOST_LINES)
+        return Reply(calls=[printing(agent, f"s{next(numbers)}", lines) for _ in range(3)])
+
+    provider.responder = fill
+    assert agent.run("Build it.").status == 0
+    print(agent.name, shares)
+    assert shares == [pytest.approx(1, abs=0.05)]
+
+
+@pytest.mark.parametrize("agent", [ClaudeCode, OpenCode], indirect=True)
+def test_fitting_grants_nothing_but_the_reading_of_a_moved_output(agent, provider):
+    state = Path(agent.environment["CTXLS_STATE_DIR"])
+    moved, other = state / "outputs" / ("a" * 16) / f"{'b' * 16}.txt", state / "other.txt"
+    moved.parent.mkdir(parents=True)
+    moved.write_text("moved away")
+    other.write_text("private words")
+    forbidden = {
+        "claude": [Call("Write", {"file_path": str(moved), "content": "changed"})],
+        "opencode": [
+            Call("write", {"filePath": str(moved), "content": "changed"}),
+            Call("grep", {"pattern": "away", "path": str(state / "outputs")}),
+        ],
+    }
+    calls = [agent.reading(moved), *forbidden[agent.name], agent.reading(other)]
+    provider.script(Reply(calls=calls[:1]), Reply(calls=calls[1:]))
+    agent.run("Look around.", options=["--fit", "70%"])
+    shown = "".join(request.text for request in provider.requests[-1:])
+    assert (shown.count("moved away"), "private words" in shown) == (1, False)
+    assert read(moved) == "moved away"
