@@ -6,6 +6,7 @@ goes down to about half of it, and is left out if it would gain little.
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from ctxls.analysis.item_moves import ItemMove, most_saving, move_of
@@ -77,7 +78,8 @@ def plan_fitting(
 
     taken = {*conversation.edits, *put_back}
     free = [at for at in range(latest.start) if history.ids[at] not in taken]
-    if not is_worthwhile(sum(most_saving(history.items[at], folder) for at in free)):
+    most_savings = (most_saving(history.items[at], folder) for at in free)
+    if not any(map(is_worthwhile, accumulate(most_savings))):
         return None
     first_recent = _start_of_recent_work(conversation, budget, size)
     moves, saved = [], 0

@@ -46,12 +46,13 @@ def most_saving(item: Item, folder: str) -> int:
 
 def move_of(history: History, position: int, folder: str) -> ItemMove | None:
     item = history.items[position]
-    if not any(_may_move(item, part, folder) for part in item.segment.parts):
+    movable = [_may_move(item, part, folder) for part in item.segment.parts]
+    if not any(movable):
         return None
     call, (role, pieces) = _name_of_call(history, position), item.spelling
     slots, files, kinds, saved = [], dict[str, bytes](), list[MoveKind](), 0
     for index, (part, piece) in enumerate(zip(item.segment.parts, pieces, strict=True)):
-        new = _replacement(part, piece, folder, call) if _may_move(item, part, folder) else None
+        new = _replacement(part, piece, folder, call) if movable[index] else None
         saving = part_size(part) - len(new.pointer.text) if new and new.files else 0
         if new and saving > LEAST_SAVING:
             slots.append(PartSlot(index if new.pointer.kind is piece.kind else None, new.pointer))

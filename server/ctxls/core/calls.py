@@ -9,6 +9,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ctxls.core.inert import excerpt
@@ -69,7 +70,7 @@ class CallReading(NamedTuple):
     def outline(self, call_id: str = "") -> CallOutline:
         changed = self.changed_files
         is_file = not changed and "." in file_name(self.path) and not self._topic()
-        name = ": ".join(filter(None, [excerpt(self.tool, 40), self._subject(changed)]))
+        name = ": ".join(filter(None, [_tool_name(self.tool), self._subject(changed)]))
         return CallOutline(call_id, name, changed, self.path if is_file else None)
 
     def _topic(self) -> str:
@@ -91,6 +92,11 @@ class CallReading(NamedTuple):
             return _end_of_path(path)
         texts = (each.text for each in self.arguments if not each.text.startswith(("[", "{")))
         return excerpt(next(texts, ""))
+
+
+@lru_cache(64)
+def _tool_name(tool: str) -> str:
+    return excerpt(tool, 40)
 
 
 def file_name(path: str) -> str:

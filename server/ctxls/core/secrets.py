@@ -57,7 +57,8 @@ def find_secrets(text: str) -> tuple[Secret, ...]:
 
 
 def mask_secrets(text: str) -> str:
-    secrets = find_secrets(text)
+    if not (secrets := find_secrets(text)):
+        return text
     return apply_edits(text, (Edit(*secret.span, secret.masked) for secret in secrets))
 
 

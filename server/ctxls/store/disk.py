@@ -6,16 +6,16 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 from ctxls.core.errors import CtxlsError
 from ctxls.core.limits import MAX_FILE_BYTES
 
 PRIVATE_FILE = 0o600
 PRIVATE_DIRECTORY = 0o700
+_NEW_FILE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 _F_FULLFSYNC = 51
@@ -71,33 +71,35 @@ def write_new(
 
     It gets the owner and group of the file that it `replaces`.
     """
-    with _new_file(path, replaces) as file:
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE)) as file:
+        if replaces:
+            _keep_owner(file.fileno(), replaces)
+        elif _is_root():
+            _give_to_owner_of(path.parent, file.fileno())
         file.writelines([data] if isinstance(data, bytes) else data)
         file.flush()
         os.chmod(file.fileno() if os.chmod in os.supports_fd else path, mode)  # noqa: PTH101
         _sync(file.fileno())
 
 
-def write_unsynced(path: Path, data: bytes) -> None:
-    """Creates a private file, which `sync_file` can make durable later."""
-    with _new_file(path, None) as file:
-        file.write(data)
+def write_unsynced(path: str, data: bytes) -> None:
+    """Creates a private file, which `sync_file` can make durable and give its owner later.
+
+    A request waits for thousands of these, so it makes no object and no call that it can spare.
+    """
+    descriptor = os.open(path, _NEW_FILE_FLAGS, PRIVATE_FILE)
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    finally:
+        os.close(descriptor)
 
 
 def sync_file(path: Path) -> None:
     # Windows syncs only a file that is open for writing.
     with path.open("r+b") as file:
         _sync(file.fileno())
-
-
-@contextmanager
-def _new_file(path: Path, replaces: os.stat_result | None) -> Iterator[BinaryIO]:
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE)) as file:
-        if replaces:
-            _keep_owner(file.fileno(), replaces)
-        elif _is_root():
-            _give_to_owner_of(path.parent, file.fileno())
-        yield file
+    give_to_owner_of_folder(path)
 
 
 def _keep_owner(descriptor: int, wanted: os.stat_result) -> None:

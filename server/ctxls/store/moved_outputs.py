@@ -34,9 +34,11 @@ def create_outputs(files: Mapping[str, bytes]) -> None:
     for folder in _folders(files):
         with _explained(folder):
             disk.make_private_directory(folder)
-    for name, data in files.items():
-        with _explained(path := Path(name)):
+    for path, data in files.items():
+        try:
             _create(path, data)
+        except OSError as error:
+            raise _failure(path, error) from error
 
 
 def sync_outputs(paths: Collection[str]) -> None:
@@ -47,14 +49,14 @@ def sync_outputs(paths: Collection[str]) -> None:
             disk.sync_directory(folder)
 
 
-def _create(path: Path, data: bytes) -> None:
+def _create(path: str, data: bytes) -> None:
     try:
         disk.write_unsynced(path, data)
     except FileExistsError:
-        write_private(path, data)
+        write_private(Path(path), data)
     except OSError:
         with suppress(OSError):
-            disk.remove(path)
+            disk.remove(Path(path))
         raise
 
 
@@ -72,4 +74,8 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise CtxlsError(f"Cannot write {path}: {disk.explain(error)}.") from error
+        raise _failure(path, error) from error
+
+
+def _failure(path: Path | str, error: OSError) -> CtxlsError:
+    return CtxlsError(f"Cannot write {path}: {disk.explain(error)}.")
