@@ -3,17 +3,20 @@
 import json
 import tempfile
 import uuid
+from itertools import count
 from pathlib import Path
 
 from ctxls.formats.structured import render
 from support.files import publish, read
 
+RECEIPT = "Context edit accepted. The context_edit step is complete."
+
 
 class Clearhead:
     def __init__(self, *units):
         self.path = Path(tempfile.mkdtemp(prefix="clearhead-")) / "CONTEXT.json"
-        self._unedited = list(units)
-        self._start_generation(units)
+        self._clock, self._staged_call = count(), None
+        self._start_unedited(units)
 
     @property
     def texts(self):
@@ -22,26 +25,51 @@ class Clearhead:
         return [text for message in messages for text in render.slots(message).values()]
 
     def boundary(self, *new_units):
+        call, self._staged_call = self._staged_call, None
+        new_units = self._stamped([*filter(None, [call]), *new_units])
         self._unedited += new_units
         try:
             units = self._edited_units(json.loads(read(self.path)))
         except (AssertionError, LookupError, ValueError, OSError):
             self._start_generation(self._unedited)
             return "rejected"
-        if units != self._units:
-            self._start_generation([*units, *new_units])
-            return "accepted"
-        self._units += new_units
-        self._publish()
-        return "unchanged"
+        if units == self._units:
+            self._units += new_units
+            self._publish()
+            return "unchanged"
+        if call:
+            units = [unit for unit in units if unit[0].get("customType") != "receipt"]
+            new_units[0] = [{"role": "custom", "customType": "receipt", "content": RECEIPT}]
+        self._start_generation([*units, *new_units])
+        return "accepted"
 
     def stage(self, old, new):
-        """As `context_edit` does."""
+        """Only what `context_edit` does to the file."""
         publish(self.path, read(self.path).replace(old, new))
 
+    def context_edit(self, change):
+        """The model's reply is that call alone. `change` alters the document's list of units."""
+        document = json.loads(self._published)
+        assert document == json.loads(read(self.path)), "file edit pending"
+        change(document["units"])
+        publish(self.path, json.dumps(document, indent=2, ensure_ascii=False) + "\n")
+        name = {"id": f"call_{next(self._clock)}", "name": "context_edit"}
+        result = {"role": "toolResult", "toolCallId": name["id"], "toolName": "context_edit"}
+        self._staged_call = [
+            {"role": "assistant", "content": [{"type": "toolCall", "arguments": {}, **name}]},
+            result | {"content": [{"type": "text", "text": "Staged."}]},
+        ]
+
     def compact(self, *units):
-        self._unedited = list(units)
-        self._start_generation(units)
+        self._start_unedited(units)
+
+    def _start_unedited(self, units):
+        self._unedited = self._stamped(units)
+        self._start_generation(self._unedited)
+
+    def _stamped(self, units):
+        """The file does not show a message's time, by which the host tells equal units apart."""
+        return [[each | {"timestamp": next(self._clock)} for each in unit] for unit in units]
 
     def _start_generation(self, units):
         self._generation, self._units, self._counts = str(uuid.uuid4()), list(units), []

@@ -23,11 +23,11 @@ export function registerLostEdits(server: Server, statuses: Statuses, active: Ac
   }
 
   async function announce({ uri, status, previous }: StatusChange): Promise<void> {
-    if (status.state !== "rejected" && status.state !== "overwritten") return;
-    if (status.canReapply && !previous?.canReapply) {
+    const isLost = status.state === "rejected" || status.state === "overwritten";
+    if ((isLost || status.state === "unknown") && status.canReapply && !previous?.canReapply) {
       const choice = await warn(status.detail, "Reapply");
       if (choice) await reapply(uri);
-    } else if (previous && previous.state !== status.state) {
+    } else if (isLost && previous && previous.state !== status.state) {
       await warn(status.detail);
     }
   }

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
@@ -29,6 +30,8 @@ from ctxls.hosts.clearhead_evidence import (
     is_ours,
     last_unedited,
     lost_its_edits,
+    may_be_unedited,
+    starts_with,
     summaries_in,
     took,
 )
@@ -49,6 +52,16 @@ _ABSENCE = (
     "Clearhead deletes it at a compaction or a change of branch, which drops every edit, and "
     "writes it again at its next request. It is gone for good once the session ends."
 )
+
+
+class _Arrival(NamedTuple):
+    """How a publication came about."""
+
+    kind: RevisionKind
+    is_predicted: bool = False
+    """It follows exactly from what is on record."""
+    is_doubtful: bool = False
+    """The host may have taken the candidate that counts as lost."""
 
 
 class ClearheadHost(OutsideHost):
@@ -131,20 +144,19 @@ class ClearheadHost(OutsideHost):
         cause = None
         if baseline and header.generation == baseline.details["generation"]:
             earlier = as_structured(self._load_accepted(transaction, baseline))
-            kind, follows = RevisionKind.APPEND, publication.extends(earlier, document)
+            arrival = _Arrival(RevisionKind.APPEND, publication.extends(earlier, document))
         elif cause := self._cause_of_new_baseline(transaction, document):
-            kind, follows = RevisionKind.RESET, False
+            arrival = _Arrival(RevisionKind.RESET)
             self._record_new_baseline(transaction, cause)
         else:
-            kind, follows = self._judge_candidate(transaction, baseline, document)
-        trusted = (follows or saw_it_arrive) and self._was_renamed_here(on_disk.status)
-        self._record(
-            transaction,
-            document,
-            kind,
-            accepted=trusted,
-            details=publication_details(header, cause),
-        )
+            arrival = self._judge_candidate(transaction, baseline, document)
+        trusted = (arrival.is_predicted or saw_it_arrive) and self._was_renamed_here(on_disk.status)
+        details = publication_details(header, cause)
+        if arrival.kind is RevisionKind.EDIT and not arrival.is_predicted:
+            details["has_unseen_edits"] = True
+        if arrival.is_doubtful:
+            details["is_doubtful"] = True
+        self._record(transaction, document, arrival.kind, accepted=trusted, details=details)
 
     def _settle(self, transaction: Transaction, disk: AnyDocument | None) -> None:
         """A broken file from an unseen generation cannot be compared with our save."""
@@ -203,11 +215,8 @@ class ClearheadHost(OutsideHost):
 
     def _judge_candidate(
         self, transaction: Transaction, baseline: Revision | None, published: StructuredDocument
-    ) -> tuple[RevisionKind, bool]:
-        """A new generation follows an acceptance, a rejection or a reset: only content tells.
-
-        Also says whether `published` is exactly what the candidate predicts.
-        """
+    ) -> _Arrival:
+        """A new generation follows an acceptance, a rejection or a reset: only content tells."""
         latest, draft = transaction.latest(), transaction.latest_draft()
         pending = draft if draft and draft.outcome is Outcome.PENDING else None
         facts = self._facts(transaction, baseline, Facts()) if baseline else Facts()
@@ -215,29 +224,33 @@ class ClearheadHost(OutsideHost):
         unedited = self.load(transaction, first.blocks) if first else None
         is_reverted = lost_its_edits(unedited, facts.accepted, published)
         if latest is None or (latest == baseline and pending is None):
-            if latest and is_reverted:
+            if latest and is_reverted and facts.accepted and unedited:
                 reason = "it was deleted, or written while nobody watched"
                 record_drop(transaction, latest.blocks, latest.blocks, Outcome.REJECTED, reason)
-                return RevisionKind.FALLBACK, False
-            return RevisionKind.RESET if latest else RevisionKind.OBSERVED, False
+                # What differs may never have been seen unedited, and have been edited only now.
+                is_doubtful = starts_with(facts.accepted, unedited)
+                return _Arrival(RevisionKind.FALLBACK, is_doubtful=is_doubtful)
+            return _Arrival(RevisionKind.RESET if latest else RevisionKind.OBSERVED)
         blocks = pending.blocks if pending and pending.revision >= latest.number else latest.blocks
         candidate = as_structured(self.load(transaction, blocks))
         if baseline is None and candidate.frame.generation == published.frame.generation:
-            return RevisionKind.OBSERVED, False
+            return _Arrival(RevisionKind.OBSERVED)
         report = STRUCTURED.check(candidate, facts)
         origin = baseline.blocks if baseline else pending.base if pending else blocks
-        is_exact = not report.errors and took(candidate, facts, published, unedited)
-        if is_exact or (
-            not report.errors
-            and not is_reverted
-            and self._lives_on(transaction, origin, candidate, published)
-        ):
+        is_taken = not report.errors and took(candidate, facts, published, unedited)
+        may_live_on = is_taken is False and not report.errors and not is_reverted
+        if is_taken or (may_live_on and self._lives_on(transaction, origin, candidate, published)):
             if pending:
                 transaction.settle(pending.id, Outcome.ACCEPTED)
-            return RevisionKind.EDIT, is_exact
+            return _Arrival(RevisionKind.EDIT, is_predicted=bool(is_taken))
+        if may_live_on and not may_be_unedited(published, unedited):
+            # A later edit hides what became of this one.
+            if pending:
+                transaction.settle(pending.id, Outcome.OVERWRITTEN)
+            return _Arrival(RevisionKind.RESET, is_doubtful=pending is not None)
         reason = report.reason or "its next publication lacks the edit"
         record_drop(transaction, blocks, origin, Outcome.REJECTED, reason)
-        return RevisionKind.FALLBACK, False
+        return _Arrival(RevisionKind.FALLBACK, is_doubtful=is_taken is None)
 
     def _lives_on(
         self, transaction: Transaction, origin: Manifest, candidate: AnyDocument, later: AnyDocument

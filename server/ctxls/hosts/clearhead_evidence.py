@@ -4,11 +4,13 @@ from itertools import takewhile
 
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
+from ctxls.core.format import PlainMessage
 from ctxls.formats.structured import STRUCTURED, publication
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.units import NOTE_SHAPE
 from ctxls.hosts.dropping import BRANCH, COMPACTION
 from ctxls.hosts.generations import last_publication
+from ctxls.hosts.receipts import is_receipt
 from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 
@@ -20,8 +22,11 @@ def took(
     facts: Facts,
     published: StructuredDocument,
     unedited: AnyDocument | None,
-) -> bool:
-    """An edit that only cut the end also predicts the start of the conversation that it cut."""
+) -> bool | None:
+    """Whether `published` is what the candidate predicts. None if a rejection predicts it too.
+
+    That is so when the agent's new messages repeat what the edit cut.
+    """
     predicted = STRUCTURED.read(candidate, facts)
     if not publication.fulfils(predicted, published):
         return False
@@ -37,7 +42,17 @@ def took(
         if len(whole) > len(predicted) and publication.fulfils(whole, published)
     ]
     # A request follows a new message, so a conversation that is still whole has grown.
-    return not uncut or min(map(len, uncut)) >= len(STRUCTURED.read(published, Facts()))
+    if not uncut or min(map(len, uncut)) >= len(STRUCTURED.read(published, Facts())):
+        return True
+    whole = min(uncut, key=len)
+    return None if _may_be_said_again(whole[: len(predicted)], whole[len(predicted) :]) else False
+
+
+def _may_be_said_again(kept: list[PlainMessage], cut: list[PlainMessage]) -> bool:
+    """A call has an ID of its own, and neither side speaks twice running in words that are new."""
+    if any(message.role == "toolResult" for message in cut):
+        return False
+    return cut[0].role != cut[-1].role or cut[0] in kept
 
 
 def lost_its_edits(
@@ -46,7 +61,14 @@ def lost_its_edits(
     """Whether what the accepted edits had changed is back as it was."""
     if unedited is None or edited is None:
         return False
-    return starts_with(published, unedited) and not starts_with(published, edited)
+    return may_be_unedited(published, unedited) and not starts_with(published, edited)
+
+
+def may_be_unedited(published: AnyDocument, unedited: AnyDocument | None) -> bool:
+    """Otherwise the host has accepted some edit since it last rejected one."""
+    known = len(as_structured(unedited).units) if unedited else 0
+    has_receipt = any(map(is_receipt, as_structured(published).units[known:]))
+    return not has_receipt and (unedited is None or starts_with(published, unedited))
 
 
 def baseline_of(transaction: Transaction) -> Revision | None:
@@ -60,10 +82,15 @@ def last_unedited(transaction: Transaction) -> Revision | None:
     for revision in transaction.revisions():
         if "generation" in revision.details:
             found = revision if follows_edit else found
-            follows_edit = revision.kind is RevisionKind.EDIT
-            if revision.kind in (RevisionKind.FALLBACK, RevisionKind.RESET):
+            follows_edit = revision.kind is RevisionKind.EDIT or is_unseen_edit(revision)
+            if revision.kind in (RevisionKind.FALLBACK, RevisionKind.RESET) and not follows_edit:
                 break
     return found
+
+
+def is_unseen_edit(revision: Revision) -> bool:
+    """A new generation that neither a known candidate nor a summary explains."""
+    return revision.kind is RevisionKind.RESET and "cause" not in revision.details
 
 
 def starts_with(document: AnyDocument, start: AnyDocument) -> bool:

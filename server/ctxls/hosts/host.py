@@ -187,6 +187,10 @@ class Host(ABC):
         sync_status = replace(sync_status, lost_draft=lost)
         if draft.outcome is Outcome.PENDING and disk:
             return replace(sync_status, state=State.PENDING, detail=PENDING)
+        if draft == lost and is_in_doubt(transaction, draft):
+            is_pending = sync_status.state is State.PENDING
+            in_doubt = replace(sync_status, state=State.UNKNOWN, detail=IN_DOUBT)
+            return sync_status if is_pending else in_doubt
         if draft.outcome is Outcome.OVERWRITTEN and draft == lost and draft.reason:
             # A compaction. If no save was waiting for it, the file is still what the host wrote.
             state = sync_status.state if draft.blocks == draft.base else State.OVERWRITTEN
@@ -220,6 +224,17 @@ def _is_lost(transaction: Transaction, draft: Draft) -> bool:
     return draft.outcome is Outcome.OVERWRITTEN
 
 
+def is_in_doubt(transaction: Transaction, draft: Draft) -> bool:
+    """Whether the publication after a draft fits both its acceptance and its loss."""
+    later = takewhile(lambda revision: revision.number > draft.revision, transaction.revisions())
+    publications = [revision for revision in later if "generation" in revision.details]
+    return bool(publications) and "is_doubtful" in publications[-1].details
+
+
+IN_DOUBT = (
+    "Nothing shows whether the host took the last edit or dropped it. Read the file before you "
+    "reapply it."
+)
 ACCEPTED = "The host has accepted this text."
 PENDING = "The file is saved. The host will read it before its next request."
 _OVERWRITTEN = (

@@ -7,12 +7,15 @@ from typing import NamedTuple
 from ctxls.core.document import Block
 from ctxls.core.facts import Facts
 from ctxls.core.format import AnyFormat, Side
+from ctxls.hosts.clearhead_evidence import is_unseen_edit
 from ctxls.hosts.generations import last_publication
+from ctxls.hosts.receipts import is_receipt
 from ctxls.store.records import Revision, RevisionKind
 from ctxls.workspace.lineage import Lineage, Version
 from ctxls.workspace.recorded import revision_key
 from ctxls.workspace.saving import DraftChange
 from ctxls.workspace.tracing import Trace
+from ctxls.workspace.unseen_edits import key, place
 
 
 class DroppedEdits(NamedTuple):
@@ -20,6 +23,8 @@ class DroppedEdits(NamedTuple):
     sources: list[Version]
     """The versions of the file whose edits the change holds."""
     is_whole: bool
+    is_sure: bool = True
+    """Otherwise it is a guess which of several equal units the edits had kept."""
 
 
 def dropped_edits(format: AnyFormat, trace: Trace, drop: Revision) -> DroppedEdits | None:
@@ -28,13 +33,65 @@ def dropped_edits(format: AnyFormat, trace: Trace, drop: Revision) -> DroppedEdi
     if before is None or drop.number not in trace.unedited_before:
         return None
     first, last = revision_key(before.number), revision_key(drop.number)
-    keys = [key for key, _ in trace.steps]
+    keys = [name for name, _ in trace.steps]
     written = takewhile(lambda step: step[0] != last, trace.steps[keys.index(first) + 1 :])
     edited, sources = _last_valid(format, trace, trace.versions[first], [v for _, v in written])
     after, unedited = trace.versions[last], trace.unedited_before[drop.number]
     is_rejection = drop.kind is RevisionKind.FALLBACK
+    if is_rejection and trace.is_observed and not _is_followed(trace, drop, unedited, after):
+        draft, is_sure = _put_back_whole(trace, edited, before, after)
+        return DroppedEdits(DraftChange(after.document, draft.document), sources, True, is_sure)
     draft, is_whole = _carried_over(trace.lineage, edited, unedited, after, is_rejection)
     return DroppedEdits(DraftChange(after.document, draft.document), sources, is_whole)
+
+
+def _since_unedited(trace: Trace, last: int) -> list[Revision]:
+    """The publications up to revision `last`, from the latest that started without any edit."""
+    found: list[Revision] = []
+    for revision in trace.revisions:
+        if revision.number <= last and "generation" in revision.details:
+            is_fresh = revision.kind is RevisionKind.FALLBACK or "cause" in revision.details
+            found = [revision] if is_fresh else [*found, revision]
+    return found
+
+
+def _is_followed(trace: Trace, drop: Revision, unedited: dict[int, Block], after: Version) -> bool:
+    """Whether the record knows every edit, and so which unit of `after` each one touched."""
+    for revision in _since_unedited(trace, drop.number - 1):
+        if is_unseen_edit(revision) or revision.details.keys() & {
+            "has_unseen_edits",
+            "is_doubtful",
+        }:
+            return False
+    said, start = (
+        [key(trace.lineage.tracker, unit) for unit in units]
+        for units in (unedited.values(), after.items[: len(unedited)])
+    )
+    return said == start
+
+
+def _put_back_whole(
+    trace: Trace, edited: Version, published: Revision, after: Version
+) -> tuple[Version, bool]:
+    lineage, publications = trace.lineage, _since_unedited(trace, published.number)
+    counts: defaultdict[str, list[int]] = defaultdict(list)
+    for revision in publications:
+        counts[revision.details["generation"]].append(revision.details["units"])
+    first, *_, last = *counts.values(), counts[published.details["generation"]]
+    # A generation starts with at least one new message, and then only grows by more.
+    latest_activity = trace.versions[revision_key(published.number)].items[last[0] - 1 :]
+    ids, items = lineage.as_read(edited)
+    least_end = first[-1] + (first is not last)
+    placed = place(lineage.tracker, items, latest_activity, after.items, least_end)
+    rows: list[tuple[int, Block | None, Block | None]] = []
+    for was, (identity, item) in enumerate(zip(ids, items, strict=True)):
+        if (now := placed.partners.get(was)) is None:
+            rows.append((identity, item, None))
+        else:
+            rows.append((after.ids[now], None if is_receipt(item) else item, after.items[now]))
+    rows += ((after.ids[at], None, after.items[at]) for at in range(placed.end, len(after.ids)))
+    draft = lineage.tracker.compose(after.document, [row[1:] for row in rows])
+    return lineage.add(after, draft, [row[0] for row in rows]), placed.is_sure
 
 
 def _last_valid(
@@ -86,6 +143,8 @@ def _carried_over(
             rows += ((after.ids[at], None, after.items[at]) for at in preceding[now])
             rows.append((after.ids[now], None if was in found.unsure else item, after.items[now]))
             is_whole = is_whole and not (is_changed and was in found.unsure)
+        elif identity in agents and is_receipt(item):
+            continue
         elif identity not in agents or (is_rejection and _may_be_note(item)):
             rows.append((identity, item, None))
         else:
