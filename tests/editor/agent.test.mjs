@@ -50,7 +50,7 @@ scenario("an edit saved in mid-turn is in the agent's next request", async (vsco
   await row.getByRole("button", { name: "Remove Conversation…" }).click();
   await vscode.dialog.getByRole("button", { name: "Remove" }).click();
   await row.waitFor({ state: "detached" });
-  await vscode.tab("context.txt").waitFor({ state: "detached" });
+  await vscode.tab("Look at the").waitFor({ state: "detached" });
 });
 
 scenario("a request is held, redacted, edited and stepped, and then all go", async (vscode) => {

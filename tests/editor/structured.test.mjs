@@ -156,7 +156,7 @@ scenario("a slot of a modified file is opened after a save, and only once", asyn
   await vscode.save();
   assert.match((await session.next()).text, /\nPlease\. Tighten it\. Gently\.\nIt held\.$/);
 
-  await vscode.tab("CONTEXT.json").first().click();
+  await vscode.page.locator('.tab[data-resource-name="CONTEXT.json"]').first().click();
   await vscode.shows(/Gently/);
   await openSlot(vscode, session, "Gently.");
   await eventually(async () => assert.equal(await vscode.page.locator(".tab").count(), 2));

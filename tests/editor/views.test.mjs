@@ -46,6 +46,7 @@ scenario("commands show only where they apply", async (vscode) => {
     "Run Agent…",
     "Run the Demo Agent",
     "Show Log",
+    "Take the Tour",
   ];
   await eventually(async () =>
     assert.deepEqual((await vscode.commandsOnOffer()).sort(), everywhere),
@@ -226,7 +227,7 @@ scenario("an unticked move stays, and a moved output opens and comes back", asyn
   const path = vscode.activeGroup.locator(".view-line", { hasText: "/outputs/" });
   await path.click({ modifiers: ["Control"], position: { x: 60, y: 8 } });
   await vscode.shows(/^oak 0:/);
-  await vscode.tab("context.txt").click();
+  await vscode.tab("Look").click();
   await vscode.guarded();
   await vscode.goTo(session.lineOf("/outputs/"), 10);
   await vscode.codeAction("Put back");

@@ -10,6 +10,7 @@ import {
 import { inert } from "./inert";
 import { ISOLATED } from "./interpreter";
 import { alarm, inform, reportFailure, warn } from "./notifications";
+import { deferCodeActions } from "./workbench/codeActions";
 import { serverSettings } from "./settings";
 import { GUARDED_SCHEME, JSON_LANGUAGE, TEXT_LANGUAGE } from "./uris";
 
@@ -60,7 +61,7 @@ export function createClient(python: string, bundle: string, log: LogOutputChann
       initializationOptions: serverSettings,
       outputChannel: log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
-      middleware: inertMiddleware,
+      middleware: { ...inertMiddleware, provideCodeActions: deferCodeActions },
     },
   );
   client.onNotification(ShowMessageNotification.type, ({ type, message }) => {

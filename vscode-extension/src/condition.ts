@@ -17,12 +17,12 @@ const OF_STATE: Record<State, Omit<Condition, "word">> = {
 };
 
 export function conditionOf(conversation: Conversation): Condition {
-  const { state, held, paused, stuck, overBudget } = conversation;
+  const { state, held, running, paused, stuck, overBudget } = conversation;
   const ofState = { word: state, ...OF_STATE[state] };
   if (stuck) return { word: held ? "stuck, held" : "stuck", icon: "circle-slash", alert: "error" };
   if (held) return { word: "request held", icon: "debug-stackframe", alert: "warning" };
   if (ofState.alert) return ofState;
-  if (paused) return { word: "paused", icon: "debug-pause", alert: "warning" };
+  if (running && paused) return { word: "paused", icon: "debug-pause", alert: "warning" };
   if (overBudget) return { word: "over budget", icon: "flame", alert: "warning" };
   return ofState;
 }

@@ -1,6 +1,6 @@
 import { Disposable, Uri } from "vscode";
 import { ActiveContext } from "./activeContext";
-import { askWhichToKeep, mention, registerCommand, reportFailure, warn } from "./notifications";
+import { askWhichToKeep, mention, offer, registerCommand, reportFailure, warn } from "./notifications";
 import { Overrides } from "./protocol";
 import { Server } from "./server";
 import { StatusChange, Statuses } from "./statuses";
@@ -24,11 +24,14 @@ export function registerLostEdits(server: Server, statuses: Statuses, active: Ac
 
   async function announce({ uri, status, previous }: StatusChange): Promise<void> {
     const isLost = status.state === "rejected" || status.state === "overwritten";
+    const message = statuses.about(uri, status.detail);
     if ((isLost || status.state === "unknown") && status.canReapply && !previous?.canReapply) {
-      const choice = await warn(status.detail, "Reapply");
-      if (choice) await reapply(uri);
+      const stands = () => statuses.of(uri)?.canReapply ?? false;
+      const cause = { stands, onDidChange: statuses.onDidChange };
+      if (await offer(cause, warn, message, "Reapply")) await reapply(uri);
     } else if (isLost && previous && previous.state !== status.state) {
-      await warn(status.detail);
+      const stands = () => statuses.of(uri)?.state === status.state;
+      await offer({ stands, onDidChange: statuses.onDidChange }, warn, message);
     }
   }
 

@@ -14,12 +14,17 @@ export interface Range {
 
 export interface Flow {
   canPause: boolean;
+  running: boolean;
   paused: boolean;
   held: boolean;
+  request: string | null;
+  run: string | null;
+  successor: string | null;
 }
 
 /** What a status and an entry of the list both say. */
 export interface Conversation extends Flow {
+  name: string | null;
   state: State;
   tokens: number;
   limit: number | null;
@@ -38,6 +43,8 @@ export interface Status extends Conversation {
   revision: number | null;
   detail: string;
   busy: boolean;
+  ended: boolean;
+  purges: number;
   canReapply: boolean;
   version: string | null;
 }
@@ -59,6 +66,8 @@ export interface WriteResult {
   status: SaveResult["status"] | "waiting";
   message: string;
   base: string;
+  /** The turn that an automatic save left out. */
+  typed?: string;
   canForce?: boolean;
   error?: Position;
   conflict?: { token: string; theirs: string };
@@ -212,11 +221,13 @@ export interface Requests {
     { text: string; base: string; changes?: { version: number; lines: LineChange[] } },
   ];
   "ctxls/write": [
-    About & Overrides & { text: string; base: string; earlier: StoredChange[] },
+    About &
+      Overrides & { text: string; base: string; earlier: StoredChange[]; cursors: Position[] },
     WriteResult,
   ];
   "ctxls/readText": [Slot & { base?: string }, { text: string; title: string; base: string }];
   "ctxls/writeText": [Slot & Overrides & { text: string; base: string }, WriteResult];
+  "ctxls/eraseText": [About & { text: string }, string];
   "ctxls/view": [
     About & { view: ViewName; revision?: number; task?: number },
     { title: string; text: string; revision: number | null; links?: TurnLink[] },
@@ -229,7 +240,10 @@ export interface Requests {
   "ctxls/map": [About, ContextMap];
   "ctxls/deleted": [About, DeletedTurn[]];
   "ctxls/planTrim": [About & { target?: string; deep?: boolean; ids?: string[] }, TrimPlan];
-  "ctxls/refusal": [About, { message: string; range: Range; mostTokens: number | null } | null];
+  "ctxls/refusal": [
+    About,
+    { message: string; range: Range; edited: boolean; mostTokens: number | null } | null,
+  ];
   "ctxls/agents": [object, string[]];
   "ctxls/list": [object, LiveContext[]];
   "ctxls/demo": [object, { path: string }];
@@ -251,8 +265,9 @@ export interface Commands {
   ];
   "ctxls.fixAll": [About & { unsafe: boolean }, Edited];
   "ctxls.redact": [Redaction & { purge: boolean }, { message: string }];
+  "ctxls.erase": [About, null];
   "ctxls.pause": [About, Flow];
-  "ctxls.step": [About, Flow];
+  "ctxls.step": [About & { request: string }, Flow];
   "ctxls.resume": [About, Flow];
   "ctxls.setFit": [About & { size: string }, { message: string }];
   "ctxls.forget": [About, { message: string }];

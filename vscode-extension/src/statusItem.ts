@@ -29,17 +29,20 @@ function stopped(uri: Uri): Appearance {
   };
 }
 
-function unsaved({ status, message }: Refusal): Appearance {
+function unsaved({ status, message, typed }: Refusal): Appearance {
   const words = { conflict: "$(git-merge) Conflict · not saved", refused: "$(error) Not saved" };
+  const unsent = typed ? ` · ${inert(typed)} is sent when you leave it` : "";
   return {
-    text: status === "waiting" ? "$(clock) Auto-save waits" : words[status],
+    text: status === "waiting" ? `$(clock) Auto-save waits${unsent}` : words[status],
     tooltip: inert(message),
     command: "ctxls.explainRefusal",
     alert: status === "waiting" ? undefined : "error",
   };
 }
 
-function nextStep({ canReapply, stuck }: Status): { hint: string; command: string } {
+function nextStep({ canReapply, stuck, successor }: Status): { hint: string; command: string } {
+  if (successor)
+    return { hint: "Click to go where the agent is now.", command: "ctxls.followAgent" };
   if (canReapply) return { hint: "Click to reapply the lost edit.", command: "ctxls.reapplyEdit" };
   if (stuck) return { hint: "Click to go to the line.", command: "ctxls.goToRefusal" };
   return { hint: "Click for the map.", command: "ctxls.showMap" };
@@ -53,16 +56,19 @@ function appearanceOf(status: Status, uri: Uri): Appearance {
   const facts = [
     word !== state && word.charAt(0).toUpperCase() + word.slice(1),
     // With Step and Resume beside it, the revision would crowd a narrow window.
-    revision !== null && !status.paused && `Revision ${revision}`,
+    revision !== null && !(status.running && status.paused) && `Revision ${revision}`,
     status.version === null ? "file missing" : state,
     status.version !== null && fill(tokens, limit),
     status.busy && !status.paused && "agent busy",
+    status.ended && "agent ended",
+    status.successor && "agent moved on",
     !isGuarded && "unguarded",
     status.canReapply && "Reapply",
   ];
   const explanations = [
+    status.name && inert(status.name),
     status.refusal && `The provider says: ${inert(status.refusal)}`,
-    status.paused && "The agent's requests wait until you step or resume.",
+    status.running && status.paused && "The agent's requests wait until you step or resume.",
     status.detail,
     `${size(tokens, limit)}. ${inert(ownerOf(status))}.`,
     status.limitSource,

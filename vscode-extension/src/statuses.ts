@@ -1,6 +1,7 @@
 import { EventEmitter, Uri } from "vscode";
 import { Status } from "./protocol";
 import { Server } from "./server";
+import { sourceOf } from "./uris";
 
 export interface StatusChange {
   uri: Uri;
@@ -26,5 +27,11 @@ export class Statuses {
 
   of(uri: Uri): Status | undefined {
     return this.byPath.get(uri.fsPath);
+  }
+
+  /** Ends a message with the name of the conversation that it is about. */
+  about(uri: Uri, message: string): string {
+    const name = this.of(sourceOf(uri) ?? uri)?.name;
+    return name ? `${message} Conversation: ${name}` : message;
   }
 }

@@ -1,4 +1,5 @@
 import {
+  commands,
   Tab,
   TabInputText,
   TabInputTextDiff,
@@ -62,6 +63,11 @@ export function reveal(uri: Uri, preserveFocus = false) {
 
 export function editorsOf(uri: Uri): TextEditor[] {
   return window.visibleTextEditors.filter(({ document }) => isSameUri(document.uri, uri));
+}
+
+/** Resolves once the window has done what it was asked so far, and its events have arrived. */
+export async function caughtUp(): Promise<void> {
+  await commands.executeCommand("noop");
 }
 
 export function putCursor(editor: TextEditor, { line, character }: Position): void {

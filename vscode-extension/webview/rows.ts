@@ -25,16 +25,14 @@ export function rowsByTask({ tasks, entries }: ContextMap, isOpen: (task: MapTas
     const turns = entries.slice(task.firstEntry, task.firstEntry + task.entryCount);
     const below = isOpen(task) ? turns : [];
     return [
-      ...turns
-        .slice(0, 1)
-        .map((entry) => ({
-          entry,
-          task,
-          isOpen: isOpen(task),
-          level: 1,
-          tokens: task.tokens,
-          scale,
-        })),
+      ...turns.slice(0, 1).map((entry) => ({
+        entry,
+        task,
+        isOpen: isOpen(task),
+        level: 1,
+        tokens: task.tokens,
+        scale,
+      })),
       ...below.map((entry) => ({ entry, level: 2, tokens: entry.tokens, scale })),
     ];
   });

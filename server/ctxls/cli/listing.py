@@ -85,7 +85,7 @@ def _condition(context: "ListedContext") -> list[str]:
         "stuck": context.refusal is not None,
         "request held": flow.held,
         "paused": flow.paused and not flow.held,
-        "running": bool(flow.gateway) and not flow.paused,
+        "running": flow.is_running and not flow.paused,
         "over budget": context.is_over_budget,
     }
     return [*(word for word, applies in words.items() if applies), context.state]

@@ -1,6 +1,7 @@
 """A scripted agent and a scripted model, with the real gateway between them. It needs no key."""
 
 import asyncio
+import os
 import secrets
 import socket
 import time
@@ -40,7 +41,13 @@ async def run_demo(
     try:
         listener = socket.create_server(("127.0.0.1", 0))
         await web.SockSite(runner, listener).start()
-        run = Run(on_warning=say, window=WINDOW, agent="demo", project=str(project.resolve()))
+        run = Run(
+            on_warning=say,
+            window=WINDOW,
+            agent="demo",
+            project=str(project.resolve()),
+            name=os.environ.get("CTXLS_RUN", ""),
+        )
         async with Gateway(run) as gateway:
             base = gateway.route(f"http://127.0.0.1:{listener.getsockname()[1]}", is_direct=True)
             await _converse(gateway, f"{base}/v1/messages", announce, say)

@@ -12,10 +12,10 @@ from ctxls.store.fit_record import OFF
 from ctxls.store.pausing import Action, FlowFile
 
 
-async def control(action: Action, server: Server, params: parameters.FileParameters) -> Json:
+async def control(action: Action, server: Server, params: parameters.Control) -> Json:
     mirror = server.mirror(params.uri)
     try:
-        flow = await server.write(lambda: FlowFile(mirror.live.path).apply(action))
+        flow = await server.write(lambda: FlowFile(mirror.live.path).apply(action, params.request))
     except CtxlsError:
         # A gateway that was killed changed no file, so the status still shows it as running.
         await server.inspect_again(mirror)
@@ -28,6 +28,11 @@ async def forget(server: Server, params: parameters.FileParameters) -> Json:
     stored = conversation_at(mirror.live.path)
     if stored is None:
         raise CtxlsError("Only a conversation that a gateway stored can be removed here.")
+    if (flow := stored.flow.current()).is_running and flow.paused:
+        raise CtxlsError(
+            "This conversation is paused. Without it, the agent's request would go at once and "
+            "unedited. Resume the agent or end it, and then remove the conversation."
+        )
     from ctxls.registry import retention  # A server starts sooner without it.
 
     await mirror.write(lambda: retention.forget([stored]))

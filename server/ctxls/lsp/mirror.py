@@ -14,6 +14,7 @@ from ctxls.core.redaction import Redactions
 from ctxls.hosts.engine import EngineHost
 from ctxls.hosts.host import Description
 from ctxls.hosts.session_files import SessionFiles
+from ctxls.store.pausing import FlowFile
 from ctxls.store.purging import purge_count
 from ctxls.store.watching import Watcher
 from ctxls.workspace.bases import Bases
@@ -34,6 +35,8 @@ class Mirror:
         self.file_state: FileState | None = None
         self.description = Description()
         self.name = ""
+        self.has_ended = False
+        """The gateway that last served it is gone."""
         self.purges = 0
         self.erased = Redactions()
         """What purges have erased, as far as is known. No buffer may hold it again."""
@@ -41,13 +44,15 @@ class Mirror:
         """Of the conflict that each tab was last asked about, by its base's name or its URI."""
         self.writer = ThreadPoolExecutor(1)
         """Keeps this file's writes in order. While it waits for a lock, other files go on."""
+        self._flow = FlowFile(path)
         self._watcher: Watcher | None = None
 
     def inspect(self) -> FileState:
         """Reads the disk, so it belongs on a worker."""
         file_state = self.live.inspect()
-        # Once it has a prompt, only a gateway's conversation changes its description.
+        self.has_ended = bool(self._flow.read().gateway) and not self._flow.current().gateway
         is_purged = self._notice_purge()
+        # Once it has a prompt, only a gateway's conversation changes its description.
         if self.live.format.keeps_parts or is_purged or not self.description.prompt:
             self.description = self.live.host.describe()
             self.name = name_of(self.live, self.description)
@@ -86,7 +91,12 @@ class Mirror:
 
         if self._watcher is None:
             self.live.host.is_watched = True
-            self._watcher = Watcher(lambda: self.live.host.watched_files(), inspect_again)
+            self._watcher = Watcher(
+                lambda: self.live.host.watched_files(),
+                inspect_again,
+                # A gateway that is killed leaves its files as they are.
+                probe=lambda: self._flow.current().gateway,
+            )
 
     def stop_watching(self) -> Watcher | None:
         watcher, self._watcher = self._watcher, None

@@ -103,6 +103,7 @@ class OpenDocument:
             "stuck": sync_status.refusal is not None,
             "refusal": sync_status.refusal,
             **sync_status.flow.as_json(),
+            "ended": bool(self.mirror and self.mirror.has_ended),
             "agent": description.agent,
             "model": description.model,
             "parent": description.parent,

@@ -51,6 +51,14 @@ class FileParameters(Parameters, frozen=True):
     uri: str
 
 
+class Control(FileParameters, frozen=True):
+    request: str | None = None
+
+
+class EraseText(FileParameters, frozen=True):
+    text: str
+
+
 class Fit(FileParameters, frozen=True):
     size: str | None = None
 

@@ -42,6 +42,11 @@ async def erase(server: Server, params: parameters.FileParameters) -> None:
     await _erase_from(server, server.document(params.uri))
 
 
+async def erase_text(server: Server, params: parameters.EraseText) -> str:
+    rules = server.mirror(params.uri).erased
+    return await server.compute(lambda: rules.text(params.text))
+
+
 async def _erase_from(server: Server, document: OpenDocument) -> None:
     """Takes what was purged out of a modified buffer, whose editor would keep it in backups."""
     if not (document.mirror and (rules := document.mirror.erased)):

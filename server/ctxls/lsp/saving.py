@@ -38,6 +38,10 @@ def _waiting(message: str) -> Json:
     return {"status": "waiting", "message": message}
 
 
+def _being_typed(label: str) -> Json:
+    return _waiting(_BEING_TYPED.format(label)) | {"typed": label}
+
+
 def _shown(mirror: Mirror, tab: str, params: parameters.Save) -> str | None:
     """A side that the person chooses answers the last question, and no later one."""
     return params.shown or mirror.conflict_tokens.get(tab)
@@ -216,7 +220,7 @@ async def write_draft(
         if params.automatic and (unfinished := find_unfinished(base, draft)):
             return _waiting(f"Auto-save waits until {unfinished}."), None, None
         if typed and draft.equals_but_for_line_ends(base):
-            return _waiting(_BEING_TYPED.format(typed.label)), None, None
+            return _being_typed(typed.label), None, None
         result = saving.save(
             mirror.live,
             base,
@@ -228,7 +232,7 @@ async def write_draft(
         )
         # The rest may be valid only together with the typed turn, so its refusal can wait too.
         answer = (
-            _waiting(_BEING_TYPED.format(typed.label))
+            _being_typed(typed.label)
             if typed
             else _describe(server, mirror, params.base, result, draft)
         )

@@ -18,6 +18,7 @@ from ctxls.analysis.transcript import (
 )
 from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
+from ctxls.core.findings import Severity
 from ctxls.lsp import parameters
 from ctxls.lsp.editing import folder_for, plan_of
 from ctxls.lsp.positions import Json
@@ -33,13 +34,6 @@ from ctxls.workspace.revision_subjects import revision_subjects
 def _live_if_any(server: Server, uri: str) -> LiveFile | None:
     document = server.documents.get(uri)
     return None if document and document.mirror is None else server.mirror(uri).live
-
-
-async def name(server: Server, params: parameters.FileParameters) -> str:
-    mirror = server.mirror(params.uri)
-    if not mirror.name:
-        await mirror.write(mirror.inspect)
-    return mirror.name
 
 
 def _name(live: LiveFile | None) -> str:
@@ -183,6 +177,7 @@ async def refusal(server: Server, params: parameters.FileParameters) -> Json | N
     return {
         "message": finding.message,
         "range": server.positions(snapshot.document).range(finding.span),
+        "edited": finding.severity is not Severity.ERROR,
         "mostTokens": token_limit_named(snapshot),
     }
 

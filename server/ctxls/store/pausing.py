@@ -43,7 +43,15 @@ class Flow:
         return bool(self.gateway) and not self.successor
 
     def as_json(self) -> dict[str, object]:
-        return {"canPause": bool(self.gateway), "paused": self.paused, "held": self.held}
+        return {
+            "canPause": bool(self.gateway),
+            "running": self.is_running,
+            "paused": self.paused,
+            "held": self.held,
+            "request": self.waiting[0] if self.held else None,
+            "run": self.run or None,
+            "successor": self.successor or None,
+        }
 
     def after(self, action: Action, request: str | None = None) -> "Flow":
         """A step releases `request`, or else the oldest. It is never kept for a later one."""

@@ -6,6 +6,7 @@ system cannot watch, those checks alone notice changes.
 """
 
 import threading
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
@@ -18,13 +19,22 @@ _Stamp = tuple[int, int, int] | None
 
 
 class Watcher:
-    """Calls `on_change` on its own thread, once at the start and then as a hint of change."""
+    """Calls `on_change` on its own thread, once at the start and then as a hint of change.
+
+    `probe` is polled, for a change that touches no file.
+    """
 
     def __init__(
-        self, files: Callable[[], Collection[Path]], on_change: Callable[[], None]
+        self,
+        files: Callable[[], Collection[Path]],
+        on_change: Callable[[], None],
+        probe: Callable[[], object] = lambda: None,
     ) -> None:
         self._files = files
         self._on_change = on_change
+        self._probe = probe
+        self._probed: object = None
+        self._next_probe = 0.0
         self._stopped = threading.Event()
         self._stamps: dict[Path, _Stamp] = {}
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -67,8 +77,12 @@ class Watcher:
 
     def _notice(self, *, certain: bool) -> None:
         stamps = {path: _stamp(path) for path in self._files()}
-        if certain or stamps != self._stamps:
-            self._stamps = stamps
+        probed = self._probed
+        if time.monotonic() >= self._next_probe:
+            self._next_probe = time.monotonic() + _IDLE_CHECK_MILLISECONDS / 1000
+            probed = self._probe()
+        if certain or stamps != self._stamps or probed != self._probed:
+            self._stamps, self._probed = stamps, probed
             self._on_change()
 
     def _folders(self) -> dict[Path, int]:

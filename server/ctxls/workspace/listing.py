@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctxls.core.errors import describe_bug
 from ctxls.core.inert import visible
+from ctxls.core.naming import conversation_name
 from ctxls.core.tokens import Budget
 from ctxls.hosts.host import State
 from ctxls.hosts.outside import OutsideHost
@@ -62,6 +63,7 @@ class ListedContext(NamedTuple):
             fields
             | self.flow.as_json()
             | {
+                "name": conversation_name(self.prompt, self.id),
                 "stuck": self.refusal is not None,
                 "overBudget": self.is_over_budget,
                 "canForget": self.can_forget,

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { eventually } from "./waiting.mjs";
 
 const ACTIVE_GROUP = ".editor-group-container.active";
+const LIVE_TAB = '.tab[data-resource-name^="context." i]';
 
 /** VS Code draws spaces as no-break ones, and the extension defuses links with zero-width ones. */
 const plain = (text) => text.replaceAll("\u00a0", " ").replaceAll("\u200b", "");
@@ -144,10 +145,7 @@ export class Workbench {
   async guarded() {
     await this.activeGroup.locator('.monaco-editor.focused[data-uri^="ctxls:"]').waitFor();
     await eventually(async () => {
-      assert.equal(
-        await this.activeGroup.locator(".tab", { hasText: /context\.(txt|json)/i }).count(),
-        1,
-      );
+      assert.equal(await this.activeGroup.locator(LIVE_TAB).count(), 1);
       assert.match(await this.textOf(this.status), /^(?!.*(unguarded|not running)).+/s);
     });
   }

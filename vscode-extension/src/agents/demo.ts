@@ -1,6 +1,7 @@
-import { mkdirSync, realpathSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { Disposable, ExtensionContext, Terminal, ThemeIcon, ViewColumn, window } from "vscode";
+import { setTimeout } from "node:timers/promises";
+import { commands, Disposable, ExtensionContext, Terminal, ViewColumn, window } from "vscode";
 import { setContextKey } from "../contextKeys";
 import { Interpreter, ISOLATED } from "../interpreter";
 import { registerCommand } from "../notifications";
@@ -8,7 +9,21 @@ import { Server } from "../server";
 import { Statuses } from "../statuses";
 import { reveal, uriOfTab } from "../tabs";
 import { liveUriForPath } from "../uris";
-import { firstConversation } from "./newConversation";
+import { AgentTerminals } from "./terminals";
+
+const TOUR_ATTEMPTS = 20;
+const TOUR_RETRY_MILLISECONDS = 300;
+
+/** VS Code loads walkthroughs when it is first asked for one, and meanwhile shows its own. */
+async function openTour({ extension }: ExtensionContext): Promise<void> {
+  const { displayName } = extension.packageJSON as { displayName: string };
+  for (let attempt = 0; attempt < TOUR_ATTEMPTS; attempt += 1) {
+    await commands.executeCommand("workbench.action.openWalkthrough", `${extension.id}#repair`);
+    await setTimeout(TOUR_RETRY_MILLISECONDS);
+    const front = window.tabGroups.activeTabGroup.activeTab;
+    if (front && (front.input !== undefined || front.label.includes(displayName))) return;
+  }
+}
 
 /** The two demos, and the sign by which the walkthrough knows that its last step is done. */
 export function registerDemo(
@@ -16,6 +31,7 @@ export function registerDemo(
   server: Server,
   interpreter: Interpreter,
   statuses: Statuses,
+  terminals: AgentTerminals,
 ): Disposable {
   let running: Terminal | undefined;
 
@@ -28,17 +44,14 @@ export function registerDemo(
     const launch = context.asAbsolutePath(join("python", "launch.py"));
     const shellPath = await interpreter.find();
     running?.dispose();
-    const conversation = await firstConversation(server, () => {
-      const terminal = (running = window.createTerminal({
-        name: "Demo Agent",
-        iconPath: new ThemeIcon("hubot"),
-        shellPath,
-        shellArgs: [...ISOLATED, launch, "demo", folder, "--agent"],
-        isTransient: true,
-      }));
-      terminal.show(true);
-      return { hasEnded: () => terminal.exitStatus !== undefined, folder: realpathSync(folder) };
+    running = terminals.create({
+      name: "Demo Agent",
+      shellPath,
+      shellArgs: [...ISOLATED, launch, "demo", folder, "--agent"],
+      isTransient: true,
     });
+    running.show(true);
+    const conversation = await terminals.firstConversationIn(running);
     if (!conversation) return;
     const uri = liveUriForPath(conversation.path);
     await window.showTextDocument(uri, { viewColumn, preview: false });
@@ -46,6 +59,7 @@ export function registerDemo(
 
   return Disposable.from(
     registerCommand("ctxls.runDemoAgent", runDemoAgent),
+    registerCommand("ctxls.openTour", () => openTour(context)),
     registerCommand("ctxls.openDemo", async () => {
       const { path } = await server.request("ctxls/demo", {});
       await reveal(liveUriForPath(path));

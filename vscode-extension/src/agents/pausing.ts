@@ -11,20 +11,17 @@ import {
 } from "vscode";
 import { ActiveContext } from "../activeContext";
 import { setContextKey } from "../contextKeys";
-import { saveIfModified } from "../guard/saveCommands";
 import { registerCommand } from "../notifications";
-import { LiveContext } from "../protocol";
 import { Server } from "../server";
 import { Statuses } from "../statuses";
-import { isLiveDocument, liveUriForPath } from "../uris";
-import { registerRowCommand } from "../workbench/stableTree";
+import { isLiveDocument } from "../uris";
+import { ACTIONS, FlowControl } from "./flowControl";
 
 const BUTTONS = {
   pause: { text: "$(debug-pause) Pause", tooltip: "Hold the agent's next request" },
   step: { text: "$(debug-step-over) Step", tooltip: "Save, and let one request go" },
   resume: { text: "$(debug-continue) Resume", tooltip: "Save, and let all requests go" },
 };
-type Action = keyof typeof BUTTONS;
 
 function lineAfterText(document: TextDocument): Range {
   let line = document.lineCount - 1;
@@ -38,9 +35,13 @@ function lineAfterText(document: TextDocument): Range {
 }
 
 /** Pause, Step and Resume, and the mark that shows a held request, as a debugger has them. */
-export function registerPausing(server: Server, statuses: Statuses, active: ActiveContext) {
-  const actions = Object.keys(BUTTONS) as Action[];
-  const buttons = actions.map((action, rank) => {
+export function registerPausing(
+  server: Server,
+  statuses: Statuses,
+  active: ActiveContext,
+  control: FlowControl,
+) {
+  const buttons = ACTIONS.map((action, rank) => {
     const item = window.createStatusBarItem(action, StatusBarAlignment.Left, -1 - rank);
     Object.assign(item, BUTTONS[action], { command: `ctxls.${action}Agent` });
     item.name = `Agent Context: ${action}`;
@@ -58,15 +59,9 @@ export function registerPausing(server: Server, statuses: Statuses, active: Acti
     },
   });
 
-  async function control(action: Action, uri: Uri): Promise<void> {
-    // Otherwise the request would go without the edit that it was held for.
-    if (action !== "pause" && !(await saveIfModified(server, uri))) return;
-    await server.execute(`ctxls.${action}`, { uri: uri.toString() });
-  }
-
   function update(): void {
     const status = active.uri && !server.isDown ? statuses.of(active.uri) : undefined;
-    const flow = status?.canPause ? (status.paused ? "paused" : "running") : undefined;
+    const flow = status?.running ? (status.paused ? "paused" : "running") : undefined;
     setContextKey("flow", flow);
     for (const { action, item } of buttons) {
       if (flow === (action === "pause" ? "running" : "paused")) item.show();
@@ -82,14 +77,11 @@ export function registerPausing(server: Server, statuses: Statuses, active: Acti
   return Disposable.from(
     heldMark,
     ...buttons.map(({ item }) => item),
-    ...actions.flatMap((action) => [
-      registerCommand(`ctxls.${action}Agent`, (uri?: Uri) =>
-        control(action, uri ?? active.require()),
+    ...ACTIONS.map((action) =>
+      registerCommand(`ctxls.${action}Agent`, (uri: Uri = active.require()) =>
+        control.apply(action, uri, statuses.of(uri)?.request ?? null),
       ),
-      registerRowCommand(`ctxls.${action}Row`, ({ path }: LiveContext) =>
-        control(action, liveUriForPath(path)),
-      ),
-    ]),
+    ),
     statuses.onDidChange(update),
     active.onDidChange(update),
     server.onDidChangeRunning(update),

@@ -1,13 +1,12 @@
-import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { Disposable, ThemeIcon, window, workspace } from "vscode";
+import { Disposable, window, workspace } from "vscode";
 import { Interpreter } from "../interpreter";
 import { registerCommand } from "../notifications";
 import { Server } from "../server";
 import { reveal } from "../tabs";
 import { liveUriForPath } from "../uris";
 import { fitOption } from "./fitting";
-import { firstConversation } from "./newConversation";
+import { AgentTerminals } from "./terminals";
 
 const TITLE = "Run Agent";
 const PRODUCTS: Record<string, string> = {
@@ -38,7 +37,11 @@ async function chooseFolder(): Promise<string | undefined> {
 }
 
 /** The agent runs in the person's own shell, which gives it their keys and settings. */
-export function registerRunAgent(server: Server, interpreter: Interpreter): Disposable {
+export function registerRunAgent(
+  server: Server,
+  interpreter: Interpreter,
+  terminals: AgentTerminals,
+): Disposable {
   return registerCommand("ctxls.runAgent", async () => {
     if (!workspace.isTrusted) throw new Error("An agent can be run only in a trusted workspace.");
     const options = fitOption();
@@ -46,20 +49,10 @@ export function registerRunAgent(server: Server, interpreter: Interpreter): Disp
     const cwd = command && (await chooseFolder());
     if (!command || !cwd) return;
     await interpreter.find();
-    let hasEnded = false;
-    const listeners: Disposable[] = [];
-    const context = await firstConversation(server, () => {
-      const terminal = window.createTerminal({ cwd, iconPath: new ThemeIcon("hubot") });
-      listeners.push(
-        window.onDidCloseTerminal((closed) => (hasEnded ||= closed === terminal)),
-        window.onDidEndTerminalShellExecution(({ terminal: where, execution }) => {
-          hasEnded ||= where === terminal && execution.commandLine.value.startsWith("ctxls run");
-        }),
-      );
-      terminal.show();
-      terminal.sendText(["ctxls run", ...options, "--", command].join(" "));
-      return { hasEnded: () => hasEnded, folder: realpathSync(cwd) };
-    }).finally(() => void Disposable.from(...listeners).dispose());
+    const terminal = terminals.create({ name: PRODUCTS[command] ?? "Agent", cwd });
+    terminal.show();
+    terminal.sendText(["ctxls run", ...options, "--", command].join(" "));
+    const context = await terminals.firstConversationIn(terminal);
     // The person is typing to the agent, so the focus stays in the terminal.
     if (context) await reveal(liveUriForPath(context.path), true);
   });

@@ -1,9 +1,17 @@
 import { commands, Disposable, Uri } from "vscode";
 import { ActiveContext } from "../activeContext";
-import { alarm, inform, registerCommand, reportFailure } from "../notifications";
+import {
+  alarm,
+  inform,
+  mention,
+  offer,
+  OUT_OF_DATE,
+  registerCommand,
+  reportFailure,
+} from "../notifications";
 import { Server } from "../server";
 import { StatusChange, Statuses } from "../statuses";
-import { putCursor, reveal } from "../tabs";
+import { isDirty, putCursor, reveal } from "../tabs";
 
 /** Says when the provider refuses a conversation, and leads to the line that it names. */
 export function registerStuck(server: Server, statuses: Statuses, active: ActiveContext) {
@@ -16,13 +24,20 @@ export function registerStuck(server: Server, statuses: Statuses, active: Active
 
   async function announce({ uri, status, previous }: StatusChange): Promise<void> {
     if (!status.refusal || status.refusal === previous?.refusal) return;
-    const refusal = await server.request("ctxls/refusal", { uri: uri.toString() });
-    const message = `This conversation is stuck. The provider says: ${status.refusal}`;
-    const remedies = refusal?.mostTokens ? ["Fit to Budget…"] : ["Go to Line", "Fix All"];
-    const choice = await alarm(message, ...remedies);
+    const ask = () => server.request("ctxls/refusal", { uri: uri.toString() });
+    const remedies = (await ask())?.mostTokens ? ["Fit to Budget…"] : ["Go to Line", "Fix All"];
+    const stands = () => statuses.of(uri)?.refusal === status.refusal;
+    if (!stands()) return;
+    const cause = { stands, onDidChange: statuses.onDidChange };
+    const message = `${status.name ?? "This conversation"} is stuck. The provider says: ${status.refusal}`;
+    const choice = await offer(cause, alarm, message, ...remedies);
     if (choice === "Fit to Budget…") await commands.executeCommand("ctxls.fitToBudget", uri);
     else if (choice) await goToLine(uri);
-    if (choice === "Fix All") await commands.executeCommand("ctxls.fixAllProblems");
+    if (choice !== "Fix All") return;
+    // The message did not speak of what the person has written since, which a fix could remove.
+    const isAsRefused = (await ask())?.edited === false && !isDirty(uri);
+    if (isAsRefused) await commands.executeCommand("ctxls.fixAllProblems", uri);
+    else mention(OUT_OF_DATE);
   }
 
   return Disposable.from(

@@ -1,4 +1,12 @@
-import { Disposable, Position, Selection, TextDocumentChangeReason, TextEditor, Uri } from "vscode";
+import {
+  Disposable,
+  Position,
+  Selection,
+  TextDocument,
+  TextDocumentChangeReason,
+  TextEditor,
+  Uri,
+} from "vscode";
 import { LineChange } from "../protocol";
 import { editorsOf } from "../tabs";
 import { Bases, BufferChange } from "./bases";
@@ -11,10 +19,30 @@ const AFTER_UNDO_MILLISECONDS = 15_000;
 interface Cursors {
   version: number;
   lines: LineChange[];
-  selections: [TextEditor, readonly Selection[]][];
+  selections: { editor: TextEditor; before: readonly Selection[]; places: [Place, Place][] }[];
 }
 
-/** Lines that are inserted at a position go after it. */
+/** A position on a blank line is held by the text above it, and so stays in that turn. */
+interface Place {
+  position: Position;
+  blankLines: number;
+}
+
+function placeOf(document: TextDocument, position: Position): Place {
+  let { line } = position;
+  while (line > 0 && document.lineAt(line).text === "") line -= 1;
+  if (line === position.line) return { position, blankLines: 0 };
+  return { position: document.lineAt(line).range.end, blankLines: position.line - line };
+}
+
+function positionOf(document: TextDocument, place: Place, changes: LineChange[]): Position {
+  let position = document.validatePosition(carried(place.position, changes));
+  const last = Math.min(position.line + place.blankLines, document.lineCount - 1);
+  while (position.line < last && document.lineAt(position.line + 1).text === "")
+    position = new Position(position.line + 1, 0);
+  return position;
+}
+
 function carried(position: Position, changes: LineChange[]): Position {
   let growth = 0;
   for (const [oldStart, oldEnd, newStart, newEnd] of changes) {
@@ -33,6 +61,8 @@ export class Follower implements Disposable {
   private readonly busyUntil = new Map<string, number>();
   private readonly timers = new Map<string, NodeJS.Timeout>();
   private readonly cursors = new Map<string, Cursors>();
+  private readonly holds = new Set<string>();
+  private readonly reloadCounts = new WeakMap<TextDocument, number>();
   private readonly listener: Disposable;
 
   constructor(
@@ -47,7 +77,9 @@ export class Follower implements Disposable {
     const key = uri.toString();
     clearTimeout(this.timers.get(key));
     this.timers.delete(key);
-    const wait = (this.busyUntil.get(key) ?? 0) - Date.now();
+    const wait = this.holds.has(key)
+      ? AFTER_TYPING_MILLISECONDS
+      : (this.busyUntil.get(key) ?? 0) - Date.now();
     if (wait <= 0) this.reload(uri);
     else
       this.timers.set(
@@ -61,12 +93,31 @@ export class Follower implements Disposable {
     this.follow(uri);
   }
 
+  /** Starts no reload until `work` is done. One that is under way may still arrive. */
+  async holding<Result>(uri: Uri, work: () => Promise<Result>): Promise<Result> {
+    this.holds.add(uri.toString());
+    try {
+      return await work();
+    } finally {
+      this.holds.delete(uri.toString());
+    }
+  }
+
+  /** A version that reloads do not count towards. */
+  editCountOf(document: TextDocument): number {
+    return document.version - (this.reloadCounts.get(document) ?? 0);
+  }
+
   /** Notes where the cursors are, since the text that was just read may replace the buffer's. */
   expect(uri: Uri, changes: { version: number; lines: LineChange[] }): void {
-    const selections = editorsOf(uri).map((editor): Cursors["selections"][number] => [
+    const selections = editorsOf(uri).map((editor) => ({
       editor,
-      editor.selections,
-    ]);
+      before: editor.selections,
+      places: editor.selections.map(({ anchor, active }): [Place, Place] => [
+        placeOf(editor.document, anchor),
+        placeOf(editor.document, active),
+      ]),
+    }));
     this.cursors.set(uri.toString(), { ...changes, selections });
   }
 
@@ -78,6 +129,7 @@ export class Follower implements Disposable {
   private changed(change: BufferChange): void {
     const { uri } = change.document;
     if (change.isReload) {
+      this.reloadCounts.set(change.document, (this.reloadCounts.get(change.document) ?? 0) + 1);
       this.restoreCursors(change);
       return;
     }
@@ -93,11 +145,11 @@ export class Follower implements Disposable {
     if (cursors?.version !== document.version - 1) return;
     const isReplaced = (selection: Selection) =>
       contentChanges.some(({ range }) => range.intersection(selection));
-    for (const [editor, selections] of cursors.selections) {
-      if (!selections.some(isReplaced)) continue;
-      editor.selections = selections.map(
-        ({ anchor, active }) =>
-          new Selection(carried(anchor, cursors.lines), carried(active, cursors.lines)),
+    const moved = (place: Place) => positionOf(document, place, cursors.lines);
+    for (const { editor, before, places } of cursors.selections) {
+      if (!before.some(isReplaced)) continue;
+      editor.selections = places.map(
+        ([anchor, active]) => new Selection(moved(anchor), moved(active)),
       );
     }
   }

@@ -7,7 +7,7 @@ import { Bases } from "./bases";
 import { Follower } from "./follower";
 import { ForwardingFileSystem } from "./forwardingFileSystem";
 import { Era } from "./lineage";
-import { Saves } from "./saves";
+import { isWritten, Saves } from "./saves";
 
 const NO_BASE =
   "ctxls does not know which version this text came from, so it cannot merge it. " +
@@ -17,7 +17,7 @@ const NO_BASE =
 export class LiveFileSystem extends ForwardingFileSystem {
   private readonly eraAtSave = new Map<string, Era | undefined>();
   private readonly writeCounts = new Map<string, number>();
-  private readonly follower: Follower;
+  readonly follower: Follower;
 
   constructor(
     private readonly server: Server,
@@ -73,19 +73,17 @@ export class LiveFileSystem extends ForwardingFileSystem {
     const era = this.bases.eraOf(uri);
     if (!era) throw new Error(NO_BASE);
     if (this.wasOvertaken(uri, text, era)) return;
-    const earlier = this.bases.unsavedChangesOf(uri);
-    const base = await this.saves.submit(uri, text, (overrides) =>
-      this.server.request("ctxls/write", {
-        uri: uri.toString(),
-        text,
-        base: era.base,
-        earlier,
-        ...overrides,
-      }),
-    );
-    if (base === undefined) return;
-    this.writeCounts.set(uri.toString(), this.writeCountOf(uri) + 1);
-    await this.bases.rebase(uri, era, base, earlier);
+    await this.saves.submit(uri, text, async (overrides, cursors) => {
+      const [{ base }, earlier] = [era, this.bases.unsavedChangesOf(uri)];
+      const draft = { uri: uri.toString(), text, base, earlier, cursors };
+      const result = await this.server.request("ctxls/write", { ...draft, ...overrides });
+      // A save that waits may have written all but the turn being typed.
+      if (isWritten(result.status) || result.base !== base) {
+        this.writeCounts.set(uri.toString(), this.writeCountOf(uri) + 1);
+        await this.bases.rebase(uri, era, result.base, earlier);
+      }
+      return result;
+    });
   }
 
   private writeCountOf(uri: Uri): number {

@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { commands, Disposable, Uri, window } from "vscode";
-import { inform, registerCommand, reportFailure, warn } from "../notifications";
+import { inform, offer, registerCommand, reportFailure, warn } from "../notifications";
+import { Statuses } from "../statuses";
 import { editorsOf, putCursor } from "../tabs";
 import { Refusal, Refused, Saves } from "./saves";
 
@@ -18,14 +19,6 @@ function remediesFor({ status, canForce, isServerDown }: Refusal): Record<string
   };
 }
 
-async function explain(uri: Uri, refusal: Refusal): Promise<void> {
-  const remedies = remediesFor(refusal);
-  const show = refusal.status === "waiting" ? inform : warn;
-  const choice = await show(refusal.message, ...Object.keys(remedies));
-  const command = choice && remedies[choice];
-  if (command) await commands.executeCommand(command, uri);
-}
-
 function goToError(uri: Uri, { error }: Refusal): void {
   if (error) for (const editor of editorsOf(uri)) putCursor(editor, error);
 }
@@ -34,7 +27,21 @@ function goToError(uri: Uri, { error }: Refusal): void {
  * VS Code's own message for a failed save opens with the raw URI, and takes no buttons of ours.
  * It is put away in the notification centre, and one that opens with the reason takes its place.
  */
-export function registerRefusalMessage(saves: Saves): Disposable {
+export function registerRefusalMessage(saves: Saves, statuses: Statuses): Disposable {
+  async function explain(uri: Uri, refusal: Refusal): Promise<void> {
+    const remedies = remediesFor(refusal);
+    const show = refusal.status === "waiting" ? inform : warn;
+    const stands = () => {
+      const { message, conflict } = saves.refusalOf(uri) ?? {};
+      return message === refusal.message && conflict?.token === refusal.conflict?.token;
+    };
+    const cause = { stands, onDidChange: saves.onDidChangeRefusal };
+    const message = statuses.about(uri, refusal.message);
+    const choice = await offer(cause, show, message, ...Object.keys(remedies));
+    const command = choice && remedies[choice];
+    if (command) await commands.executeCommand(command, uri);
+  }
+
   async function replaceMessage({ uri, refusal }: Refused): Promise<void> {
     // An automatic save must not move the cursor from under the person's typing.
     if (!refusal.overrides.automatic) goToError(uri, refusal);

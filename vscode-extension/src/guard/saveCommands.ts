@@ -18,10 +18,10 @@ const RISK =
 type Target = Uri | undefined;
 
 /** False if the save was refused. The guard has then told the person why. */
-export async function saveIfModified(server: Server, uri: Uri): Promise<boolean> {
+export async function saveIfModified(server: Server, saves: Saves, uri: Uri): Promise<boolean> {
   const document = openDocumentAt(uri);
   if (!document || !(document.isDirty || isDirty(uri))) return true;
-  if (uri.scheme !== "file") return document.save();
+  if (uri.scheme !== "file") return saves.save(document);
   const { status, message } = await server.execute("ctxls.save", { uri: uri.toString() });
   if (status === "refused" || status === "conflict") throw new Error(message);
   return true;
@@ -55,11 +55,10 @@ export function registerSaveCommands(
   }
 
   async function save(document: TextDocument, overrides: Overrides): Promise<void> {
-    if (saves.saveNow(document.uri)) return;
     if (!isDirty(document.uri)) mention("There is nothing to save.");
     else if (document.uri.scheme === "file") await saveUnguardedTab(document, overrides);
     else if (Object.keys(overrides).length > 0) await saves.saveWith(document, overrides);
-    else await document.save();
+    else await saves.save(document);
   }
 
   async function saveAnyway(document: TextDocument): Promise<void> {

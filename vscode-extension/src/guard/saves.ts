@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import {
   Disposable,
   EventEmitter,
@@ -9,15 +10,19 @@ import {
 } from "vscode";
 import { inert } from "../inert";
 import { mention, messageOf } from "../notifications";
-import { Overrides, WriteResult } from "../protocol";
+import { Overrides, Position, WriteResult } from "../protocol";
 import { ServerDownError } from "../server";
 import { isSameUri, openDocumentAt } from "../tabs";
 import { RecentStore } from "./recentStore";
+import { Typing } from "./typing";
 
 /** VS Code queues every other save behind one that waits, so the wait must end. */
 const LONGEST_WAIT_MILLISECONDS = 15_000;
 
-export interface Refusal extends Pick<WriteResult, "message" | "canForce" | "error" | "conflict"> {
+export interface Refusal extends Pick<
+  WriteResult,
+  "message" | "typed" | "canForce" | "error" | "conflict"
+> {
   status: "refused" | "conflict" | "waiting";
   isServerDown?: boolean;
   /** What the person has already agreed to, so that a second question does not undo the first. */
@@ -29,14 +34,17 @@ export interface Refused {
   refusal: Refusal;
 }
 
-type Write = (overrides: Overrides) => Promise<WriteResult>;
-type EndOfWait = "typed" | "saveNow" | "timeout";
+type Write = (overrides: Overrides, cursors: Position[]) => Promise<WriteResult>;
+
+export function isWritten(status: WriteResult["status"]) {
+  return status === "saved" || status === "merged" || status === "unchanged";
+}
 
 /** Carries the person's overrides into a file system's write, and its refusal back out. */
 export class Saves implements Disposable {
   private readonly requested = new Map<string, Overrides>();
   private readonly automatic = new Set<string>();
-  private readonly waits = new Map<string, (end: EndOfWait) => void>();
+  private readonly waits = new Map<string, () => void>();
   private readonly refusals: RecentStore<Refusal>;
   private readonly changeEmitter = new EventEmitter<Uri>();
   private readonly refuseEmitter = new EventEmitter<Refused>();
@@ -50,7 +58,10 @@ export class Saves implements Disposable {
   /** A save has just failed. */
   readonly onDidRefuse = this.refuseEmitter.event;
 
-  constructor(memento: Memento) {
+  constructor(
+    memento: Memento,
+    private readonly typing: Typing,
+  ) {
     this.refusals = new RecentStore(memento, "refusals");
   }
 
@@ -66,50 +77,52 @@ export class Saves implements Disposable {
     return this.waits.has(uri.toString());
   }
 
-  /** Ends the wait of an automatic save, as if the person had saved. False if none waits. */
-  saveNow(uri: Uri): boolean {
-    const end = this.waits.get(uri.toString());
-    end?.("saveNow");
-    return end !== undefined;
-  }
-
-  async saveWith(document: TextDocument, overrides: Overrides): Promise<boolean> {
-    const { uri } = document;
-    const refusal = this.refusalOf(uri);
-    const { force, prefer } = overrides.automatic ? {} : (refusal?.overrides ?? {});
-    const shown = refusal?.conflict?.token ?? refusal?.overrides.shown;
-    this.requested.set(uri.toString(), { force, prefer, shown, ...overrides });
+  /** As the person's own Save, also if an automatic one is under way, which VS Code would join. */
+  async save(document: TextDocument, overrides: Overrides = {}): Promise<boolean> {
+    const key = document.uri.toString();
+    if (overrides.automatic && this.requested.has(key)) return false;
+    const request = { automatic: false, ...overrides };
+    this.requested.set(key, request);
+    this.waits.get(key)?.();
     try {
       return await document.save();
     } finally {
-      this.requested.delete(uri.toString());
+      if (this.requested.get(key) === request) this.requested.delete(key);
     }
   }
 
+  /** Saves with an answer to the last refusal, and with the answers that came before it. */
+  saveWith(document: TextDocument, overrides: Overrides): Promise<boolean> {
+    const refusal = this.refusalOf(document.uri);
+    const { force, prefer } = overrides.automatic ? {} : (refusal?.overrides ?? {});
+    const shown = refusal?.conflict?.token ?? refusal?.overrides.shown;
+    return this.save(document, { force, prefer, shown, ...overrides });
+  }
+
   /**
-   * Gives the next base, or throws, which makes VS Code keep the buffer dirty. It gives nothing if
-   * the text was unfinished and typing went on: a buffer that changes during a save stays dirty.
+   * Throws if the text was not saved, which makes VS Code keep the buffer dirty. An automatic save
+   * that typing overtakes just ends: a buffer that changes during a save stays dirty.
    */
-  async submit(uri: Uri, text: string, write: Write): Promise<string | undefined> {
-    const overrides = { automatic: this.wasAutomatic(uri), ...this.requested.get(uri.toString()) };
-    if (overrides.automatic) this.automatic.add(uri.toString());
-    let result = await this.attempt(uri, write, overrides);
-    if (result.status === "waiting") {
-      this.record(uri, { status: "waiting", message: result.message, overrides });
-      const end = await this.waitForTyping(uri, text);
-      if (end === "typed") return undefined;
-      if (end === "saveNow") {
-        overrides.automatic = false;
-        result = await this.attempt(uri, write, overrides);
+  async submit(uri: Uri, text: string, write: Write): Promise<void> {
+    const deadline = Date.now() + LONGEST_WAIT_MILLISECONDS;
+    const hasChanged = () => (openDocumentAt(uri)?.getText().toWellFormed() ?? text) !== text;
+    for (;;) {
+      const { overrides, cursors } = this.circumstancesOf(uri);
+      if (overrides.automatic && hasChanged()) return;
+      const { status, ...details } = await this.attempt(uri, write, overrides, cursors);
+      if (isWritten(status)) {
+        this.lift(uri);
+        mention(details.message);
+        return;
       }
+      const refusal = { status, ...details, overrides };
+      if (status !== "waiting") throw this.refuse(uri, refusal);
+      this.record(uri, refusal);
+      const isAsBefore = () =>
+        !hasChanged() && isDeepStrictEqual(this.circumstancesOf(uri), { overrides, cursors });
+      if (isAsBefore()) await this.wait(uri, deadline);
+      if (Date.now() >= deadline && isAsBefore()) throw this.refuse(uri, refusal);
     }
-    const { status, base, ...details } = result;
-    if (status === "refused" || status === "conflict" || status === "waiting") {
-      throw this.refuse(uri, { status, ...details, overrides });
-    }
-    this.lift(uri);
-    mention(result.message);
-    return base;
   }
 
   lift(uri: Uri): void {
@@ -122,24 +135,32 @@ export class Saves implements Disposable {
     this.listener.dispose();
   }
 
-  private attempt(uri: Uri, write: Write, overrides: Overrides): Promise<WriteResult> {
-    return write(overrides).catch((error: unknown) => {
+  private circumstancesOf(uri: Uri): { overrides: Overrides; cursors: Position[] } {
+    const overrides = { automatic: this.wasAutomatic(uri), ...this.requested.get(uri.toString()) };
+    if (overrides.automatic) this.automatic.add(uri.toString());
+    else this.automatic.delete(uri.toString());
+    return { overrides, cursors: overrides.automatic ? this.typing.cursorsIn(uri) : [] };
+  }
+
+  private attempt(uri: Uri, write: Write, overrides: Overrides, cursors: Position[]) {
+    return write(overrides, cursors).catch((error: unknown) => {
       const isServerDown = error instanceof ServerDownError;
       const message = `Not saved: ${messageOf(error)}`;
       throw this.refuse(uri, { status: "refused", message, isServerDown, overrides });
     });
   }
 
-  private async waitForTyping(uri: Uri, text: string): Promise<EndOfWait> {
-    if (openDocumentAt(uri)?.getText() !== text) return "typed";
+  /** Until the person types, moves on or saves. */
+  private async wait(uri: Uri, deadline: number): Promise<void> {
     const cleanups: Disposable[] = [];
-    const end = await new Promise<EndOfWait>((resolve) => {
-      const timer = setTimeout(resolve, LONGEST_WAIT_MILLISECONDS, "timeout");
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, deadline - Date.now());
       cleanups.push(
         new Disposable(() => clearTimeout(timer)),
         workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
-          if (isSameUri(document.uri, uri) && contentChanges.length > 0) resolve("typed");
+          if (isSameUri(document.uri, uri) && contentChanges.length > 0) resolve();
         }),
+        this.typing.onDidMove(() => resolve()),
       );
       this.waits.set(uri.toString(), resolve);
       this.changeEmitter.fire(uri);
@@ -147,7 +168,6 @@ export class Saves implements Disposable {
     this.waits.delete(uri.toString());
     Disposable.from(...cleanups).dispose();
     this.changeEmitter.fire(uri);
-    return end;
   }
 
   private record(uri: Uri, refusal: Refusal): void {

@@ -8,9 +8,14 @@ import { derivedUri, queryOf, SLOT_SCHEME } from "../uris";
 import { ForwardingFileSystem } from "./forwardingFileSystem";
 import { RecentStore } from "./recentStore";
 import { saveIfModified } from "./saveCommands";
-import { Saves } from "./saves";
+import { isWritten, Saves } from "./saves";
 
 const OPEN_TEXT = "ctxls.openText";
+const BEING_TYPED = {
+  status: "waiting",
+  typed: "this text",
+  message: "What you type here reaches the agent when the focus leaves this tab, or at Save.",
+} as const;
 
 /** A new generation renumbers every unit, so an entry means something only within its base. */
 interface PinnedSlot extends Slot {
@@ -69,10 +74,13 @@ export class SlotFileSystem extends ForwardingFileSystem {
   }
 
   protected async write(uri: Uri, text: string): Promise<void> {
-    const base = await this.saves.submit(uri, text, (overrides) =>
-      this.server.request("ctxls/writeText", { ...this.slotOf(uri), text, ...overrides }),
-    );
-    if (base !== undefined) await this.bases.set(uri, base);
+    await this.saves.submit(uri, text, async (overrides, cursors) => {
+      const slot = this.slotOf(uri);
+      if (cursors.length > 0) return { ...BEING_TYPED, base: slot.base };
+      const result = await this.server.request("ctxls/writeText", { ...slot, text, ...overrides });
+      if (isWritten(result.status)) await this.bases.set(uri, result.base);
+      return result;
+    });
   }
 
   private slotOf(uri: Uri): PinnedSlot {
@@ -85,7 +93,7 @@ export class SlotFileSystem extends ForwardingFileSystem {
     if (!isDirty(live)) return true;
     const detail = "That text is saved straight into the file, which lacks your other changes.";
     const isAgreed = await confirm("Save the context first?", detail, "Save");
-    return isAgreed && saveIfModified(this.server, live);
+    return isAgreed && saveIfModified(this.server, this.saves, live);
   }
 
   private async open(address: Slot): Promise<void> {

@@ -7,6 +7,7 @@ import { Server } from "../server";
 import { Statuses } from "../statuses";
 import { reveal } from "../tabs";
 import { count } from "../wording";
+import { EditQueue } from "./editQueue";
 import { chooseMoves } from "./movePicker";
 import { Views } from "./views";
 
@@ -40,6 +41,7 @@ export function registerFitToBudget(
   statuses: Statuses,
   active: ActiveContext,
   views: Views,
+  queue: EditQueue,
 ): Disposable {
   async function fitToBudget(live: Uri): Promise<void> {
     const uri = live.toString();
@@ -79,8 +81,9 @@ export function registerFitToBudget(
     });
     if (!ids) return;
     // The moves are named by their content, so they apply to whatever the agent has added since.
-    await reveal(live);
-    void inform((await server.execute("ctxls.trim", { uri, ids })).message);
+    const { document } = await reveal(live);
+    const trim = () => server.execute("ctxls.trim", { uri, ids });
+    void inform((await queue.run(document, trim)).message);
   }
 
   // A code action passes `{uri}`, and a title button a Uri.

@@ -9,14 +9,12 @@ import { liveUriForPath } from "../uris";
 import { age, fill } from "../wording";
 import { Row } from "./stableTree";
 
-/** Short enough to leave the state and the agent in sight, in a side bar of the usual width. */
-const PROMPT_WIDTH = 18;
 const COLOURS = { error: "list.errorForeground", warning: "list.warningForeground" };
 
 /** By project. Running conversations come first, and a sub-agent lies under its parent. */
 export function contextRows(contexts: LiveContext[]): Row<LiveContext>[] {
   const rows = contexts
-    .toSorted((a, b) => Number(b.canPause) - Number(a.canPause))
+    .toSorted((a, b) => Number(b.running) - Number(a.running))
     .map((subject) => ({
       key: subject.path,
       subject,
@@ -50,12 +48,12 @@ function projectItem(folder: string, owners: string[]): Partial<TreeItem> {
 
 /** It has no exact size, which would redraw a busy agent's row at each request. */
 function contextItem(context: LiveContext): Partial<TreeItem> {
-  const { path, tokens, limit, state, canPause, paused, held, refusal } = context;
+  const { path, tokens, limit, state, running, paused, held, refusal } = context;
   const prompt = inert(context.prompt || "No prompt yet");
   const owner = inert(ownerOf(context)) + (context.subagent ? " · subagent" : "");
   const { word, icon, alert } = conditionOf(context);
   const isHealthy = word === "accepted";
-  const when = canPause ? "running" : age(context.modified);
+  const when = running ? "running" : age(context.modified);
   const tooltip = [
     prompt,
     `${owner} · ${when}`,
@@ -63,19 +61,18 @@ function contextItem(context: LiveContext): Partial<TreeItem> {
     refusal && `The provider says: ${inert(refusal)}`,
     inert(path),
   ];
-  const colour = alert ? COLOURS[alert] : canPause && "debugIcon.startForeground";
+  const colour = alert ? COLOURS[alert] : running && "debugIcon.startForeground";
   const traits = [
-    canPause && (paused ? "paused" : "running"),
+    running && (paused ? "paused" : "running"),
     held && "held",
-    context.canForget && "removable",
+    context.canForget && !(running && paused) && "removable",
   ];
   return {
-    label:
-      prompt.length > PROMPT_WIDTH ? `${prompt.slice(0, PROMPT_WIDTH - 1).trimEnd()}…` : prompt,
+    label: inert(context.name ?? prompt),
     description: [fill(tokens, limit), !isHealthy && word, owner, when].filter(Boolean).join(" · "),
     tooltip: tooltip.filter(Boolean).join("\n"),
     iconPath: new ThemeIcon(
-      isHealthy && canPause ? "play-circle" : icon,
+      isHealthy && running ? "play-circle" : icon,
       colour ? new ThemeColor(colour) : undefined,
     ),
     contextValue: traits.filter(Boolean).join(" "),

@@ -1,4 +1,5 @@
 import { Disposable, Uri, window } from "vscode";
+import { ACTIONS, FlowControl } from "../agents/flowControl";
 import { setContextKey } from "../contextKeys";
 import { confirm, mention, registerCommand, reportFailure } from "../notifications";
 import { LiveContext } from "../protocol";
@@ -6,7 +7,7 @@ import { Server, ServerDownError } from "../server";
 import { Statuses } from "../statuses";
 import { allTabs, uriOfTab } from "../tabs";
 import { Throttle } from "../throttle";
-import { isSameFile, sourceOf } from "../uris";
+import { isSameFile, liveUriForPath, sourceOf } from "../uris";
 import { counted } from "../wording";
 import { contextRows } from "./contextRows";
 import { registerRowCommand, StableTree } from "./stableTree";
@@ -15,7 +16,11 @@ const REFRESH_MILLISECONDS = 500;
 /** The server watches only open files, so news of the others is found by asking again. */
 const POLL_MILLISECONDS = 3000;
 
-export function registerContextsTree(server: Server, statuses: Statuses): Disposable {
+export function registerContextsTree(
+  server: Server,
+  statuses: Statuses,
+  flow: FlowControl,
+): Disposable {
   const tree = new StableTree<LiveContext>();
   const view = window.createTreeView("ctxls.contexts", { treeDataProvider: tree });
   let queue = Promise.resolve();
@@ -35,7 +40,7 @@ export function registerContextsTree(server: Server, statuses: Statuses): Dispos
     if (sortsAnew) tree.showAnew(contextRows(contexts));
     else tree.show(contextRows(contexts));
     setContextKey("listed", true);
-    const waiting = contexts.filter(({ held, stuck, canPause }) => held || (stuck && canPause));
+    const waiting = contexts.filter(({ held, stuck, running }) => held || (stuck && running));
     const tooltip = `${counted(waiting.length, "conversation")} held or stuck`;
     view.badge = { value: waiting.length, tooltip };
   }
@@ -47,10 +52,10 @@ export function registerContextsTree(server: Server, statuses: Statuses): Dispos
     return drawn;
   }
 
-  async function remove({ path, prompt, canPause }: LiveContext): Promise<void> {
-    const consequence = canPause ? "The agent is running, and its" : "If the agent resumes it, its";
+  async function remove({ path, name, running }: LiveContext): Promise<void> {
+    const consequence = running ? "The agent is running, and its" : "If the agent resumes it, its";
     const detail = `This deletes its edits and its history in ctxls. ${consequence} next request will hold the original messages.`;
-    if (!(await confirm(`Remove “${prompt ?? ""}”?`, detail, "Remove"))) return;
+    if (!(await confirm(`Remove “${name ?? ""}”?`, detail, "Remove"))) return;
     const live = Uri.file(path);
     const tabs = allTabs().filter((tab) => {
       const uri = uriOfTab(tab);
@@ -76,5 +81,11 @@ export function registerContextsTree(server: Server, statuses: Statuses): Dispos
     statuses.onDidChange(() => refresh.request()),
     registerCommand("ctxls.refreshContexts", () => update(true)),
     registerRowCommand("ctxls.removeContext", remove),
+    ...ACTIONS.map((action) =>
+      registerRowCommand(`ctxls.${action}Row`, async ({ path, request }: LiveContext) => {
+        await flow.apply(action, liveUriForPath(path), request);
+        await update();
+      }),
+    ),
   );
 }

@@ -1,11 +1,12 @@
-import { Disposable, Position, TextEditor, window } from "vscode";
+import { Disposable, Position, TextEditor, Uri, window } from "vscode";
 import { inert } from "../inert";
 import { inform, mention, registerCommand } from "../notifications";
 import { EDIT_ACTIONS, Edited, Range } from "../protocol";
 import { Server } from "../server";
-import { putCursor } from "../tabs";
+import { putCursor, reveal } from "../tabs";
 import { isLiveDocument } from "../uris";
 import { count } from "../wording";
+import { EditQueue } from "./editQueue";
 
 export function liveEditor(): TextEditor {
   const editor = window.activeTextEditor;
@@ -26,21 +27,21 @@ function conclude(editor: TextEditor, { message, cursor }: Edited): void {
 }
 
 /** The commands that have the server change the buffer, each by one undoable edit. */
-export function registerEdits(server: Server): Disposable {
+export function registerEdits(server: Server, queue: EditQueue): Disposable {
   async function edit(action: (typeof EDIT_ACTIONS)[number]): Promise<void> {
     const editor = liveEditor();
-    const edited = await server.execute("ctxls.edit", {
-      uri: editor.document.uri.toString(),
-      action,
-      range: selectedRange(editor),
-      version: editor.document.version,
+    const { document } = editor;
+    await queue.runAtCursor(editor, async () => {
+      const place = { range: selectedRange(editor), version: document.version };
+      const uri = document.uri.toString();
+      conclude(editor, await server.execute("ctxls.edit", { uri, action, ...place }));
     });
-    conclude(editor, edited);
   }
 
-  async function fixAll(): Promise<void> {
-    const uri = liveEditor().document.uri.toString();
-    void inform((await server.execute("ctxls.fixAll", { uri, unsafe: true })).message);
+  async function fixAll(given?: Uri): Promise<void> {
+    const { document } = given ? await reveal(given) : liveEditor();
+    const request = { uri: document.uri.toString(), unsafe: true };
+    void inform((await queue.run(document, () => server.execute("ctxls.fixAll", request))).message);
   }
 
   async function bringBack(): Promise<void> {
@@ -59,7 +60,9 @@ export function registerEdits(server: Server): Disposable {
       })),
       { title: "Bring Back a Deleted Turn", matchOnDetail: true },
     );
-    if (choice) conclude(editor, await server.execute("ctxls.bringBack", { uri, id: choice.id }));
+    if (!choice) return;
+    const insert = () => server.execute("ctxls.bringBack", { uri, id: choice.id });
+    conclude(editor, await queue.run(editor.document, insert));
   }
 
   return Disposable.from(

@@ -70,12 +70,9 @@ export class StableTree<Subject> implements TreeDataProvider<Row<Subject>> {
 }
 
 /** A row's button acts on that row or on nothing, and never on the tab in front. */
-export function registerRowCommand<Subject>(
-  id: string,
-  run: (subject: Subject) => unknown,
-): Disposable {
-  return registerCommand(id, (row?: Row<Subject>) => {
+export function registerRowCommand(id: string, run: (subject: never) => unknown): Disposable {
+  return registerCommand(id, (row?: { subject?: unknown }) => {
     if (!row?.subject) throw new Error("The list changed at that moment. Please click again.");
-    return run(row.subject);
+    return run(row.subject as never);
   });
 }

@@ -157,6 +157,14 @@ export class Views implements TextDocumentContentProvider, CodeLensProvider {
     );
   }
 
+  /** Reads every view anew, also those in no tab, whose text VS Code keeps for a while. */
+  refreshAll(): void {
+    this.plannedText = "";
+    for (const { uri } of workspace.textDocuments) {
+      if (uri.scheme === VIEW_SCHEME) this.contentEmitter.fire(uri);
+    }
+  }
+
   plan(live: Uri, text: string): Uri {
     const uri = viewUri(live, "planned");
     this.plannedText = text;
