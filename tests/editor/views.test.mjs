@@ -25,7 +25,9 @@ async function openEditedTalk(vscode) {
 scenario("the empty Contexts view offers the demo, and then lists it", async (vscode) => {
   await vscode.page.getByRole("tab", { name: "Agent Contexts" }).click();
   await vscode.sees(vscode.page.locator(".welcome-view-content"), /No agent on this machine/);
-  await vscode.page.getByRole("button", { name: "Run the Demo Agent" }).waitFor();
+  await vscode.page.getByRole("link", { name: "short tour" }).click();
+  await vscode.sees(vscode.page.locator(".getting-started-category"), /Repair an Agent's Context/);
+  await vscode.run("View: Close All Editors");
   await vscode.run("ctxls: Open the Demo Session");
   await vscode.guarded();
   await vscode.errors.first().waitFor();
@@ -81,6 +83,11 @@ scenario("the walkthrough can be finished in the editor", async (vscode) => {
     assert.equal(await tour.locator(".getting-started-step .complete").count(), 4);
   });
   await vscode.sees(vscode.terminal, /about \d\d,\d+ tokens.*about \d,\d+ tokens/s);
+
+  await vscode.run("Terminal: Kill All Terminals");
+  await vscode.sees(vscode.status, /^(?!.*busy).*agent ended/);
+  await vscode.run("ctxls: Run the Demo Agent");
+  await vscode.sees(vscode.terminal, /^(?!.*about \d,\d+ tokens).*about \d\d,\d+ tokens/s);
 });
 
 scenario(

@@ -163,11 +163,14 @@ async def test_a_request_is_held_edited_and_let_go(editor, served):
     await tab.status(canPause=True)
     assert (await tab.command("pause"))["paused"]
     waiting = served.send(messages)
-    await tab.status(held=True)
+    shown = (await tab.status(held=True))["request"]
+    with pytest.raises(JsonRpcException, match="is paused"):
+        await tab.command("forget")
+    assert (await tab.command("step", request="an earlier one"))["request"] == shown
     tab.replace("Mend", "Read")
     assert (await tab.command("save"))["status"] in ("saved", "merged")
     assert len(served.provider.requests) == 1
-    await tab.command("step")
+    await tab.command("step", request=shown)
     assert (await waiting).status == 200
     assert "Read the tests." in served.provider.requests[1].text
     await tab.status(paused=True, held=False)

@@ -317,5 +317,7 @@ AGENTS = [ClaudeCode, Codex, OpenCode, Pi]
 if __name__ == "__main__":
     name, folder, url, prompt = sys.argv[1:]
     (agent,) = (kind(Path(folder), url) for kind in AGENTS if kind.name == name)
+    if isinstance(agent, ClaudeCode):
+        agent.prepare_screen()
     command = agent.command(*agent.arguments(prompt, resume=False))
     print(json.dumps({"command": command, "cwd": str(agent.project), "env": agent.environment}))

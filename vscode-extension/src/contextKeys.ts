@@ -5,6 +5,8 @@ interface ContextKeys {
   hasContext: boolean;
   inLiveFile: boolean;
   canReapply: boolean;
+  canWriteBack: boolean;
+  isSavedConversation: boolean;
   stuck: boolean;
   editAccepted: boolean;
   flow: "running" | "paused" | undefined;

@@ -6,6 +6,7 @@ import { FlowControl } from "./agents/flowControl";
 import { registerKeepFitted } from "./agents/fitting";
 import { registerPausing } from "./agents/pausing";
 import { registerRunAgent } from "./agents/runAgent";
+import { registerSavedConversations } from "./agents/savedConversations";
 import { registerStuck } from "./agents/stuck";
 import { registerSuccessors } from "./agents/successors";
 import { AgentTerminals } from "./agents/terminals";
@@ -107,6 +108,7 @@ export function activate(context: ExtensionContext): void {
     registerRunAgent(server, interpreter, terminals),
     registerPausing(server, statuses, active, flow),
     registerSuccessors(statuses, active),
+    registerSavedConversations(server, statuses, active, saves),
     registerStuck(server, statuses, active),
     registerDemo(context, server, interpreter, statuses, terminals),
   );

@@ -1,6 +1,13 @@
 import { Disposable, Uri } from "vscode";
 import { ActiveContext } from "./activeContext";
-import { askWhichToKeep, mention, offer, registerCommand, reportFailure, warn } from "./notifications";
+import {
+  askWhichToKeep,
+  mention,
+  offer,
+  registerCommand,
+  reportFailure,
+  warn,
+} from "./notifications";
 import { Overrides } from "./protocol";
 import { Server } from "./server";
 import { StatusChange, Statuses } from "./statuses";

@@ -44,6 +44,8 @@ export interface Status extends Conversation {
   detail: string;
   busy: boolean;
   ended: boolean;
+  canWriteBack: boolean;
+  behind: string | null;
   purges: number;
   canReapply: boolean;
   version: string | null;
@@ -184,7 +186,33 @@ export interface TrimPlan {
   text: string;
 }
 
+export interface SavedConversation {
+  id: string;
+  name: string;
+  agent: string;
+  agentId: string;
+  title: string;
+  project: string | null;
+  modified: number;
+  /** The `id` of the conversation that started it. */
+  parent: string | null;
+}
+
+export interface WriteBackReport {
+  outcome: "written" | "undone" | "planned" | "unchanged";
+  changes: string[];
+  advice: string | null;
+  /** A command line, quoted for the platform's shell. */
+  resume: string;
+  project: string | null;
+}
+
+interface WithProgress {
+  workDoneToken: string;
+}
+
 export interface LiveContext extends Conversation {
+  id: string;
   path: string;
   format: string;
   project: string | null;
@@ -246,6 +274,8 @@ export interface Requests {
   ];
   "ctxls/agents": [object, string[]];
   "ctxls/list": [object, LiveContext[]];
+  "ctxls/listSaved": [{ folders: string[] }, SavedConversation[]];
+  "ctxls/openSaved": [WithProgress & { reference: string }, { path: string }];
   "ctxls/demo": [object, { path: string }];
 }
 
@@ -270,6 +300,7 @@ export interface Commands {
   "ctxls.step": [About & { request: string }, Flow];
   "ctxls.resume": [About, Flow];
   "ctxls.setFit": [About & { size: string }, { message: string }];
+  "ctxls.writeBack": [About & WithProgress & { dryRun: boolean; undo: boolean }, WriteBackReport];
   "ctxls.forget": [About, { message: string }];
 }
 

@@ -1,4 +1,5 @@
-import { commands, EventEmitter, LogOutputChannel } from "vscode";
+import { randomUUID } from "node:crypto";
+import { commands, EventEmitter, LogOutputChannel, ProgressLocation, window } from "vscode";
 import {
   DidChangeConfigurationNotification,
   ErrorCodes,
@@ -6,9 +7,11 @@ import {
   LanguageClient,
   ResponseError,
   State,
+  WorkDoneProgress,
 } from "vscode-languageclient/node";
 import { createClient } from "./client";
 import { setContextKey } from "./contextKeys";
+import { inert } from "./inert";
 import { Interpreter, NoInterpreterError } from "./interpreter";
 import { alarm, messageOf } from "./notifications";
 import { Commands, Requests, Status } from "./protocol";
@@ -66,6 +69,21 @@ export class Server {
   execute<Command extends keyof Commands>(command: Command, argument: Commands[Command][0]) {
     const parameters = { command, arguments: [argument] };
     return this.send<Commands[Command][1]>(ExecuteCommandRequest.method, parameters);
+  }
+
+  /** Shows the progress of the request that `send` makes with the token. */
+  async withProgress<Result>(title: string, send: (token: string) => Promise<Result>) {
+    const options = { title: inert(title), location: ProgressLocation.Notification };
+    return window.withProgress(options, async (bar) => {
+      const [client, token] = [await this.startOnce(), randomUUID()];
+      let shown = 0;
+      const listener = client?.onProgress(WorkDoneProgress.type, token, (step) => {
+        if (step.kind !== "report" || !step.percentage) return;
+        bar.report({ increment: step.percentage - shown });
+        shown = step.percentage;
+      });
+      return send(token).finally(() => void listener?.dispose());
+    });
   }
 
   async sendSettings(): Promise<void> {

@@ -40,10 +40,18 @@ function unsaved({ status, message, typed }: Refusal): Appearance {
   };
 }
 
-function nextStep({ canReapply, stuck, successor }: Status): { hint: string; command: string } {
+/** With no gateway, nothing else takes an edit to the agent. */
+function awaitsWriteBack({ canWriteBack, canPause, state }: Status): boolean {
+  return canWriteBack && !canPause && (state === "pending" || state === "overwritten");
+}
+
+function nextStep(status: Status): { hint: string; command: string } {
+  const { canReapply, stuck, successor } = status;
   if (successor)
     return { hint: "Click to go where the agent is now.", command: "ctxls.followAgent" };
   if (canReapply) return { hint: "Click to reapply the lost edit.", command: "ctxls.reapplyEdit" };
+  if (awaitsWriteBack(status))
+    return { hint: "Click to write the edits back.", command: "ctxls.writeBackEdits" };
   if (stuck) return { hint: "Click to go to the line.", command: "ctxls.goToRefusal" };
   return { hint: "Click for the map.", command: "ctxls.showMap" };
 }
@@ -63,13 +71,15 @@ function appearanceOf(status: Status, uri: Uri): Appearance {
     status.ended && "agent ended",
     status.successor && "agent moved on",
     !isGuarded && "unguarded",
-    status.canReapply && "Reapply",
+    status.behind && "behind the agent",
+    status.canReapply ? "Reapply" : awaitsWriteBack(status) && "Write Back",
   ];
   const explanations = [
     status.name && inert(status.name),
     status.refusal && `The provider says: ${inert(status.refusal)}`,
     status.running && status.paused && "The agent's requests wait until you step or resume.",
     status.detail,
+    status.behind && `It may lack the agent's latest turns: ${inert(status.behind)}`,
     `${size(tokens, limit)}. ${inert(ownerOf(status))}.`,
     status.limitSource,
     !isGuarded && UNGUARDED,
@@ -99,6 +109,8 @@ export function registerStatusItem(
   function update(): void {
     const status = active.uri && statuses.of(active.uri);
     setContextKey("canReapply", status?.canReapply ?? false);
+    setContextKey("canWriteBack", status?.canWriteBack ?? false);
+    setContextKey("isSavedConversation", status ? status.canWriteBack && !status.canPause : false);
     setContextKey("stuck", status?.stuck ?? false);
     const appearance = active.uri && currentAppearance(active.uri, status);
     if (!appearance) {

@@ -18,6 +18,7 @@ from ctxls.lsp import (
     outline,
     parameters,
     redacting,
+    saved,
     saving,
     slots,
     views,
@@ -63,6 +64,7 @@ _COMMANDS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
     "ctxls.resume": (partial(agents.control, "resume"), parameters.Control),
     "ctxls.setFit": (agents.set_fit, parameters.Fit),
     "ctxls.forget": (agents.forget, parameters.FileParameters),
+    "ctxls.writeBack": (saved.write_back, parameters.WriteBack),
     "ctxls.bringBack": (editing.bring_back, parameters.BringBack),
 }
 _REQUESTS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
@@ -78,6 +80,8 @@ _REQUESTS: dict[str, tuple[_Handler, type[parameters.Parameters]]] = {
     "ctxls/planTrim": (views.trim_plan, parameters.Trim),
     "ctxls/planRestore": (saving.plan_restore, parameters.Restore),
     "ctxls/list": (views.contexts, parameters.Parameters),
+    "ctxls/listSaved": (saved.listed, parameters.Folders),
+    "ctxls/openSaved": (saved.open_, parameters.OpenSaved),
     "ctxls/refusal": (views.refusal, parameters.FileParameters),
     "ctxls/agents": (agents.installed, parameters.Parameters),
     "ctxls/demo": (views.demo, parameters.Parameters),

@@ -14,6 +14,7 @@ from ctxls.core.redaction import Redactions
 from ctxls.hosts.engine import EngineHost
 from ctxls.hosts.host import Description
 from ctxls.hosts.session_files import SessionFiles
+from ctxls.lsp.transcript_poll import TranscriptPoll
 from ctxls.store.pausing import FlowFile
 from ctxls.store.purging import purge_count
 from ctxls.store.watching import Watcher
@@ -37,6 +38,9 @@ class Mirror:
         self.name = ""
         self.has_ended = False
         """The gateway that last served it is gone."""
+        self.has_store = False
+        """Its agent saves conversations in a way that ctxls knows."""
+        self.transcript = TranscriptPoll(path)
         self.purges = 0
         self.erased = Redactions()
         """What purges have erased, as far as is known. No buffer may hold it again."""
@@ -56,6 +60,7 @@ class Mirror:
         if self.live.format.keeps_parts or is_purged or not self.description.prompt:
             self.description = self.live.host.describe()
             self.name = name_of(self.live, self.description)
+            self.has_store = _has_store(self.description.agent)
         return file_state
 
     def _notice_purge(self) -> bool:
@@ -92,11 +97,14 @@ class Mirror:
         if self._watcher is None:
             self.live.host.is_watched = True
             self._watcher = Watcher(
-                lambda: self.live.host.watched_files(),
-                inspect_again,
-                # A gateway that is killed leaves its files as they are.
-                probe=lambda: self._flow.current().gateway,
+                lambda: self.live.host.watched_files(), inspect_again, self._probe
             )
+
+    def _probe(self) -> object:
+        """Neither a killed gateway nor an agent that runs without one changes a watched file."""
+        if self.has_store:
+            self.transcript.run()
+        return self._flow.current().gateway, self.transcript.failure
 
     def stop_watching(self) -> Watcher | None:
         watcher, self._watcher = self._watcher, None
@@ -104,3 +112,11 @@ class Mirror:
         if watcher:
             watcher.stop()
         return watcher
+
+
+def _has_store(agent: str | None) -> bool:
+    if agent is None:
+        return False
+    from ctxls.agents.table import AGENTS  # A server starts sooner without it.
+
+    return agent in AGENTS and AGENTS[agent].store is not None

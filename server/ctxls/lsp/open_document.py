@@ -104,6 +104,8 @@ class OpenDocument:
             "refusal": sync_status.refusal,
             **sync_status.flow.as_json(),
             "ended": bool(self.mirror and self.mirror.has_ended),
+            "canWriteBack": bool(self.mirror and self.mirror.has_store and not description.parent),
+            "behind": self.mirror.transcript.failure if self.mirror else None,
             "agent": description.agent,
             "model": description.model,
             "parent": description.parent,

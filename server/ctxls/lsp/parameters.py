@@ -59,6 +59,21 @@ class EraseText(FileParameters, frozen=True):
     text: str
 
 
+class Folders(Parameters, frozen=True):
+    folders: tuple[str, ...] = ()
+
+
+class OpenSaved(Parameters, frozen=True):
+    reference: Annotated[str, msgspec.Meta(min_length=1)]
+    work_done_token: int | str | None = None
+
+
+class WriteBack(FileParameters, frozen=True):
+    dry_run: bool = False
+    undo: bool = False
+    work_done_token: int | str | None = None
+
+
 class Fit(FileParameters, frozen=True):
     size: str | None = None
 

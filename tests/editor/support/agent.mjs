@@ -28,6 +28,16 @@ class Provider {
     return this.control("release", {});
   }
 
+  /** Answers every request that holds `words`. */
+  repeat(words, step) {
+    return this.control("repeat", { words, step });
+  }
+
+  /** The `count` of the requests that hold `words`, and the `text` of the last. */
+  latest(words) {
+    return this.control("latest", { words });
+  }
+
   async count() {
     return (await this.control("requests")).length;
   }
@@ -49,19 +59,34 @@ export async function withClaudeCode(editor) {
   const words = ["claude", join(editor.root, "agent"), editor.provider.url, ""];
   const env = { ...process.env, CTXLS_STATE_DIR: editor.environment.CTXLS_STATE_DIR };
   const prepared = execFileSync(PYTHON, ["-m", "support.agents", ...words], { cwd: TESTS, env });
-  Object.assign(editor.environment, JSON.parse(prepared).env);
+  const { cwd, env: own } = JSON.parse(prepared);
+  editor.workspace = cwd;
+  Object.assign(editor.environment, own);
 }
 
 export const bash = (command) => ({ calls: [{ name: "Bash", arguments: { command } }] });
 
-/** Through Run Agent. It returns once the conversation has opened. */
-export async function runClaudeCode(vscode, prompt) {
+export const CLAUDE_CODE = "claude --permission-mode default --allowedTools Bash";
+
+export async function runAgent(vscode, command) {
   await vscode.run("ctxls: Run Agent…");
   await vscode.sees(vscode.picker, /Claude Code/);
   await vscode.choose("Another Command");
   await vscode.sees(vscode.picker, /as you would type it/);
-  const permissions = "--permission-mode default --allowedTools Bash";
-  await vscode.keyboard.insertText(`claude ${permissions} -p '${prompt}'`);
+  await vscode.keyboard.insertText(command);
   await vscode.keyboard.press("Enter");
+}
+
+/** It returns once the conversation has opened. */
+export async function runClaudeCode(vscode, prompt) {
+  await runAgent(vscode, `${CLAUDE_CODE} -p '${prompt}'`);
   await vscode.activeGroup.locator('.monaco-editor[data-uri^="ctxls:"]').waitFor();
+}
+
+/** Types into the active terminal. Fast keys would swallow the Enter. */
+export async function submit(vscode, text) {
+  await vscode.run("Terminal: Focus Terminal");
+  await vscode.keyboard.insertText(text);
+  await vscode.sees(vscode.terminal, new RegExp(`❯ ${text}`));
+  await vscode.keyboard.press("Enter");
 }

@@ -33,6 +33,8 @@ const QUIET = {
   "workbench.startupEditor": "none",
 };
 
+const KEYS = [{ key: "f6", command: "ctxls.edit.moveUp" }];
+
 export class Editor {
   root = realpathSync(mkdtempSync(join(tmpdir(), "ctxls-vscode-")));
   workspace = join(this.root, "project");
@@ -51,6 +53,7 @@ export class Editor {
     execFileSync(PYTHON, ["-m", "venv", "--without-pip", join(this.root, "bare")]);
     const PATH = [join(this.root, "bare", "bin"), this.environment.PATH].join(delimiter);
     writeFileSync(join(this.root, "profile/User/settings.json"), JSON.stringify(QUIET));
+    writeFileSync(join(this.root, "profile/User/keybindings.json"), JSON.stringify(KEYS));
     this.writeSettings({});
     this.server = startCodeServer(this.root, { ...this.environment, PATH }, asksForTrust);
     this.address = await addressOf(this.server);
@@ -99,12 +102,15 @@ export class Editor {
   }
 }
 
-/** Gives the editor, and a `test` that starts from an empty window and pictures a failure. */
+/**
+ * Gives the editor, and two kinds of `test` that picture a failure. A scenario leaves an empty
+ * window behind, and a step leaves the window to the next.
+ */
 export function sharedEditor(options) {
   const editor = new Editor();
   before(() => editor.start(options));
   after(() => editor.stop());
-  const scenario = (name, body) =>
+  const step = (name, body, tidy) =>
     test(name, async (context) => {
       try {
         await body(editor.window, context);
@@ -113,9 +119,10 @@ export function sharedEditor(options) {
         context.diagnostic(editor.log().slice(-2000));
         throw error;
       } finally {
-        await editor.window.reset();
+        await tidy?.();
         await editor.configure({});
       }
     });
-  return { editor, scenario };
+  const scenario = (name, body) => step(name, body, () => editor.window.reset());
+  return { editor, scenario, step };
 }

@@ -63,6 +63,11 @@ export class Session {
     return this.command("append", [], jsonLines(messages));
   }
 
+  /** For a session with a dialect: gives the history, and returns the messages to send. */
+  async sync(history) {
+    return JSON.parse(await this.command("sync", [], JSON.stringify(history))).messages;
+  }
+
   /** The next request, with all that the model would read as one `text`. */
   async next() {
     const request = JSON.parse(await this.command("next"));

@@ -58,6 +58,11 @@ export class Workbench {
     return this.page.locator(".pane", { has: header }).locator(".monaco-list-row");
   }
 
+  async contextRow(words) {
+    await this.run("Agent Contexts: Focus on Contexts View");
+    return this.treeRows("Contexts").filter({ hasText: words });
+  }
+
   async textOf(locator) {
     return plain((await locator.allInnerTexts()).join("\n"));
   }
@@ -191,6 +196,11 @@ export class Workbench {
     await this.goTo(line);
     await this.keyboard.press("End");
     await this.keyboard.type(text);
+  }
+
+  /** Goes to the first turn, so that auto-save takes the one that was being typed. */
+  leaveTurn() {
+    return this.keyboard.press("Control+Home");
   }
 
   async save() {

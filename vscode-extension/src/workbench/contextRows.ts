@@ -4,36 +4,64 @@ import { basename } from "node:path";
 import { ThemeColor, ThemeIcon, TreeItem } from "vscode";
 import { conditionOf, ownerOf } from "../condition";
 import { inert } from "../inert";
-import { LiveContext } from "../protocol";
+import { LiveContext, SavedConversation } from "../protocol";
 import { liveUriForPath } from "../uris";
 import { age, fill } from "../wording";
 import { Row } from "./stableTree";
 
 const COLOURS = { error: "list.errorForeground", warning: "list.warningForeground" };
 
-/** By project. Running conversations come first, and a sub-agent lies under its parent. */
-export function contextRows(contexts: LiveContext[]): Row<LiveContext>[] {
-  const rows = contexts
-    .toSorted((a, b) => Number(b.running) - Number(a.running))
-    .map((subject) => ({
-      key: subject.path,
-      subject,
-      item: contextItem(subject),
-      children: [] as Row<LiveContext>[],
-    }));
-  const byPath = new Map(rows.map((row) => [row.key, row]));
-  const projects = new Map<string, typeof rows>();
-  for (const row of rows) {
-    const { project, subagent, parent } = row.subject;
-    const siblings =
-      (subagent && byPath.get(parent ?? "")?.children) || projects.get(project ?? "");
-    if (siblings) siblings.push(row);
-    else projects.set(project ?? "", [row]);
+interface Listed {
+  row: Row<LiveContext>;
+  project: string | null;
+  owner: string;
+  /** The `id` of the conversation that started it. */
+  parent: string | null | undefined;
+}
+
+/** By project: running conversations, other live ones, saved ones. Sub-agents lie under parents. */
+export function contextRows(
+  contexts: LiveContext[],
+  saved: SavedConversation[],
+): Row<LiveContext>[] {
+  const idByPath = new Map(contexts.map(({ path, id }) => [path, id]));
+  const listed = new Map<string, Listed>();
+  for (const subject of contexts.toSorted((a, b) => Number(b.running) - Number(a.running))) {
+    const { id, project, subagent } = subject;
+    const row = { key: id, subject, item: contextItem(subject), children: [] };
+    const parent = subagent ? idByPath.get(subject.parent ?? "") : undefined;
+    listed.set(id, { row, project, owner: ownerOf(subject), parent });
   }
-  return [...projects].map(([folder, children]) => {
-    const owners = children.map(({ subject }) => ownerOf(subject));
+  // One that has just been opened is in both lists, and its row stays where it was.
+  for (const each of saved.filter(({ id }) => !listed.has(id))) {
+    const row = { key: each.id, item: savedItem(each), children: [] };
+    listed.set(each.id, { row, project: each.project, owner: each.agent, parent: each.parent });
+  }
+  const projects = new Map<string, Listed[]>();
+  for (const each of listed.values()) {
+    const [parent, folder] = [listed.get(each.parent ?? ""), each.project ?? ""];
+    if (parent) parent.row.children.push(each.row);
+    else if (!projects.get(folder)?.push(each)) projects.set(folder, [each]);
+  }
+  return [...projects].map(([folder, members]) => {
+    const owners = members.map(({ owner }) => owner);
+    const children = members.map(({ row }) => row);
     return { key: `project ${folder}`, item: projectItem(folder, owners), children };
   });
+}
+
+function savedItem(saved: SavedConversation): Partial<TreeItem> {
+  const facts = inert(
+    `${saved.agent}${saved.parent ? " · subagent" : ""} · ${age(saved.modified)}`,
+  );
+  return {
+    label: inert(saved.name),
+    description: `saved · ${facts}`,
+    tooltip: `${inert(saved.title)}\n${facts}\nSaved by the agent. Opening it changes nothing there.`,
+    iconPath: new ThemeIcon("history"),
+    contextValue: "",
+    command: { title: "Open", command: "ctxls.openSaved", arguments: [saved] },
+  };
 }
 
 /** It names the agents too, since a conversation's own row runs out of room in a narrow side bar. */

@@ -1,8 +1,8 @@
-import { Disposable, Uri, window } from "vscode";
+import { Disposable, Uri, window, workspace } from "vscode";
 import { ACTIONS, FlowControl } from "../agents/flowControl";
 import { setContextKey } from "../contextKeys";
 import { confirm, mention, registerCommand, reportFailure } from "../notifications";
-import { LiveContext } from "../protocol";
+import { LiveContext, SavedConversation } from "../protocol";
 import { Server, ServerDownError } from "../server";
 import { Statuses } from "../statuses";
 import { allTabs, uriOfTab } from "../tabs";
@@ -15,6 +15,8 @@ import { registerRowCommand, StableTree } from "./stableTree";
 const REFRESH_MILLISECONDS = 500;
 /** The server watches only open files, so news of the others is found by asking again. */
 const POLL_MILLISECONDS = 3000;
+/** Listing these reads each transcript's ends, so it is done less often. */
+const SAVED_MILLISECONDS = 15_000;
 
 export function registerContextsTree(
   server: Server,
@@ -24,21 +26,28 @@ export function registerContextsTree(
   const tree = new StableTree<LiveContext>();
   const view = window.createTreeView("ctxls.contexts", { treeDataProvider: tree });
   let queue = Promise.resolve();
+  let saved: { found: SavedConversation[]; time: number } | undefined;
 
-  async function list(): Promise<LiveContext[]> {
+  async function list(isThorough: boolean): Promise<LiveContext[]> {
     try {
+      if (isThorough || !saved || Date.now() - saved.time > SAVED_MILLISECONDS) {
+        const folders = (workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
+        saved = { found: await server.request("ctxls/listSaved", { folders }), time: Date.now() };
+      }
       return await server.request("ctxls/list", {});
     } catch (error) {
-      if (error instanceof ServerDownError) return [];
-      throw error;
+      if (!(error instanceof ServerDownError)) throw error;
+      saved = undefined;
+      return [];
     }
   }
 
   async function draw(sortsAnew: boolean): Promise<void> {
     if (!view.visible) return;
-    const contexts = await list();
-    if (sortsAnew) tree.showAnew(contextRows(contexts));
-    else tree.show(contextRows(contexts));
+    const contexts = await list(sortsAnew);
+    const rows = contextRows(contexts, saved?.found ?? []);
+    if (sortsAnew) tree.showAnew(rows);
+    else tree.show(rows);
     setContextKey("listed", true);
     const waiting = contexts.filter(({ held, stuck, running }) => held || (stuck && running));
     const tooltip = `${counted(waiting.length, "conversation")} held or stuck`;
@@ -63,6 +72,7 @@ export function registerContextsTree(
     });
     if (!(await window.tabGroups.close(tabs))) return;
     mention((await server.execute("ctxls.forget", { uri: live.toString() })).message);
+    saved = undefined;
     await update();
   }
 
@@ -77,6 +87,7 @@ export function registerContextsTree(
     view,
     new Disposable(() => clearInterval(poll)),
     view.onDidChangeVisibility(() => update(true).catch(reportFailure)),
+    workspace.onDidChangeWorkspaceFolders(() => update(true).catch(reportFailure)),
     server.onDidChangeRunning(() => refresh.request()),
     statuses.onDidChange(() => refresh.request()),
     registerCommand("ctxls.refreshContexts", () => update(true)),
