@@ -220,6 +220,7 @@ scenario("auto-save resumes once the error that stopped it is gone", async (vsco
   await vscode.sees(vscode.toasts, /unknown-image/);
   await vscode.keyboard.press("Control+Shift+k");
   await vscode.typeAtEndOf(2, " Soon.");
+  await vscode.goTo(8);
   await eventually(() => assertHasOnce(session.text(), "Mend the gate. Soon.\n\n"));
 });
 
@@ -240,8 +241,11 @@ scenario(
     for (let word = 0; isAppending; word += 1) {
       typed += ` ${word}`;
       await vscode.keyboard.type(` ${word}`, { delay: 15 * (word % 12) });
+      // The turn being typed is written only at Save, or when the cursor leaves it.
+      if (word % 2) await vscode.keyboard.press("Control+s");
     }
     await appending;
+    await vscode.keyboard.press("Control+End");
 
     await eventually(() =>
       assertHasOnce(session.text().replace(/\n+/g, "\n"), `Mend the gate.${typed}\n`),

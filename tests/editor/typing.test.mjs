@@ -28,13 +28,13 @@ for (const [mode, settings] of Object.entries({ off: {}, on: AUTO_SAVE })) {
     const session = await openTalk(vscode, settings);
     await vscode.keyboard.press("Control+End");
     await vscode.keyboard.insertText("\n[[CTX_TURN 100 role=user]]\nUse the");
-    if (mode === "off") await vscode.save();
+    await vscode.save();
     await holds(session, /Use the/);
     await session.append(assistant("Painting."));
     await vscode.shows(/Painting\./);
     await vscode.sees(vscode.cursor, /Ln 14, Col 8/);
     await vscode.keyboard.type(" green tin.");
-    if (mode === "off") await vscode.save();
+    await (mode === "off" ? vscode.save() : vscode.leaveTurn());
     await holds(session, /green tin\./);
     const { messages } = await session.next();
     assert.deepEqual(messages.slice(-2).flatMap(textsOf), ["Use the green tin.", "Painting."]);
@@ -49,6 +49,7 @@ scenario("auto-save waits for a half-typed marker and for an empty note", async 
   await vscode.sees(vscode.status, /Auto-save waits/);
   assert.equal(session.text(), before);
   await vscode.keyboard.insertText("er]]\nGo on.");
+  await vscode.leaveTurn();
   await holds(session, /role=user\]\]\nGo on\./);
 
   await vscode.goTo(2);
@@ -57,8 +58,10 @@ scenario("auto-save waits for a half-typed marker and for an empty note", async 
   await vscode.sees(vscode.status, /Auto-save waits/);
   assert.doesNotMatch(session.text(), /Note:/);
   await vscode.keyboard.type("oil it.");
+  await vscode.leaveTurn();
   await holds(session, /gate\.\n\n.*\nNote: oil it\.\n/);
 
+  await vscode.typeAtEndOf(5, "");
   await vscode.keyboard.insertText("\n[[CTX_IM");
   await vscode.sees(vscode.status, /Auto-save waits/);
   await vscode.keyboard.press("Control+s");
@@ -68,17 +71,21 @@ scenario("auto-save waits for a half-typed marker and for an empty note", async 
 scenario("with auto-save on, Undo gets past an append and keeps its turn", async (vscode) => {
   const session = await openTalk(vscode, AUTO_SAVE);
   await vscode.typeAtEndOf(2, "!");
+  await vscode.goTo(8);
   await holds(session, /gate\.!/);
   await session.append(assistant("Painting."));
   await vscode.shows(/Painting\./);
   await vscode.typeAtEndOf(5, "?");
+  await vscode.leaveTurn();
   await holds(session, /loose\.\?/);
   await vscode.keyboard.press("Control+z");
   await vscode.keyboard.press("Control+z");
   await vscode.stopsShowing(/Painting\./);
+  await vscode.leaveTurn();
   await holds(session, /loose\.\n/);
   await vscode.becomesClean();
   await vscode.keyboard.press("Control+z");
+  await vscode.goTo(8);
   await holds(session, /gate\.\n.*loose\.\n.*Painting\./s);
   await vscode.shows(/Painting\./);
 });
