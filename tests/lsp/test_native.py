@@ -80,13 +80,13 @@ async def test_an_edit_shows_what_it_costs_in_cache_and_thinking(editor, tmp_pat
     assert (await tab.custom("map"))["droppedThinking"] > 500
 
 
-async def test_a_system_turn_folds_by_default_and_cannot_be_moved(editor, tmp_path):
+async def test_a_system_turn_folds_by_default_and_can_be_deleted(editor, tmp_path):
     roles = ["user", "developer", "user"]
     messages = [{"role": role, "content": f"Words {n}.\nMore."} for n, role in enumerate(roles)]
     _, tab = await open_session(editor, tmp_path, messages, "openai-chat")
     folds = await tab.ask("foldingRange")
     assert [fold["startLine"] for fold in folds if fold.get("kind") == "imports"] == [4]
-    assert list(await tab.actions("Words 1", "refactor")) == ["Add a note below"]
+    assert "Delete turn 2" in await tab.actions("Words 1", "refactor")
 
 
 @pytest.mark.parametrize("hidden", [False, True])
