@@ -8,7 +8,7 @@ import pytest
 
 from ctxls.core.errors import InvalidMessageError
 from ctxls.core.parts import Call, Image, Result, Segment, Text
-from ctxls.dialects.models import binds_thinking
+from ctxls.dialects.providers.table import provider_for
 from ctxls.dialects.table import DIALECTS, likely_dialect
 from dialects.samples import PNG, SAMPLES
 from support.messages import REAL_LOG
@@ -177,4 +177,4 @@ def test_the_real_log_is_written_as_it_was_read():
     ],
 )
 def test_which_models_bind_their_thinking(model, binds):
-    assert binds_thinking(model) == binds
+    assert provider_for(DIALECTS["anthropic"].provider, model).binds_thinking == binds

@@ -117,7 +117,7 @@ def _latest_reply(snapshot: Snapshot) -> int:
 
 
 def _kind_of(part: Part, *, is_old: bool) -> MoveKind | None:
-    if part.editing is PartEditing.READ_ONLY:
+    if part.editing is PartEditing.READ_ONLY or part.is_required:
         return None
     if part.is_output:
         return MoveKind.OUTPUT if is_old else MoveKind.UNANSWERED_OUTPUT

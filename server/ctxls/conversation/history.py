@@ -89,6 +89,12 @@ class History:
         """How many system items it starts with."""
         return len(list(takewhile(lambda item: item.role == "system", self.items)))
 
+    @cached_property
+    def running_calls(self) -> frozenset[str]:
+        """The IDs of the calls that may have more than one result."""
+        firsts = (part for item in self.items for part in item.segment.parts[:1])
+        return frozenset(p.call_id for p in firsts if isinstance(p, Result) and p.is_running)
+
     def original(self, item_id: int) -> Item | None:
         position = self.positions.get(item_id)
         return None if position is None else self.items[position]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ctxls.conversation.measures import part_bytes, segment_size
 from ctxls.conversation.pieces import Piece, Spelling, spell, spell_part
-from ctxls.core.parts import Call, Image, Opaque, Part, Segment, Thinking
+from ctxls.core.parts import Call, Image, Opaque, Part, Result, Segment, Thinking, is_compaction
 from ctxls.core.secrets import find_secrets
 
 START = 0
@@ -56,7 +56,16 @@ class Item:
 
     @cached_property
     def links(self) -> list[str]:
-        return [part.link for part in self.segment.parts if isinstance(part, Opaque) and part.link]
+        """What other parts are valid only with. A running result keeps its call open."""
+        parts = self.segment.parts
+        running = [
+            part.call_id for part in parts[:1] if isinstance(part, Result) and part.is_running
+        ]
+        return running + [part.link for part in parts if isinstance(part, Opaque) and part.link]
+
+    @cached_property
+    def has_compaction(self) -> bool:
+        return any(map(is_compaction, self.segment.parts[:1]))
 
     @cached_property
     def call_ids(self) -> list[str]:

@@ -4,7 +4,7 @@ A fault that the agent's own history has is left as it is.
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from enum import Enum, auto
 from itertools import takewhile
@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 from ctxls.conversation.history import History
 from ctxls.conversation.items import Item
-from ctxls.core.parts import Call, Opaque, Part, Result, Segment, Text, Thinking
+from ctxls.core.parts import Call, Opaque, Part, Result, Segment, Text, Thinking, is_reference
 from ctxls.core.secrets import REDACTED
+from ctxls.dialects.providers.provider import Provider
 
 REMOVED_RESULT = "[This tool result was removed from the context.]"
 REMOVED_PROMPT = Segment("user", (Text("[A turn was removed from the context here.]"),))
 REMOVED_REPLY = Segment("assistant", REMOVED_PROMPT.parts)
+EMPTY_THINKING = Thinking(" ")
 _NO_OUTPUT = "(no output)"
 
 
@@ -34,6 +36,8 @@ class Remedy(Enum):
     """A system message is sent after the user's turns that follow it."""
     STAND_IN_PROMPT = auto()
     """A system message gets a short user message to follow."""
+    STAND_IN_THINKING = auto()
+    """A reply with calls gets blank thinking, for a provider that requires some."""
 
 
 class Consequence(NamedTuple):
@@ -84,30 +88,75 @@ def exchange_start(view: Sequence[Item], history: History, index: int) -> int:
     return start
 
 
-def lost_links(changed: Iterable[Item], originals: Iterable[Item]) -> frozenset[str]:
-    """The links of the parts that the edits have deleted."""
+def lost_links(
+    changed: Sequence[Item], originals: Sequence[Item], history: History
+) -> frozenset[str]:
+    """The links of the parts that the edits have deleted, and the IDs of such running calls."""
+    calls = {each for item in originals for each in item.call_ids}
+    calls -= {each for item in changed for each in item.call_ids}
     before = Counter(link for item in originals for link in item.links)
-    return frozenset(before - Counter(link for item in changed for link in item.links))
+    lost = frozenset(before - Counter(link for item in changed for link in item.links))
+    return lost | (calls & history.running_calls) if calls else lost
 
 
 def mend(
-    items: Sequence[Item], history: History, lost: frozenset[str], *, places_system_messages: bool
+    items: Sequence[Item], history: History, lost: frozenset[str], provider: Provider
 ) -> MendedItems:
     sent = [SentItem(item, item.segment) for item in items]
     position = history.positions.get(items[0].id)
-    is_affected = any(item.is_redacted or (lost and lost & {*item.links}) for item in items)
+    is_affected = any(item.is_redacted or (lost and _depends_on(item, lost)) for item in items)
     if position is not None and not is_affected:
         own = history.exchange_at(position)
         if history.items[own.start : own.stop] == list(items):
             return MendedItems(sent, [])
     consequences: list[Consequence] = []
+    sent = [_with_thinking_apart(each, history, consequences) for each in sent]
     sent = list(_without_loose_parts(sent, lost, consequences))
-    sent = _with_results(sent, history, consequences)
+    if provider.requires_thinking:
+        sent = [_with_required_thinking(each, history, consequences) for each in sent]
+    sent = _with_results(sent, history, lost, consequences)
     sent = _without_loose_reasoning(sent, history, consequences)
-    if places_system_messages and any(is_system_message(each.segment) for each in sent):
+    if provider.places_system_messages and any(is_system_message(each.segment) for each in sent):
         inherited = _misplaced_by_the_agent(items, history)
         sent = _with_system_messages_placed(sent, inherited, consequences)
     return MendedItems(sent, consequences)
+
+
+def _depends_on(item: Item, lost: Set[str]) -> bool:
+    answered = (part.call_id for part in item.segment.parts[:1] if isinstance(part, Result))
+    return not lost.isdisjoint([*item.links, *answered])
+
+
+def _with_thinking_apart(sent: SentItem, history: History, found: list[Consequence]) -> SentItem:
+    """A `fallback` block parts two models' thinking. Without it, only the last model's is sent."""
+    item, segment = sent
+    original = history.original(item.id) if item.message is None else None
+    old = original.segment.parts if original else ()
+    ends = [at for at, p in enumerate(old) if isinstance(p, Opaque) and p.kind == "fallback"]
+    if not ends or _thinking_and_borders(segment.parts) == _thinking_and_borders(old):
+        return sent
+    loose = [p for p in segment.parts if isinstance(p, Thinking) and p in old[: ends[-1]]]
+    found += (Consequence(Remedy.DROPPED, item, part) for part in loose)
+    return SentItem(item, replace(segment, parts=tuple(p for p in segment.parts if p not in loose)))
+
+
+def _thinking_and_borders(parts: Sequence[Part]) -> list[Part]:
+    return [part for part in parts if isinstance(part, Thinking | Opaque)]
+
+
+def _with_required_thinking(sent: SentItem, history: History, found: list[Consequence]) -> SentItem:
+    item, segment = sent
+    if not item.call_ids or _has_thinking(segment):
+        return sent
+    original = history.original(item.id)
+    if original and original.call_ids and not _has_thinking(original.segment):
+        return sent
+    found.append(Consequence(Remedy.STAND_IN_THINKING, item))
+    return SentItem(item, replace(segment, parts=(EMPTY_THINKING, *segment.parts)))
+
+
+def _has_thinking(segment: Segment) -> bool:
+    return any(isinstance(part, Thinking) for part in segment.parts)
 
 
 def with_opening_prompt(
@@ -162,7 +211,7 @@ def _holds_redaction(part: Part) -> bool:
 
 
 def _with_results(
-    sent: list[SentItem], history: History, found: list[Consequence]
+    sent: list[SentItem], history: History, lost: Set[str], found: list[Consequence]
 ) -> list[SentItem]:
     """Puts each result directly after the reply that called for it."""
     waiting: defaultdict[str, deque[tuple[int, Call]]] = defaultdict(deque)
@@ -178,7 +227,7 @@ def _with_results(
             results.append((caller, SentItem(item, segment)))
             last_result = len(body)
             continue
-        if isinstance(first, Result) and not history.lacks_call(item.id, first.call_id):
+        if isinstance(first, Result) and _has_lost_its_call(item, first, history, lost):
             found.append(Consequence(Remedy.OBSERVATION, item, first))
             segment = _observation(segment)
         for part in segment.parts:
@@ -199,6 +248,14 @@ def _with_results(
         if item.role != "tool" and segment.is_sent
     )
     return ordered
+
+
+def _has_lost_its_call(item: Item, result: Result, history: History, lost: Set[str]) -> bool:
+    if result.call_id in lost or not history.lacks_call(item.id, result.call_id):
+        return True
+    exchange = history.exchange_at(history.positions[item.id])
+    parts = (part for at in exchange for part in history.items[at].segment.parts)
+    return any(isinstance(p, Opaque) and is_reference(p) and p.link in lost for p in parts)
 
 
 def _in_order(

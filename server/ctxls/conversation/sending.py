@@ -2,7 +2,8 @@
 
 Signed thinking is valid only after what was sent when it was produced. So a running digest covers
 all that is sent, and each reply to an edited request is bound to the digest of that request.
-Any other reply was produced after the agent's own messages, unedited.
+Any other reply was produced after the agent's own messages, unedited. At a provider's own
+compaction all this starts again.
 """
 
 import hashlib
@@ -26,9 +27,11 @@ from ctxls.conversation.mending import (
 from ctxls.conversation.pieces import spell_part
 from ctxls.core import exact_json
 from ctxls.core.alignment import common_prefix
-from ctxls.core.parts import Part, Segment, Thinking, WireMessage
+from ctxls.core.parts import Part, Result, Segment, Thinking, WireMessage
 from ctxls.dialects.dialect import Dialect
-from ctxls.dialects.faults import FaultKind, find_faults
+from ctxls.dialects.providers.exchange_faults import exchange_faults
+from ctxls.dialects.providers.kinds import FaultKind
+from ctxls.dialects.providers.provider import Provider
 
 
 class Binding(NamedTuple):
@@ -53,15 +56,11 @@ class RequestConditions(NamedTuple):
 
     dialect: Dialect
     key: bytes
-    binds_thinking: bool
+    provider: Provider
     setup: bytes
     is_setup_altered: bool
     """The instructions or tools that are sent are not the agent's own."""
     lost_links: frozenset[str]
-
-    @property
-    def places_system_messages(self) -> bool:
-        return self.dialect.provider == "anthropic"
 
 
 class RewrittenMessage:
@@ -92,6 +91,8 @@ class _Progress(NamedTuple):
     prefix: bytes = b""
     unedited: int | None = 0
     """How many of the history's items were sent so far, or None once anything differed."""
+    intact: int | None = 0
+    """The same, but only a difference since the latest compaction counts."""
 
 
 @dataclass(eq=False)
@@ -128,7 +129,8 @@ def build(
     previous: OutboundRequest | None,
 ) -> OutboundRequest:
     """Only what differs from `previous` is worked out."""
-    start = _Progress(unedited=None if conditions.is_setup_altered else 0)
+    count = None if conditions.is_setup_altered else 0
+    start = _Progress(unedited=count, intact=count)
     outbound = OutboundRequest(conditions, history, view, [start])
     if previous and previous.conditions == conditions:
         _resume(outbound, previous)
@@ -156,25 +158,32 @@ def _resume(outbound: OutboundRequest, previous: OutboundRequest) -> None:
 def _add_exchange(outbound: OutboundRequest, exchange: range, bindings: Bindings) -> None:
     conditions, history = outbound.conditions, outbound.history
     items = outbound.view[exchange.start : exchange.stop]
-    *_, reach, prefix, unedited = outbound.steps[-1]
+    *_, reach, prefix, unedited, intact = outbound.steps[-1]
     sizes, bound = dict.fromkeys(items, 0), {}
     sent: list[SentItem] = []
     for item, segment in _mended(outbound, items):
-        if conditions.binds_thinking and any(map(is_bound, segment.parts)):
+        if restarts := _starts_afresh(item, history):
+            prefix = b""
+            intact = None if conditions.is_setup_altered else history.positions[item.id]
+        if conditions.provider.binds_thinking and any(map(is_bound, segment.parts)):
             binding = bindings.get(binding_key(item))
-            is_in_place = unedited is not None and history.ids[unedited : unedited + 1] == [item.id]
+            is_in_place = intact is not None and history.ids[intact : intact + 1] == [item.id]
             is_valid = binding == (prefix, conditions.setup) if binding else is_in_place
+            if binding and restarts:
+                is_valid = binding.setup == conditions.setup
             segment = with_valid_thinking(segment, history.original(item.id) if is_valid else None)
             bound[item] = sum(part_size(part) for part in segment.parts if is_bound(part))
             if not segment.parts and not sent and _owes_reply(outbound):
                 segment = REMOVED_REPLY
             elif not segment.parts:
-                unedited = None
+                unedited = intact = None
                 continue
         is_own = segment is item.segment
+        if intact is not None:
+            is_next = is_own and history.items[intact : intact + 1] == [item]
+            intact = intact + 1 if is_next and not item.is_redacted else None
         if unedited is not None:
-            is_next = is_own and history.items[unedited : unedited + 1] == [item]
-            unedited = unedited + 1 if is_next and not item.is_redacted else None
+            unedited = intact if intact == unedited + 1 else None
         if segment.is_sent:
             digest = item.digest if is_own else segment_digest(segment, conditions.key)
             prefix = hashlib.blake2b(prefix + digest, digest_size=DIGEST_BYTES).digest()
@@ -185,18 +194,22 @@ def _add_exchange(outbound: OutboundRequest, exchange: range, bindings: Bindings
         outbound.sent.append(group)
     outbound.sizes += sizes.values()
     outbound.bound_sizes += [bound.get(item, 0) for item in items]
-    outbound.faults += faults_of(sent, conditions.dialect)
+    outbound.faults += faults_of(sent, conditions.provider, history)
     latest = max(history.positions.get(item.id, -1) for item in items)
     reach = max(reach, history.exchange_at(latest).stop if latest >= 0 else -1)
     counts = exchange.stop, len(outbound.messages), len(outbound.faults)
-    outbound.steps.append(_Progress(*counts, reach, prefix, unedited))
+    outbound.steps.append(_Progress(*counts, reach, prefix, unedited, intact))
+
+
+def _starts_afresh(item: Item, history: History) -> bool:
+    original = item.has_compaction and history.original(item.id)
+    return bool(original and original.has_compaction)
 
 
 def _mended(outbound: OutboundRequest, items: Sequence[Item]) -> list[SentItem]:
     """One exchange, made to fit after what is sent before it."""
     conditions, history = outbound.conditions, outbound.history
-    places_system = conditions.places_system_messages
-    sent = mend(items, history, conditions.lost_links, places_system_messages=places_system).sent
+    sent = mend(items, history, conditions.lost_links, conditions.provider).sent
     if sent and sent[0].segment.role != "assistant" and _owes_reply(outbound):
         return [SentItem(items[0], REMOVED_REPLY), *sent]
     if conditions.dialect.calls_follow_user:
@@ -208,14 +221,24 @@ def _mended(outbound: OutboundRequest, items: Sequence[Item]) -> list[SentItem]:
 def _owes_reply(outbound: OutboundRequest) -> bool:
     """A system message must precede a reply, even if that was only thinking and is dropped."""
     last = outbound.sent[-1][-1].segment if outbound.sent else None
-    return outbound.conditions.places_system_messages and bool(last and is_system_message(last))
+    return bool(
+        last and is_system_message(last) and outbound.conditions.provider.places_system_messages
+    )
 
 
-def faults_of(sent: Sequence[SentItem], dialect: Dialect) -> list[ItemFault]:
-    return [
+def faults_of(sent: Sequence[SentItem], provider: Provider, history: History) -> list[ItemFault]:
+    def is_excused(fault: ItemFault) -> bool:
+        if fault.kind is FaultKind.RESULT_WITHOUT_CALL and isinstance(fault.part, Result):
+            return fault.part.call_id in history.running_calls
+        is_misplaced = fault.kind is FaultKind.MISPLACED_SYSTEM_MESSAGE
+        # An agent that keeps its instructions in its history sends them apart from it.
+        return is_misplaced and fault.item in history.items[: history.instruction_count]
+
+    faults = (
         ItemFault(kind, sent[index].item, part, None if late is None else sent[late].item)
-        for kind, index, part, late in find_faults([s for _, s in sent], dialect.faults)
-    ]
+        for kind, index, part, late in exchange_faults([s for _, s in sent], provider)
+    )
+    return [fault for fault in faults if not is_excused(fault)]
 
 
 def binding_key(item: Item) -> tuple[int, str]:

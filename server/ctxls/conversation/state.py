@@ -33,7 +33,8 @@ from ctxls.conversation.sending import (
 from ctxls.core.parts import Image, Part, Text
 from ctxls.core.redaction import Redactions
 from ctxls.dialects.dialect import Dialect
-from ctxls.dialects.models import binds_thinking
+from ctxls.dialects.providers.provider import Provider
+from ctxls.dialects.providers.table import provider_for
 
 _CLOSING_NOTE = Spelling(
     "user", (Piece(PieceKind.TEXT, text="[A message was removed here. Go on.]"),)
@@ -132,17 +133,25 @@ class Conversation:
     @cached_property
     def lost_links(self) -> frozenset[str]:
         originals = filter(None, map(self.history.original, self.edits))
-        if not (linked := [item for item in originals if item.links]):
+        if not (linked := [item for item in originals if item.links or item.call_ids]):
             return frozenset()
         ids = {item.id for item in linked}
-        edited = (item for item in self.view if item.id in ids or item.message is None)
-        return mending.lost_links(edited, linked)
+        edited = [item for item in self.view if item.id in ids or item.message is None]
+        return mending.lost_links(edited, linked, self.history)
+
+    @cached_property
+    def provider(self) -> Provider:
+        return provider_for(self.dialect.provider, self.model)
 
     @cached_property
     def outbound(self) -> OutboundRequest:
-        binds = binds_thinking(self.model)
         conditions = RequestConditions(
-            self.dialect, self.key, binds, self.setup, self.is_setup_altered, self.lost_links
+            self.dialect,
+            self.key,
+            self.provider,
+            self.setup,
+            self.is_setup_altered,
+            self.lost_links,
         )
         self._memo.outbound = sending.build(
             conditions, self.history, self.view, self.bindings, self._memo.outbound

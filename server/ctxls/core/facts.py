@@ -38,6 +38,10 @@ class StoredImage:
     def size(self) -> int:
         return picture_size(self.picture)
 
+    @property
+    def base64_length(self) -> int:
+        return self.byte_count * 4 // 3
+
 
 @dataclass(frozen=True, slots=True)
 class Facts:

@@ -41,6 +41,8 @@ class Part:
     tool: str | None = None
     """The tool that was called, or that gave the output."""
     editing: PartEditing = PartEditing.ANY_TEXT
+    is_required: bool = False
+    """The provider wants it back, so nothing takes it away to make room."""
 
     @property
     def is_output(self) -> bool:

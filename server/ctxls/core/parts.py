@@ -53,6 +53,14 @@ class Image(_Part):
     def picture(self) -> pictures.Picture | None:
         return pictures.inspect(self.decoded())
 
+    @property
+    def is_readable(self) -> bool:
+        return self.picture is not None and self.picture.media_type == self.media_type
+
+    @property
+    def base64_length(self) -> int:
+        return len(self.data)
+
     @cached_property
     def id(self) -> str:
         """The hash of its bytes. A wrong type counts too, since the same bytes may come twice."""
@@ -83,6 +91,12 @@ class Result(_Part):
     is_error: bool = False
     answers: Call | None = field(default=None, compare=False, repr=False)
     """Set on a new result, since the form of a result may depend on that of its call."""
+
+    is_running: bool = field(default=False, compare=False)
+    """Its call is still open, so later messages may hold more results for it."""
+
+    stands_alone: bool = field(default=False, compare=False)
+    """It names a tool and no call, which OpenAI's Responses API allows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +130,16 @@ class Opaque(_Part):
 
 
 Part = Text | Image | Call | Result | Thinking | Opaque
+
+
+def is_reference(part: Part) -> bool:
+    """It stands for an item that the provider has stored, which may be a call or a result."""
+    return isinstance(part, Opaque) and part.kind == "item_reference"
+
+
+def is_compaction(part: Part) -> bool:
+    """Anthropic ignores all before it. One without a summary has failed, and does nothing."""
+    return isinstance(part, Opaque) and part.kind == "compaction" and bool(part.text)
 
 
 @dataclass(frozen=True, slots=True)

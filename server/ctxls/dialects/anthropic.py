@@ -8,7 +8,6 @@ from ctxls.core import exact_json
 from ctxls.core.parts import Call, Image, Part, Result, Role, Segment, Text, Thinking, WireMessage
 from ctxls.dialects.content import ContentCodec, role_of, split_result
 from ctxls.dialects.dialect import Dialect
-from ctxls.dialects.faults import ANTHROPIC
 from ctxls.dialects.fields import (
     Block,
     arguments_text,
@@ -19,6 +18,7 @@ from ctxls.dialects.fields import (
     without,
 )
 from ctxls.dialects.foreign_fields import ForeignFields
+from ctxls.dialects.providers.anthropic import ANTHROPIC
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
 
@@ -77,8 +77,7 @@ _CONTENT = _Content()
 
 class Anthropic(Dialect):
     name = "anthropic"
-    provider = "anthropic"
-    faults = ANTHROPIC
+    provider = ANTHROPIC
 
     def decode(self, message: WireMessage) -> list[Segment]:
         _CONTENT.foreign_fields.refuse(as_object(message, "it"))
@@ -136,6 +135,7 @@ def _read_result(block: Block) -> tuple[Part, ...]:
     result = Result(
         string_field(block, "tool_use_id"),
         is_error=bool(block.get("is_error")),
+        is_running=block.get("status") == "running",
         source=block,
         cache=_CONTENT.cache_of(block),
     )

@@ -2,21 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from ctxls.core.parts import Call, Image, Part, Role, Segment, Thinking, WireMessage
-from ctxls.dialects.faults import BEHIND_A_FRAMEWORK, FaultKind
-
-Provider = Literal["anthropic", "google", "openai"]
+from ctxls.dialects.providers.anthropic import BEHIND_A_FRAMEWORK
+from ctxls.dialects.providers.provider import Provider
 
 
 class Dialect(ABC):
     name: ClassVar[str]
 
-    provider: ClassVar[Provider | None] = None
-    """Whose rules a request must meet. None where a framework stands in between."""
-    faults: ClassVar[frozenset[FaultKind]] = BEHIND_A_FRAMEWORK
-    """What a request may be refused for."""
+    provider: ClassVar[Provider] = BEHIND_A_FRAMEWORK
+    """Whose wire format it is."""
     calls_follow_user: ClassVar[bool] = False
     """A reply with calls may neither open a request nor follow another reply."""
 

@@ -13,7 +13,6 @@ from ctxls.core.errors import InvalidMessageError
 from ctxls.core.parts import Part, Result, Role, Segment, WireMessage
 from ctxls.dialects.content import role_of, split_result
 from ctxls.dialects.dialect import Dialect
-from ctxls.dialects.faults import EVERY_PROVIDER, FaultKind
 from ctxls.dialects.fields import Block, as_object, string_field
 from ctxls.dialects.gemini_parts import (
     CALL,
@@ -27,6 +26,7 @@ from ctxls.dialects.gemini_parts import (
     write_part,
     write_result,
 )
+from ctxls.dialects.providers.others import GOOGLE
 
 _ROLES: dict[str, Role] = {"user": "user", "model": "assistant", "function": "user", "tool": "user"}
 _FILES = ("inlineData", "fileData")
@@ -37,8 +37,7 @@ _NO_SIGNATURE = "skip_thought_signature_validator"
 
 class Gemini(Dialect):
     name = "gemini"
-    provider = "google"
-    faults = EVERY_PROVIDER | {FaultKind.ASSISTANT_LAST}
+    provider = GOOGLE
     calls_follow_user = True
 
     def decode(self, message: WireMessage) -> list[Segment]:
@@ -129,12 +128,13 @@ def _blocks_of(segment: Segment) -> list[Block]:
 
 
 def _signed(blocks: list[Block], old: Sequence[Block]) -> list[Block]:
-    """A reply's first call needs a signature. The agent's own first call is left as it is."""
+    """A reply's signature goes on whichever call is first. The agent's own is left as it is."""
     own = next((block for block in old if member(block, CALL) is not None), None)
     for index, block in enumerate(blocks):
         if member(block, CALL) is not None:
             if block is not own and not member(block, SIGNATURE):
-                blocks[index] = block | {key_in(block, SIGNATURE): _NO_SIGNATURE}
+                signature = member(own or {}, SIGNATURE) or _NO_SIGNATURE
+                blocks[index] = block | {key_in(block, SIGNATURE): signature}
             break
     return blocks
 

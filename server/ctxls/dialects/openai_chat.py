@@ -19,7 +19,6 @@ from ctxls.core.parts import (
 )
 from ctxls.dialects.content import ContentCodec, role_of, split_result
 from ctxls.dialects.dialect import Dialect
-from ctxls.dialects.faults import EVERY_PROVIDER
 from ctxls.dialects.fields import (
     Block,
     arguments_text,
@@ -34,6 +33,7 @@ from ctxls.dialects.fields import (
     without,
 )
 from ctxls.dialects.foreign_fields import ForeignFields
+from ctxls.dialects.providers.openai import CHAT
 
 _ROLES: dict[str, Role] = {
     "user": "user",
@@ -80,8 +80,7 @@ _CONTENT = _Content()
 
 class OpenAIChat(Dialect):
     name = "openai-chat"
-    provider = "openai"
-    faults = EVERY_PROVIDER
+    provider = CHAT
 
     def decode(self, message: WireMessage) -> list[Segment]:
         _CONTENT.foreign_fields.refuse(as_object(message, "it"))
@@ -163,6 +162,14 @@ def _write_call(call: Call) -> Block:
     return old | {"id": call.id, "type": kind, kind: body}
 
 
+def _signature_of(reply: WireMessage) -> Block:
+    """Gemini signs the first of a reply's calls, and wants that on whichever call comes first."""
+    match reply.get("tool_calls"):
+        case [{"extra_content": {"google": {"thought_signature": str()}} as extra}, *_]:
+            return {"extra_content": extra}
+    return {}
+
+
 def _write_reply(old: WireMessage, parts: Sequence[Part]) -> WireMessage:
     fields: Block = {}
     content: list[Part] = []
@@ -180,6 +187,8 @@ def _write_reply(old: WireMessage, parts: Sequence[Part]) -> WireMessage:
             fields |= exact_json.loads(part.content)
         else:
             content.append(part)
+    if calls := fields.get("tool_calls"):
+        calls[0] = calls[0] | without(_signature_of(old), calls[0])
     deleted = [name for name in _PART_FIELDS if old.get(name) and name not in fields]
     message = without(old, deleted) | fields
     if not content and (old.get("content") or deleted):

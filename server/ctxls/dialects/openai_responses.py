@@ -20,7 +20,6 @@ from ctxls.core.parts import (
 )
 from ctxls.dialects.content import ContentCodec, role_of, split_result
 from ctxls.dialects.dialect import Dialect
-from ctxls.dialects.faults import EVERY_PROVIDER, FaultKind
 from ctxls.dialects.fields import (
     Block,
     as_object,
@@ -34,6 +33,7 @@ from ctxls.dialects.fields import (
     without,
 )
 from ctxls.dialects.foreign_fields import ForeignFields
+from ctxls.dialects.providers.openai import RESPONSES
 
 _ROLES: dict[str, Role] = {
     "user": "user",
@@ -76,8 +76,7 @@ _CONTENT = _Content()
 
 class OpenAIResponses(Dialect):
     name = "openai-responses"
-    provider = "openai"
-    faults = EVERY_PROVIDER | {FaultKind.DETACHED_REASONING}
+    provider = RESPONSES
 
     def decode(self, message: WireMessage) -> list[Segment]:
         _CONTENT.foreign_fields.refuse(as_object(message, "it"))
@@ -143,7 +142,8 @@ def _read_item(item: Block) -> tuple[Role, tuple[Part, ...]]:
         name, arguments = string_field(item, "name"), string_field(item, _ARGUMENT_FIELDS[kind])
         return "assistant", (Call(call_id, name, arguments, kind == "function_call", source=item),)
     if kind in _OUTPUTS:
-        result = Result(call_id, string_field(item, "name"), source=item)
+        tool = string_field(item, "name")
+        result = Result(call_id, tool, stands_alone=bool(tool and not call_id), source=item)
         return "tool", (result, *_CONTENT.read(item.get("output"), "tool"))
     if kind == "reasoning":
         text, signature = readable_text(item), string_field(item, "encrypted_content")

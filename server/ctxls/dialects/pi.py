@@ -175,7 +175,7 @@ def _write_reply(old: WireMessage, parts: Sequence[Part]) -> WireMessage:
     blocks = [
         _CONTENT.write_block(_with_binding(part, is_bound=False), "assistant") for part in parts
     ]
-    message = old | {"content": blocks}
+    message = old | {"content": _with_signature_first(blocks, old)}
     if old.get("stopReason") == "toolUse" and not any(isinstance(part, Call) for part in parts):
         message["stopReason"] = "stop"
     is_from_responses = "responses" in string_field(old, "api")
@@ -184,6 +184,16 @@ def _write_reply(old: WireMessage, parts: Sequence[Part]) -> WireMessage:
         # the reasoning. Pi sends neither from a message that another model wrote.
         message["model"] = "edited"
     return message
+
+
+def _with_signature_first(blocks: list[Block], old: WireMessage) -> list[Block]:
+    """Gemini signs the first of a reply's calls, and wants that on whichever call comes first."""
+    own = old["content"] if isinstance(old.get("content"), list) else []
+    signature = next((b.get("thoughtSignature") for b in own if b["type"] == "toolCall"), None)
+    first = next((block for block in blocks if block["type"] == "toolCall"), None)
+    if not signature or first is None or first.get("thoughtSignature"):
+        return blocks
+    return [b | {"thoughtSignature": signature} if b is first else b for b in blocks]
 
 
 def _reasoning_pairs(message: WireMessage) -> list[tuple[object, object]]:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from ctxls.core.facts import StoredImage
 from ctxls.core.findings import Finding, Fix, Fixes, Severity
 from ctxls.core.spans import Span
-from ctxls.dialects import limits
-from ctxls.dialects.faults import FaultKind
-from ctxls.formats.provider_rules import MESSAGES
+from ctxls.dialects.providers.anthropic import BEHIND_A_FRAMEWORK
+from ctxls.dialects.providers.kinds import FaultKind
+from ctxls.dialects.providers.request_faults import image_faults
+from ctxls.dialects.providers.rules import MESSAGES
 
 
 class SentImage(NamedTuple):
@@ -24,24 +25,7 @@ def warning(kind: FaultKind, span: Span, fixes: Fixes) -> Finding:
 
 
 def image_findings(images: Sequence[SentImage], window: int | None) -> Iterator[Finding]:
-    is_many = len(images) > limits.MANY_IMAGES
-    longest = limits.LONGEST_SIDE_AMONG_MANY if is_many else limits.LONGEST_SIDE
-    excess = len(images) - limits.most_images(window)
-    excess_bytes = sum(_base64_length(each.image) for each in images) - limits.MOST_REQUEST_BYTES
-    for each in images:
-        image, kind = each.image, None
-        if not image.is_readable:
-            kind = FaultKind.UNREADABLE_IMAGE
-        elif (image.picture and image.picture.longest_side > longest) or (
-            _base64_length(image) > limits.MOST_IMAGE_BASE64
-        ):
-            kind = FaultKind.OVERSIZED_IMAGE
-        elif excess > 0 or excess_bytes > 0:
-            kind = FaultKind.OVERSIZED_REQUEST
-        if kind:
-            excess, excess_bytes = excess - 1, excess_bytes - _base64_length(image)
-            yield warning(kind, each.place(), partial(each.fixes, kind))
-
-
-def _base64_length(image: StoredImage) -> int:
-    return image.byte_count * 4 // 3
+    stored = [each.image for each in images]
+    total = sum(image.base64_length for image in stored)
+    for index, kind in image_faults(stored, BEHIND_A_FRAMEWORK, window, total):
+        yield warning(kind, images[index].place(), partial(images[index].fixes, kind))

@@ -94,12 +94,14 @@ def parts(document: NativeDocument, index: int, facts: Facts) -> Sequence[Part]:
         editing = PartEditing.ANY_TEXT if is_free_text else part.editing
         if review and item and part.kind is PartKind.THINKING:
             size = max(size - (item.size - review.sizes[index]), 0)
+        is_required = review is not None and review.conversation.provider.requires(own)
         found.append(
             replace(
                 part,
                 size=size if item is None or item.segment.is_sent else 0,
                 tool=part.tool or tool,
                 editing=PartEditing.READ_ONLY if is_fixed else editing,
+                is_required=is_required,
             )
         )
     return found

@@ -158,7 +158,7 @@ class Review:
     @cached_property
     def columns(self) -> Columns:
         """Attributes of the view's items."""
-        for name in ("call_ids", "images", "byte_count"):
+        for name in ("call_ids", "images", "byte_count", "has_compaction"):
             self.state.columns[name]
         return Columns(self.view, self.state.columns)
 
@@ -185,9 +185,8 @@ class Review:
             return []
         history, end = self.conversation.history, 0
         found: list[tuple[Sequence[Item], MendedItems]] = []
-        remaining = filter(None, self.changed.values())
-        lost = self.conversation.lost_links | lost_links(remaining, self.departed)
-        places = self.conversation.outbound.conditions.places_system_messages
+        remaining = list(filter(None, self.changed.values()))
+        lost = self.conversation.lost_links | lost_links(remaining, self.departed, history)
         for change in self.changes:
             first, last = self._position(change.new_start), self._position(change.new_end)
             start = max(exchange_start(self.view, history, first - 1), end)
@@ -195,7 +194,7 @@ class Review:
                 if exchange.start > last:
                     break
                 items, end = self.view[exchange.start : exchange.stop], exchange.stop
-                found.append((items, mend(items, history, lost, places_system_messages=places)))
+                found.append((items, mend(items, history, lost, self.conversation.provider)))
         return found
 
     @cached_property
@@ -216,7 +215,7 @@ class Review:
         for item in self.changed.values():
             if item is not None and item in self._old_indexes:
                 size, stake = sizes[self._old_indexes[item]], bound[self._old_indexes[item]]
-            elif item is not None and outbound.conditions.binds_thinking and item.size:
+            elif item is not None and self.conversation.provider.binds_thinking and item.size:
                 thinking = _bound_size(item.segment.parts)
                 stake = thinking if item.id in was_bound else 0
                 size = item.size - thinking + stake
@@ -227,11 +226,20 @@ class Review:
         return self._spliced(sizes, new_sizes), self._spliced(bound, new_bound)
 
     @cached_property
+    def next_compaction(self) -> int | None:
+        """The index of a provider's own compaction that comes after all the changes."""
+        indexes = (self._indexes[self.view[at]] for at in self.columns.where("has_compaction"))
+        end = max((change.new_end for change in self.changes), default=0)
+        return next((index for index in indexes if index >= end), None)
+
+    @cached_property
     def _dropped(self) -> list[int]:
         """The size of the thinking that the edit drops, for each turn from the first change on."""
         if (first := self.first_change) is None:
             return []
         dropped = self._full_sizes[1][first:]
+        if (compaction := self.next_compaction) is not None:
+            dropped[compaction - first :] = [0] * (len(self.items) - compaction)
         accepted = self.conversation.view[self._position(first) :][:1]
         if dropped and (item := self.items[first]) and [item.id] == [a.id for a in accepted]:
             kept = with_valid_thinking(item.segment, accepted[0]).parts

@@ -9,7 +9,7 @@ from ctxls.core.outline import ImageReference
 from ctxls.core.pictures import ImageRepair, repaired_id
 from ctxls.core.spans import Edit
 from ctxls.core.tokens import USUAL_IMAGE_SIZE
-from ctxls.dialects.faults import FaultKind
+from ctxls.dialects.providers.kinds import FaultKind
 from ctxls.formats.image_faults import SentImage, image_findings
 from ctxls.formats.provider_rules import IMAGE_REMOVED
 from ctxls.formats.text.document import TextDocument

@@ -11,7 +11,6 @@ from ctxls.conversation.sending import binding_key, is_bound, with_valid_thinkin
 from ctxls.conversation.state import Conversation
 from ctxls.core.parts import Segment
 from ctxls.dialects.dialect import Dialect
-from ctxls.dialects.models import binds_thinking
 
 
 def edited_messages(conversation: Conversation, transcript: Transcript) -> list[NewMessage]:
@@ -85,7 +84,7 @@ def _without_stale_thinking(
     """Even what was produced after an edit goes, since the agent may join the rows differently."""
     if not messages:
         raise WriteBackRefusedError("The conversation would be empty. Leave at least a note in it.")
-    if not binds_thinking(conversation.model):
+    if not conversation.provider.binds_thinking:
         return messages
     kept = 0
     for message, old in zip(messages[:most_kept], stored, strict=False):

@@ -19,7 +19,8 @@ from ctxls.conversation.state import Conversation
 from ctxls.conversation.write_backs import WriteBack
 from ctxls.core import errors
 from ctxls.core.findings import Verdict
-from ctxls.dialects.faults import FaultKind
+from ctxls.dialects.providers.kinds import FaultKind
+from ctxls.dialects.providers.rules import FAULT_RULES, MESSAGES
 from ctxls.engine import judging
 from ctxls.engine.errors import InvalidMessageError
 from ctxls.engine.policies.native import storing
@@ -29,7 +30,6 @@ from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.facts import NativeFacts
 from ctxls.formats.native.rendering import render_view
 from ctxls.formats.native.review import review_of
-from ctxls.formats.provider_rules import FAULT_RULES, MESSAGES
 from ctxls.hosts.conversation_cache import ConversationCache, with_head
 from ctxls.hosts.images import SessionImages
 from ctxls.store.conversation_tables import ConversationTables, Head

@@ -9,7 +9,7 @@ from ctxls.conversation.state import Conversation
 from ctxls.core.parts import Call, Part, Result
 from ctxls.core.secrets import mask_secrets
 from ctxls.dialects.endpoints.complaints import Complaint
-from ctxls.dialects.faults import broken_characters
+from ctxls.dialects.providers.part_faults import broken_characters
 from ctxls.formats.native.facts import Refusal
 
 _WORD = re.compile(r"[\w-]+")

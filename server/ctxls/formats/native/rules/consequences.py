@@ -46,6 +46,19 @@ DROPPED_THINKING = Rule(
     "Anthropic's signed thinking is valid only after the messages that it first followed. So an "
     "edit drops all the thinking after it. Thinking that is produced later is kept.",
 )
+STAND_IN_THINKING = Rule(
+    "stand-in-thinking",
+    Severity.INFORMATION,
+    "DeepSeek and Kimi want thinking with each reply that has calls. So one whose thinking is gone "
+    "is sent with a blank in its place.",
+)
+BEFORE_COMPACTION = Rule(
+    "before-compaction",
+    Severity.INFORMATION,
+    "Anthropic ignores all that comes before a `compaction` block, so an edit there changes "
+    "nothing that the model reads.",
+    remedy="Add a note after the compaction, or delete its line to bring the older turns back.",
+)
 UNKNOWN_CALL = Rule(
     "unknown-call",
     Severity.ERROR,
@@ -67,6 +80,8 @@ RULES = (
     MOVED_SYSTEM_MESSAGE,
     DROPPED_PART,
     DROPPED_THINKING,
+    STAND_IN_THINKING,
+    BEFORE_COMPACTION,
     UNKNOWN_CALL,
 )
 
@@ -90,6 +105,10 @@ _FINDINGS = {
     Remedy.STAND_IN_PROMPT: (
         MOVED_SYSTEM_MESSAGE,
         "A system message must follow the user's, so a short one will be sent before this.",
+    ),
+    Remedy.STAND_IN_THINKING: (
+        STAND_IN_THINKING,
+        "The provider requires thinking with these calls, so a blank one will be sent.",
     ),
     Remedy.DROPPED: (
         DROPPED_PART,
@@ -115,6 +134,13 @@ def consequence_findings(
             elif not _is_answered_unseen(review, each):
                 rule, message = _FINDINGS[each.remedy]
                 yield rule.at(place, message)
+    if review.next_compaction is not None and review.first_change is not None:
+        index = min(review.first_change, len(document.blocks) - 1)
+        yield BEFORE_COMPACTION.at(
+            document.blocks[index].head.shifted(document.starts[index]),
+            "The provider has compacted this part of the conversation, so the model reads its "
+            "summary, and will not see this edit.",
+        )
     if review.dropped_thinking and review.first_change is not None:
         index = min(review.first_change, len(document.blocks) - 1)
         tokens = facts.budget.tokens_of(review.dropped_thinking)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
+from ctxls.conversation.composing import QUOTATION_LABEL
 from ctxls.conversation.pieces import Piece, PieceKind, Spelling, spell_name
 from ctxls.conversation.sending import ItemFault
 from ctxls.core import pictures
@@ -12,13 +13,14 @@ from ctxls.core.findings import Fix
 from ctxls.core.inert import counted
 from ctxls.core.parts import Call, Image, Text
 from ctxls.core.spans import Edit
-from ctxls.dialects import limits
-from ctxls.dialects.faults import FaultKind, broken_characters
+from ctxls.dialects.providers.kinds import FaultKind
+from ctxls.dialects.providers.mends import with_portable_id, with_portable_name
+from ctxls.dialects.providers.part_faults import broken_characters
 from ctxls.formats.native import editing, syntax
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.navigation import results_of
 from ctxls.formats.native.review import Review
-from ctxls.formats.native.rules.faults import excess_bytes
+from ctxls.formats.native.rules.faults import faulty_images
 from ctxls.formats.provider_rules import GO_ON, IMAGE_REMOVED, INTERRUPTED
 from ctxls.formats.text import editing as text_editing
 
@@ -38,7 +40,7 @@ class FaultFixer:
         self._turn = document.blocks[index]
 
     def fixes(self, fault: ItemFault) -> Iterator[Fix]:
-        if fault.item.role == "system":
+        if fault.item.id in self._review.conversation.fixed:
             return
         if fault.late_result:
             yield from self._move_result(fault)
@@ -48,8 +50,12 @@ class FaultFixer:
                 yield self._add_result()
             case FaultKind.RESULT_WITHOUT_CALL, _:
                 yield from self._make_observation()
-            case FaultKind.DUPLICATE_CALL_ID, Call():
-                yield self._rename_call()
+            case FaultKind.DUPLICATE_CALL_ID | FaultKind.OVERLONG_NAME as kind, Call() as call:
+                yield (
+                    self._shorten(call) if kind is FaultKind.OVERLONG_NAME else self._rename_call()
+                )
+            case FaultKind.MISPLACED_SYSTEM_MESSAGE, _:
+                yield from self._place_system_message()
             case FaultKind.BROKEN_CHARACTER, Text() | Call() as part:
                 yield self._replace_halves(broken_characters(part))
             case FaultKind.OVERSIZED_IMAGE | FaultKind.UNREADABLE_IMAGE, Image():
@@ -98,14 +104,11 @@ class FaultFixer:
 
     def _drop_oldest_images(self) -> Iterator[Fix]:
         review, edits = self._review, []
-        images = [(item, image) for item in review.view for image in item.images]
-        too_many = len(images) - limits.most_images(self._facts.budget.window)
-        too_large = excess_bytes(review.columns)
-        for item, image in images:
+        provider, window = review.conversation.provider, self._facts.budget.window
+        for kind, item, image, _ in faulty_images(review.view, review.columns, provider, window):
             index, piece = review.index_of(item), item.piece_of(image)
-            if (too_many > 0 or too_large > 0) and index is not None and piece is not None:
+            if kind is FaultKind.OVERSIZED_REQUEST and index is not None and piece is not None:
                 edits.append(self._drop_image(index, piece))
-                too_many, too_large = too_many - 1, too_large - len(image.data)
         if edits:
             yield Fix(f"Drop the oldest {counted(len(edits), 'image')}", tuple(edits))
 
@@ -143,20 +146,45 @@ class FaultFixer:
             yield self.drop("the empty result")
 
     def _rename_call(self) -> Fix:
-        document, call = self._document, self._turn.placed[self._piece]
-        stem = "".join(limits.CALL_ID.findall(call.piece.id))[:40] or "call"
+        call = self._turn.placed[self._piece]
+        stem = re.sub(r"[^a-zA-Z0-9_-]", "", call.piece.id)[:40] or "call"
         taken = {call_id for ids in self._review.columns["call_ids"] for call_id in ids}
         # The ID is made from the position, so that the fixes of one pass cannot pick the same.
         names = (f"{stem}_{self._index}_{self._piece + n}" for n in count(step=1000))
         name = spell_name(next(each for each in names if each not in taken))
+        return Fix(f"Rename the call and its result to {name}", self._with_id(name))
+
+    def _with_id(self, name: str) -> tuple[Edit, ...]:
+        document, call = self._document, self._turn.placed[self._piece]
         located = [(self._index, call), *list(results_of(document, self._index, call))[:1]]
-        edits = (
+        return tuple(
             Edit(*each.head, syntax.marker_line(each.piece._replace(id=name))).shifted(
                 document.starts[index]
             )
             for index, each in located
         )
-        return Fix(f"Rename the call and its result to {name}", tuple(edits))
+
+    def _shorten(self, call: Call) -> Fix:
+        if len(call.id) > self._review.conversation.provider.limits.call_id:
+            name = with_portable_id(call, str(self._index)).id
+            return Fix(f"Rename the call and its result to {name}", self._with_id(name))
+        placed = self._turn.placed[self._piece]
+        marker = syntax.marker_line(placed.piece._replace(name=with_portable_name(call).name))
+        edit = Edit(*placed.head, marker).shifted(self._document.starts[self._index])
+        return Fix("Shorten the tool's name", (edit,))
+
+    def _place_system_message(self) -> Iterator[Fix]:
+        document, index, turn = self._document, self._index, self._turn
+        later = [each.spelled_role for each in document.blocks[index:]]
+        reply = index + [*later, "assistant"].index("assistant")
+        if document.blocks[reply - 1].spelled_role != "system":
+            edits = text_editing.move(document, index, reply)
+            yield Fix("Move it before the next reply", tuple(edits))
+        label = Edit(turn.head.end, turn.head.end, document.line_end + QUOTATION_LABEL)
+        if turn.header:
+            edits = [Edit(*turn.header.span("role"), "user"), label]
+            shifted = tuple(edit.shifted(document.starts[index]) for edit in edits)
+            yield Fix("Send it as user text", shifted)
 
     def _replace_halves(self, halves: set[str]) -> Fix:
         span, start = self._turn.placed[self._piece].text, self._document.starts[self._index]

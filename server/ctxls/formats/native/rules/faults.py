@@ -1,7 +1,6 @@
 """Finds what the provider would refuse in the request that a file stands for."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from ctxls.conversation.history import ends_with_reply
@@ -10,9 +9,9 @@ from ctxls.conversation.mending import SentItem
 from ctxls.conversation.sending import ItemFault, faults_of
 from ctxls.core.columns import Columns
 from ctxls.core.parts import Call
-from ctxls.dialects import limits
-from ctxls.dialects.faults import FaultKind, is_oversized
-from ctxls.dialects.models import takes_prefill
+from ctxls.dialects.providers.kinds import FaultKind
+from ctxls.dialects.providers.provider import Provider
+from ctxls.dialects.providers.request_faults import bad_call_ids, image_faults
 from ctxls.formats.native.review import Review
 
 _LEAST_BYTES_AROUND_THE_MESSAGES = 256 * 1024
@@ -25,7 +24,7 @@ def find_faults(review: Review, window: int | None) -> list[tuple[ItemFault, boo
     touched.update(() if review.is_unchanged else review.departed)
     local = [fault for fault in accepted if fault.item not in touched]
     for _, mended in review.touched_exchanges:
-        local += faults_of(mended.sent, conversation.dialect)
+        local += faults_of(mended.sent, conversation.provider, conversation.history)
     if review.state.is_answered:
         local = [fault for fault in local if not _awaits_result(review, fault)]
     known = {(fault.kind, fault.item.id) for fault in accepted}
@@ -46,7 +45,7 @@ def _identity(fault: ItemFault) -> tuple[FaultKind, object]:
     """Deleting one call or image may move the fault to another, and makes nothing worse."""
     if isinstance(fault.part, Call):
         return fault.kind, fault.part.id
-    return fault.kind, fault.part if fault.kind is FaultKind.OVERSIZED_IMAGE else None
+    return fault.kind, None if fault.kind is FaultKind.OVERSIZED_REQUEST else fault.part
 
 
 def _awaits_result(review: Review, fault: ItemFault) -> bool:
@@ -62,54 +61,41 @@ def _is_in_history(review: Review, fault: ItemFault) -> bool:
         return False
     exchange = history.exchange_at(position)
     sent = [SentItem(item, item.segment) for item in history.items[exchange.start : exchange.stop]]
-    own = faults_of(sent, review.conversation.dialect)
+    own = faults_of(sent, review.conversation.provider, history)
     return any((each.kind, each.item.id) == (fault.kind, fault.item.id) for each in own)
 
 
 def _of_whole_request(
     review: Review, items: Sequence[Item], columns: Columns, window: int | None
 ) -> Iterator[ItemFault]:
-    kinds = review.conversation.dialect.faults
-    if FaultKind.DUPLICATE_CALL_ID in kinds:
-        yield from _bad_call_ids(
-            items, columns, is_strict=bool(review.conversation.dialect.provider)
-        )
-    if FaultKind.OVERSIZED_IMAGE not in kinds:
-        return
-    images = [(items[i], image) for i in columns.where("images") for image in items[i].images]
-    for item, image in images if len(images) > limits.MANY_IMAGES else ():
-        is_reported = is_oversized(image, limits.LONGEST_SIDE)
-        if is_oversized(image, limits.LONGEST_SIDE_AMONG_MANY) and not is_reported:
-            yield ItemFault(FaultKind.OVERSIZED_IMAGE, item, image)
-    if len(images) > limits.most_images(window) or excess_bytes(columns) > 0:
-        largest = max(items, key=lambda item: item.byte_count)
-        yield ItemFault(FaultKind.OVERSIZED_REQUEST, *(images[0] if images else (largest, None)))
+    provider = review.conversation.provider
+    if bad := list(bad_call_ids(list(chain.from_iterable(columns["call_ids"])), provider)):
+        callers = map(items.__getitem__, columns.where("call_ids"))
+        calls = [(item, p) for item in callers for p in item.segment.parts if isinstance(p, Call)]
+        yield from (ItemFault(FaultKind.DUPLICATE_CALL_ID, *calls[index]) for index in bad)
+    surplus = []
+    for fault in faulty_images(items, columns, provider, window):
+        if fault.kind is FaultKind.OVERSIZED_REQUEST:
+            surplus.append(fault)
+        else:
+            yield fault
+    yield from surplus[:1]
+    if not any(columns["images"]) and _request_bytes(columns) > provider.limits.request_bytes:
+        yield ItemFault(FaultKind.OVERSIZED_REQUEST, max(items, key=lambda item: item.byte_count))
 
 
-def excess_bytes(columns: Columns) -> int:
-    total: int = sum(columns["byte_count"])
-    return total + _LEAST_BYTES_AROUND_THE_MESSAGES - limits.MOST_REQUEST_BYTES
-
-
-def _bad_call_ids(
-    items: Sequence[Item], columns: Columns, *, is_strict: bool
+def faulty_images(
+    items: Sequence[Item], columns: Columns, provider: Provider, window: int | None
 ) -> Iterator[ItemFault]:
-    """A framework rewrites the characters that a provider does not take."""
-    ids: list[str] = list(chain.from_iterable(columns["call_ids"]))
-    are_well_formed = not is_strict or limits.CALL_ID.fullmatch("".join(["_", *ids]))
-    if len(set(ids)) == len(ids) and "" not in ids and are_well_formed:
-        return
-    seen = Counter[str]()
-    for item in map(items.__getitem__, columns.where("call_ids")):
-        for call in _calls(item.segment.parts):
-            seen[call.id] += 1
-            is_malformed = not (limits.CALL_ID.fullmatch(call.id) if is_strict else call.id)
-            if seen[call.id] > 1 or is_malformed:
-                yield ItemFault(FaultKind.DUPLICATE_CALL_ID, item, call)
+    placed = [(items[i], image) for i in columns.where("images") for image in items[i].images]
+    images = [image for _, image in placed]
+    for index, kind in image_faults(images, provider, window, _request_bytes(columns)):
+        yield ItemFault(kind, *placed[index])
 
 
-def _calls(parts: Iterable[object]) -> Iterator[Call]:
-    return (part for part in parts if isinstance(part, Call))
+def _request_bytes(columns: Columns) -> int:
+    total: int = sum(columns["byte_count"])
+    return total + _LEAST_BYTES_AROUND_THE_MESSAGES
 
 
 def _assistant_last(review: Review) -> Iterator[tuple[ItemFault, bool]]:
@@ -121,8 +107,7 @@ def _assistant_last(review: Review) -> Iterator[tuple[ItemFault, bool]]:
     sent = ends[0] if ends else next(iter(conversation.outbound.sent[-1:]), ())
     if not ends_with_reply(each.segment for each in reversed(sent)):
         return
-    has_rule = FaultKind.ASSISTANT_LAST in conversation.dialect.faults
-    is_refused = has_rule and not takes_prefill(conversation.model)
+    is_refused = FaultKind.ASSISTANT_LAST in conversation.provider.faults
     if not ends_with_reply(item.segment for item in reversed(conversation.history.items)):
         # Where an earlier edit and a rewind come to this together, the engine adds a note.
         if not conversation.leaves_reply_last:

@@ -11,14 +11,15 @@ from ctxls.core.findings import Finding, Fix, Severity
 from ctxls.core.inert import excerpt
 from ctxls.core.parts import Image, Opaque, Thinking
 from ctxls.core.spans import Edit, Span
-from ctxls.dialects.faults import FaultKind
+from ctxls.dialects.providers.kinds import FaultKind
+from ctxls.dialects.providers.rules import MESSAGES
 from ctxls.formats.native import editing, syntax
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.facts import Refusal
 from ctxls.formats.native.review import Review
 from ctxls.formats.native.rules.fault_fixes import FaultFixer, first_half
 from ctxls.formats.native.rules.faults import find_faults
-from ctxls.formats.provider_rules import MESSAGES, PROVIDER_REFUSED
+from ctxls.formats.provider_rules import PROVIDER_REFUSED
 from ctxls.formats.text import editing as text_editing
 
 _LONGEST_QUOTATION = 400
@@ -58,7 +59,7 @@ def _fault_finding(
     if fault.kind is FaultKind.OVERSIZED_IMAGE and isinstance(fault.part, Image):
         sides = " \N{MULTIPLICATION SIGN} ".join(f"{n:,}" for n in (fault.part.picture or ())[1:])
         detail = f" ({sides} pixels, {len(fault.part.data) / 1e6:.1f} MB as base64)"
-    is_certain = review.conversation.dialect.provider or fault.kind is FaultKind.ASSISTANT_LAST
+    is_certain = review.conversation.provider.is_certain or fault.kind is FaultKind.ASSISTANT_LAST
     effect = "the provider will refuse" if is_certain else "a provider may refuse"
     return Finding(
         fault.kind.value,

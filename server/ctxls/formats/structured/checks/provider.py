@@ -10,7 +10,9 @@ from ctxls.core.facts import Facts
 from ctxls.core.findings import Finding, Fix
 from ctxls.core.outline import Part, PartKind
 from ctxls.core.spans import Span
-from ctxls.dialects.faults import FaultKind
+from ctxls.dialects.providers.anthropic import BEHIND_A_FRAMEWORK
+from ctxls.dialects.providers.kinds import FaultKind
+from ctxls.dialects.providers.request_faults import bad_call_ids
 from ctxls.formats.image_faults import SentImage, image_findings, warning
 from ctxls.formats.json_text.decoding import value_at
 from ctxls.formats.structured import edits
@@ -36,14 +38,11 @@ def _deletion(document: StructuredDocument, index: int, *_: object) -> Iterator[
 def _repeated_call_ids(document: StructuredDocument) -> Iterator[Finding]:
     by_unit = document.unit_columns["call_ids"]
     ids = list(chain.from_iterable(by_unit))
-    if len({"", *ids}) == len(ids) + 1:
-        return
-    taken = {""}
-    for index, own in enumerate(by_unit, 1):
-        if len(taken.union(own)) < len(taken) + len(own):
+    if bad := list(bad_call_ids(ids, BEHIND_A_FRAMEWORK)):
+        owners = [index for index, own in enumerate(by_unit, 1) for _ in own]
+        for index in dict.fromkeys(owners[each] for each in bad):
             span = document.units[index - 1].id_span.shifted(document.starts[index])
             yield warning(FaultKind.DUPLICATE_CALL_ID, span, partial(_deletion, document, index))
-        taken.update(own)
 
 
 def _broken_characters(document: StructuredDocument, index: int, facts: Facts) -> Iterator[Finding]:
