@@ -84,7 +84,7 @@ def test_an_edit_follows_a_call_that_the_agent_then_gives_an_id(agent, provider)
     assert call == {"id": "call_1767225600000_0", "name": "gauge", "args": {"port": "Dover"}}
 
 
-def test_a_signature_outlasts_an_edit_and_a_new_first_call_is_exempted(agent, provider):
+def test_a_signature_outlasts_an_edit_and_the_deletion_of_its_call(agent, provider):
     provider.script(Reply("Reading.", GAUGES), Reply(calls=GAUGES[2:]), Reply(calls=GAUGES[2:]))
     agent.say("Read the gauges.")
     signatures = members(agent.answer_calls(), "thoughtSignature")
@@ -92,7 +92,7 @@ def test_a_signature_outlasts_an_edit_and_a_new_first_call_is_exempted(agent, pr
     assert members(agent.answer_calls(), "thoughtSignature")[:1] == signatures
     edit(r"\[\[CTX_CALL .*\n.*Dover.*\n", "")
     edit(r"\[\[CTX_TURN .*\n\[\[CTX_RESULT .*\n.*Brest.*\n", "")
-    assert members(agent.answer_calls(), "thoughtSignature")[0].startswith("skip_thought")
+    assert members(agent.answer_calls(), "thoughtSignature")[:1] == signatures
 
 
 @pytest.mark.parametrize("opening", [[], ["Good morning."]])
