@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.agents import ClaudeCode, Codex, OpenCode, Pi, asks_for_summary
+from support.agents import ClaudeCode, Codex, GeminiCli, OpenCode, Pi, asks_for_summary
 from support.commands import rules_in, state_of
 from support.files import read, replaced, write
 from support.provider import Call, Reply
@@ -71,19 +71,22 @@ def test_a_compaction_summarises_the_edited_conversation(agent, provider):
     assert agent.run("Look at the sky.").status == 0
     if agent.name == "claude":
         assert agent.run("/compact", resume=True).status == 0
-    assert agent.run("Look again.", resume=True).status == 0
+    with agent.compacting():
+        assert agent.run("Look again.", resume=True).status == 0
 
     assert sum(ORIGINAL in request.text for request in provider.requests) == 1
     assert any(EDITED in each.text for each in provider.requests if asks_for_summary(each))
     assert "The sky was looked at." in provider.requests[-1].text
     (live,) = agent.live_files()
     assert re.search("The sky was looked at.*Look again", read(live), re.DOTALL)
-    assert (rules_in(live), state_of(live)) == ([], "accepted")
+    # Gemini CLI was given a limit below the size of its instructions.
+    findings = ["over-budget"] if agent.name == "gemini" else []
+    assert (rules_in(live), state_of(live)) == (findings, "accepted")
 
 
 def test_an_invalid_file_stops_the_request(agent, provider):
     def break_the_file(_request):
-        agent.edit(ORIGINAL, "[[CTX_IMAGE 0123456789ab]]", "--force")
+        agent.edit(ORIGINAL, "\n[[CTX_IMAGE 0123456789ab]]", "--force")
         return printing(agent, "the grass is wet")
 
     provider.script(printing(agent, ORIGINAL), break_the_file)
@@ -92,18 +95,22 @@ def test_an_invalid_file_stops_the_request(agent, provider):
     assert "context.txt" in ran.out + ran.err
 
 
-@pytest.mark.parametrize("agent", [ClaudeCode, OpenCode], indirect=True)
+@pytest.mark.parametrize("agent", [ClaudeCode, GeminiCli, OpenCode], indirect=True)
 def test_a_sub_agent_has_a_file_of_its_own(agent, provider):
     task = {"description": "Look", "prompt": "Look at the sky."}
     delegation = {
         "claude": Call(
             "Agent", task | {"subagent_type": "general-purpose", "run_in_background": False}
         ),
+        "gemini": Call("invoke_agent", {"agent_name": "generalist", "prompt": task["prompt"]}),
         "opencode": Call("task", task | {"subagent_type": "general"}),
     }
     provider.script(Reply(calls=[delegation[agent.name]], thinking="Another can do it."))
     edit_in_mid_turn(agent, provider)
-    provider.script("The helper is done.", "All looked at.")
+    report = "The helper is done."
+    if agent.name == "gemini":
+        report = Reply(calls=[Call("complete_task", {"result": {"response": report}})])
+    provider.script(report, "All looked at.")
     assert agent.run("Have it looked at.").status == 0
 
     *_, of_helper, of_parent = provider.requests

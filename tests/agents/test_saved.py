@@ -20,7 +20,10 @@ def test_an_opened_conversation_is_what_the_agent_sends_next(agent, provider):
         go_on(agent, provider, "Be refused.", status=1)
     transcript = assert_equals_next_request(agent, provider)
     assert transcript.usage.input_tokens == 12_345
-    assert (transcript.refusal.status, "this cannot be" in transcript.refusal.body) == (400, True)
+    # Gemini CLI stores an error only in its screen.
+    if agent.name != "gemini":
+        refusal = transcript.refusal
+        assert (refusal.status, "this cannot be" in refusal.body) == (400, True)
     assert stored(agent).refusal is None
 
 

@@ -8,10 +8,10 @@ from unittest.mock import patch
 
 import pytest
 
-from support.agents import ClaudeCode, Codex, asks_for_summary, asks_for_title_as_json
+from support.agents import ClaudeCode, Codex, OpenCode, asks_for_summary, asks_for_title_as_json
 from support.commands import ctxls, rules_in, shown_texts, state_of
 from support.files import guarded_edit, guarded_save, read, replaced, write
-from support.plain_agents import assert_equals_next_request, compact, go_on, work
+from support.plain_agents import assert_equals_next_request, compact, go_on, printing, viewing, work
 from support.provider import Reply
 
 pytestmark = pytest.mark.slow
@@ -94,7 +94,7 @@ def test_a_repair_is_written_back_twice_undone_and_resumed(agent, provider):
 def lower_window(agent, url, tokens):
     agent.environment["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = str(tokens)
     agent.settings = f"model_context_window = {tokens}\n{Codex.settings}"
-    agent.configure(url)
+    agent.configure(url, *[tokens / 2**20] * (agent.name == "gemini"))
     for path in (
         *agent.home.glob(".config/*/opencode.json"),
         *agent.home.glob(".pi/*/models.json"),
@@ -139,3 +139,25 @@ def test_claude_codes_screen_goes_on_from_its_context_limit(agent, provider):
     requests = [each for each in provider.requests[count:] if not asks_for_title_as_json(each)]
     assert [asks_for_summary(each) for each in requests] == [False]
     assert ("\\n12000\\n" in requests[0].text, "\\n37000\\n" in requests[0].text) == (False, True)
+
+
+@pytest.mark.parametrize("agent", [OpenCode], indirect=True)
+def test_opencode_in_geminis_format_is_edited_live_and_written_back(agent, provider):
+    """Its calls have no IDs, and only the first of a reply is signed."""
+    agent.configure(provider.url, "@ai-sdk/google", "gemini-3-pro")
+    first, second = printing(agent, "needless output"), printing(agent, "the sky is green")
+
+    def edit_meanwhile(_request):
+        base = read(live := agent.live_file("the sky is green"))
+        draft = re.sub(r"\[\[CTX_CALL bash#1 .*\n.*\n", "", replaced(base, ORIGINAL[1], EDITED[1]))
+        draft = re.sub(r".*\n\[\[CTX_RESULT bash#1]]\n.*\n", "", draft)
+        assert guarded_save(live, base, draft).succeeded
+        return Reply("A picture.", [viewing(agent)], thinking="It will tell.")
+
+    provider.script(Reply("I will look.", [first, second], thinking="Two."), edit_meanwhile)
+    agent.writes_back = True
+    ran = agent.run("Look at the sky.")
+    assert (ran.status, "Written back" in ran.err) == (0, True), ran
+    assert_equals_next_request(agent, provider)
+    for request in provider.requests[-2:]:
+        assert held(request, [*ORIGINAL, *EDITED]) == ["the sky is blue"]

@@ -17,9 +17,11 @@ CTXLS_STATE_DIR set, prepares an agent and prints the `command`, `cwd` and `env`
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -39,6 +41,8 @@ _ASKS_FOR_SUMMARY = (
     "CRITICAL: Respond with TEXT ONLY",
     "CONTEXT CHECKPOINT COMPACTION",
     "You are a context summarization",
+    "First, reason in your scratchpad. Then, generate the updated <state_snapshot>",
+    "Critically evaluate the <state_snapshot>",
 )
 
 
@@ -54,7 +58,7 @@ def asks_for_title_as_json(request):
 
 def answer_side_request(request):
     """Keeps titles and summaries from using up a test's script."""
-    if "You are a title generator" in request.text:
+    if re.search("You are a title generator|Summarize the user's primary intent", request.text):
         return "A title"
     if asks_for_title_as_json(request):
         return json.dumps({"title": "A title"})
@@ -160,6 +164,10 @@ class Agent:
         """By its own settings, so that a test fills it soon. Returns the tokens that it holds."""
         pytest.skip(f"{self.name} has no setting for its window.")
 
+    def compacting(self):
+        """For the run in which it is to compact, if a reply's usage is not enough."""
+        return nullcontext()
+
     def resuming(self, resume, option):
         return [] if not resume else ["--continue"] if resume is True else [option, resume]
 
@@ -248,10 +256,56 @@ class Codex(Agent):
         return 50_000
 
 
+class GeminiCli(Agent):
+    name, program = "gemini", ".bin/gemini"
+    ready_sign = "Type your message"
+
+    def configure(self, url, share=0.5):
+        """It compacts at this share of its window."""
+        endpoints = ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT")
+        self.environment |= dict.fromkeys(endpoints, url) | {
+            "GEMINI_API_KEY": "dummy",
+            "GEMINI_MODEL": "gemini-3.1-pro-preview",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "NODE_COMPILE_CACHE": str(CACHE / "agents" / "compiled"),
+            "GEMINI_CLI_SYSTEM_SETTINGS_PATH": str(self.home / "no-system-settings.json"),
+        }
+        settings = {
+            "model": {"compressionThreshold": share, "disableLoopDetection": True},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "tools": {"useRipgrep": False, "allowed": ["run_shell_command"]},
+        }
+        write_json(self.home / ".gemini" / "settings.json", settings)
+
+    def arguments(self, prompt, resume):
+        resuming = ["--resume", "latest" if resume is True else resume] if resume else []
+        return ["-p", prompt, *resuming]
+
+    @contextmanager
+    def compacting(self):
+        """It compacts only before a prompt, by its own count, and `-p` has no `/compress`."""
+        self.configure(self.environment["CODE_ASSIST_ENDPOINT"], share=1e-4)
+        yield
+        self.configure(self.environment["CODE_ASSIST_ENDPOINT"])
+
+    def prepare_screen(self):
+        return []
+
+    def shell(self, command):
+        return Call("run_shell_command", {"command": command})
+
+    def shrink_window(self):
+        self.configure(self.environment["CODE_ASSIST_ENDPOINT"], share=50_000 / 2**20)
+        return 50_000
+
+
 class OpenCode(Agent):
     name, program = "opencode", "opencode-*-*/bin/opencode"
 
-    def configure(self, url, package="@ai-sdk/openai-compatible"):
+    def configure(self, url, package="@ai-sdk/openai-compatible", model="test-model"):
         features = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE")
         for feature in (*features, "CLAUDE_CODE"):
             self.environment[f"OPENCODE_DISABLE_{feature}"] = "1"
@@ -259,12 +313,12 @@ class OpenCode(Agent):
         provider = {
             "npm": package,
             "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
-            "models": {"test-model": {"limit": {"context": 200_000, "output": 8000}}},
+            "models": {model: {"limit": {"context": 200_000, "output": 8000}}},
         }
         write_json(
             self.home / ".config" / "opencode" / "opencode.json",
             {
-                "model": "test/test-model",
+                "model": f"test/{model}",
                 "enabled_providers": ["test"],
                 "provider": {"test": provider},
             },
@@ -312,7 +366,7 @@ class Pi(Agent):
         return replace_window(self.home / ".pi" / "agent" / "models.json", 60_000)
 
 
-AGENTS = [ClaudeCode, Codex, OpenCode, Pi]
+AGENTS = [ClaudeCode, Codex, GeminiCli, OpenCode, Pi]
 
 if __name__ == "__main__":
     name, folder, url, prompt = sys.argv[1:]

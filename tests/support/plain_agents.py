@@ -29,6 +29,7 @@ def viewing(agent):
     tool, argument = {
         "claude": ("Read", "file_path"),
         "codex": ("view_image", "path"),
+        "gemini": ("read_file", "file_path"),
         "opencode": ("read", "filePath"),
         "pi": ("read", "path"),
     }[agent.name]
@@ -41,6 +42,9 @@ def compact(agent, provider):
     go_on(agent, provider, "Begin.", resume=False)
     if agent.name == "claude":
         go_on(agent, provider, "/compact")
+    if agent.name == "gemini":
+        with agent.compacting():
+            go_on(agent, provider, "Begin again.")
     assert any(map(asks_for_summary, provider.requests))
 
 
@@ -64,7 +68,7 @@ def blocks(messages):
     """Without the differences that the docs name: system messages, packing and cache markers."""
     found = []
     for message in json.loads(json.dumps(messages), object_hook=without_cache_marker):
-        content = message.pop("content", None)
+        content = message.pop("content", None) or message.pop("parts", None)
         content = [{"type": "text", "text": content}] if isinstance(content, str) else content
         found += [(message, block) for block in content or [None]]
     return [each for each in found if each[0].get("role") != "system"]
@@ -78,6 +82,8 @@ def history_of_next_request(agent, provider):
     """Pi's messages are its own, so an extension writes down those that it is about to send."""
     if agent.name != "pi":
         messages = go_on(agent, provider, "And now?").messages
+        if agent.name == "gemini":
+            assert messages[0]["parts"].pop(0)["text"].startswith("<session_context>")
         return messages[1:] if agent.name == "codex" else messages  # Its base instructions.
     copy, extension = agent.home / "context.json", agent.home / "copy.ts"
     extension.write_text(f"""

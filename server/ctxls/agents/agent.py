@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from ctxls.dialects.endpoints.body import Item
     from ctxls.dialects.endpoints.endpoint import Prompt
 
+Namer = Callable[[Sender, "Prompt"], Sender]
+
 
 @dataclass(frozen=True)
 class Agent:
@@ -32,6 +34,8 @@ class Agent:
     """None if the request is not this agent's. The headers ignore letter case."""
     evident_purpose: Callable[["Prompt"], Purpose | None] = lambda prompt: None
     """For a request whose headers do not say what it is for."""
+    namer: Callable[[Invocation], Namer] | None = None
+    """For an agent that sends no ID, makes what finds one elsewhere. It runs on a worker."""
     edit_quotation: "Callable[[Sequence[Item], Conversation], Sequence[Item]] | None" = None
     """For an agent whose request for a summary quotes the history, which edits by message miss."""
     quoted_start: "Callable[[Sequence[Item], Conversation], int] | None" = None

@@ -7,6 +7,8 @@ from typing import Protocol
 
 from ctxls.core.errors import CtxlsError
 
+_NETWORK_VARIABLES = {"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS"}
+
 
 class UnservableError(CtxlsError):
     """The agent is set up in a way that would take its requests round the gateway."""
@@ -68,6 +70,10 @@ class Invocation:
 class Launch:
     arguments: Sequence[str]
     variables: Mapping[str, str] = field(default_factory=dict)  # Added to the environment.
+
+
+def network_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if name.upper() in _NETWORK_VARIABLES}
 
 
 def loopback_exemption(environment: Mapping[str, str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ctxls.agents.agent import Agent
 from ctxls.agents.claude import CLAUDE_CODE
 from ctxls.agents.codex import CODEX
+from ctxls.agents.gemini import GEMINI_CLI
 from ctxls.agents.generic import GENERIC
 from ctxls.agents.opencode import OPENCODE
 from ctxls.agents.pi import PI
@@ -21,6 +22,7 @@ AGENTS = {
     for agent in (
         CLAUDE_CODE,
         CODEX,
+        GEMINI_CLI,
         OPENCODE,
         PI,
     )

@@ -14,7 +14,9 @@ CONTEXT_SETTINGS = {"allow_interspersed_args": False}
 def run(
     command: Annotated[
         list[str],
-        typer.Argument(metavar="-- COMMAND...", help="claude, codex, opencode, pi or any program."),
+        typer.Argument(
+            metavar="-- COMMAND...", help="claude, codex, gemini, opencode, pi or any program."
+        ),
     ],
     window: Window = None,
     fit: Fit = None,

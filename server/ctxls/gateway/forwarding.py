@@ -52,6 +52,7 @@ class Forwarding:
         if prompt.continues:
             return await self._pass_continuation(sender, given, prompt.continues)
         sender = with_evident_purpose(sender, registry.run.agent, operation, prompt)
+        sender = await registry.run.named(sender, prompt)
 
         async with registry.lease(sender, endpoint.dialect, prompt) as lease:
             await lease.wait_out_pause()

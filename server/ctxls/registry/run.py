@@ -1,15 +1,19 @@
 """One gateway's lifetime, and what it was started with."""
 
+import asyncio
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ctxls.agents.agent import Agent
+from ctxls.agents.agent import Agent, Namer
 from ctxls.agents.launch import Invocation
 from ctxls.agents.limits import LimitCache, LimitClues, unlaunched
+from ctxls.agents.sender import Sender
+from ctxls.agents.table import agent_for
 from ctxls.core.tokens import Limit
+from ctxls.dialects.endpoints.endpoint import Prompt
 from ctxls.store import presence
 
 
@@ -30,6 +34,16 @@ class Run:
     """Given by whoever started it, such as an editor, to know its conversations by."""
     folder: Path = field(default_factory=presence.new_folder)
     _limits: LimitCache = field(default_factory=LimitCache)
+    _namers: dict[str, Namer] = field(default_factory=dict)
+
+    async def named(self, sender: Sender, prompt: Prompt) -> Sender:
+        """With its conversation's ID, where the agent sends none but its folder can find it."""
+        agent = agent_for(sender.agent)
+        if sender.conversation or agent.namer is None:
+            return sender
+        if agent.name not in self._namers:
+            self._namers[agent.name] = agent.namer(self.invocation)
+        return await asyncio.to_thread(self._namers[agent.name], sender, prompt)
 
     def limit_for(self, agent: Agent, model: str | None, window: int | None) -> Limit | None:
         """It may read files or ask the agent, so it belongs on a worker."""

@@ -12,6 +12,7 @@ const TITLE = "Run Agent";
 const PRODUCTS: Record<string, string> = {
   claude: "Claude Code",
   codex: "Codex",
+  gemini: "Gemini CLI",
   opencode: "OpenCode",
   pi: "Pi",
 };
@@ -22,7 +23,7 @@ async function chooseCommand(installed: string[]): Promise<string | undefined> {
   const choice =
     agents.length === 0 ? other : await window.showQuickPick([...agents, other], { title: TITLE });
   if (choice !== other) return choice?.description;
-  const missing = agents.length === 0 ? "No claude, codex, opencode or pi is on PATH. " : "";
+  const missing = agents.length === 0 ? "No claude, codex, gemini, opencode or pi is on PATH. " : "";
   return window.showInputBox({
     title: TITLE,
     prompt: `${missing}The command that starts the agent, as you would type it in a terminal.`,

@@ -20,12 +20,12 @@ from ctxls.agents.launch import (
     Routes,
     UnservableError,
     loopback_exemption,
+    network_variables,
 )
 from ctxls.store import disk
 
 _ENDPOINT = "ANTHROPIC_BASE_URL"
 _TOOL_SEARCH = "ENABLE_TOOL_SEARCH"
-_NETWORK_VARIABLES = {"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS"}
 _UNSERVABLE = {
     "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
     "CLAUDE_CODE_USE_MANTLE": "Amazon Bedrock",
@@ -43,7 +43,7 @@ def prepare(invocation: Invocation, routes: Routes) -> Launch:
     environment = {**invocation.environment, **settings.variables}
     _check(invocation, settings, environment)
     # The gateway now makes the connection, so it needs the proxy that the settings name.
-    os.environ.update(_network_variables(settings.variables))
+    os.environ.update(network_variables(settings.variables))
     upstream = environment.get(_ENDPOINT) or ANTHROPIC_API
     variables = {
         _ENDPOINT: routes.route(upstream),
@@ -93,13 +93,9 @@ def _check(
         raise UnservableError(
             f"Claude Code's managed settings fix {_ENDPOINT}, so ctxls cannot take its place."
         )
-    redirects = _ENDPOINT in settings.project or _network_variables(settings.project)
+    redirects = _ENDPOINT in settings.project or network_variables(settings.project)
     if redirects and not is_trusted(invocation):
         raise UnservableError(
             "This project's settings choose where Claude Code sends its requests, and you have not "
             "trusted the project yet. Start claude here once without ctxls to decide."
         )
-
-
-def _network_variables(variables: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in variables.items() if name.upper() in _NETWORK_VARIABLES}

@@ -1,33 +1,29 @@
 """OpenCode's settings, which it merges from several files that may hold comments."""
 
-import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from ctxls.agents import jsonl
 from ctxls.agents.jsonl import Row
-from ctxls.store import disk
+from ctxls.agents.settings_files import read_or_empty, with_comments
 
 _NAMES = ("opencode.json", "opencode.jsonc")
-_STRING = rb'("(?:[^"\\]|\\.)*+")'
-_COMMENT = re.compile(_STRING + rb"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_LAST_COMMA = re.compile(_STRING + rb"|,(?=\s*[]}])", re.DOTALL)
 
 
 def settings(environment: Mapping[str, str], project: Path | None) -> Row:
-    """A file that cannot be read is OpenCode's to complain about."""
-    layers = [_parse(_read(path)) for path in _files(environment, project)]
+    layers = [with_comments(read_or_empty(path)) for path in _files(environment, project)]
     given = environment.get("OPENCODE_CONFIG_CONTENT", "").encode(errors="replace")
-    return reduce(merged, [*layers, _parse(given)])
+    return reduce(merged, [*layers, with_comments(given)])
 
 
 def catalogue(environment: Mapping[str, str]) -> Row:
     """OpenCode's copy of models.dev, by provider."""
     cached = _folder(environment, "XDG_CACHE_HOME", ".cache") / "models.json"
-    return jsonl.decode(_read(Path(environment.get("OPENCODE_MODELS_PATH") or cached))) or {}
+    return (
+        jsonl.decode(read_or_empty(Path(environment.get("OPENCODE_MODELS_PATH") or cached))) or {}
+    )
 
 
 def merged(under: Any, over: Any) -> Any:
@@ -54,13 +50,3 @@ def _files(environment: Mapping[str, str], project: Path | None) -> Iterator[Pat
 def _folder(environment: Mapping[str, str], variable: str, in_home: str) -> Path:
     home = Path(environment.get("HOME") or Path.home())
     return Path(environment.get(variable) or home / in_home, "opencode")
-
-
-def _read(path: Path) -> bytes:
-    with suppress(disk.UnreadableFileError, ValueError):
-        return disk.read(path)[0]
-    return b""
-
-
-def _parse(text: bytes) -> Row:
-    return jsonl.decode(_LAST_COMMA.sub(rb"\1", _COMMENT.sub(rb"\1", text))) or {}

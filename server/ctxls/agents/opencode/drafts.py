@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ctxls.agents.jsonl import Row
-from ctxls.agents.opencode.model import CHAT, RESPONSES
+from ctxls.agents.opencode.model import GEMINI, RESPONSES, Model
 from ctxls.agents.opencode.session import Message
 from ctxls.agents.opencode.steps import Piece, Step, outcome_of
-from ctxls.agents.opencode.tool_parts import file_part, tool_part, with_attachments
+from ctxls.agents.opencode.tool_parts import file_part, signed_as, tool_part, with_attachments
 from ctxls.agents.opencode.transcript import Source
 from ctxls.agents.other_rows import interleave
 from ctxls.agents.saved import NewMessage, WriteBackRefusedError
+from ctxls.core.call_ids import number_in
 from ctxls.core.parts import Call, Part, Result, Segment, Text, Thinking
 from ctxls.dialects.fields import without
 from ctxls.dialects.table import DIALECTS
@@ -40,7 +41,7 @@ class Draft:
 
 
 def drafts_of(messages: Sequence[NewMessage], source: Source) -> list[Draft]:
-    drafting = _Drafting(source.model.dialect)
+    drafting = _Drafting(source.model)
     for others, message in interleave(messages, source.others, _key):
         drafting.drafts += (Draft(other.role, other) for other in others)
         if message:
@@ -53,12 +54,12 @@ def _key(message: Message) -> str:
 
 
 class _Drafting:
-    def __init__(self, dialect: str) -> None:
-        self._dialect = DIALECTS[dialect]
+    def __init__(self, model: Model) -> None:
+        self._model, self._dialect = model, DIALECTS[model.dialect]
         self.drafts: list[Draft] = []
         self._open: Draft | None = None
-        self._calls: list[tuple[Call, Piece | None, Row]] = []
-        """Those that await a result, each with the part that is to be filled in."""
+        self._calls: list[tuple[Call, Part | None, Piece | None, Row]] = []
+        """Those that await a result, each with what it was and the part that is to be filled in."""
         self._answered: list[tuple[Piece | None, Row]] = []
         self._used: set[Step] = set()
 
@@ -94,7 +95,7 @@ class _Drafting:
             if isinstance(part, Call):
                 tool: Row = {}
                 draft.parts.append(tool)
-                self._calls.append((part, piece, tool))
+                self._calls.append((part, old, piece, tool))
             elif piece and part == old and piece.parts and self._suits(piece, draft):
                 draft.parts += piece.parts
             else:
@@ -147,10 +148,15 @@ class _Drafting:
             raise WriteBackRefusedError(
                 "OpenCode stores a result only with its call. Make it an observation, or delete it."
             )
-        call, piece, tool = self._calls.pop(index)
-        is_same = any(each.parts == segment.parts for each in old)
-        tool |= tool_part(call, piece, None if is_same and piece else segment.parts)
-        if self._dialect.name == CHAT:
+        call, was, piece, tool = self._calls.pop(index)
+        as_before = (
+            (replace(result, call_id=was.id), *segment.parts[1:]) if isinstance(was, Call) else None
+        )
+        is_same = any(each.parts == as_before for each in old)
+        tool |= tool_part(call, piece, None if is_same else segment.parts)
+        if self._dialect.name == GEMINI:
+            tool |= signed_as(call, tool)
+        if not self._model.has_media_in_results:
             tool |= with_attachments(tool, ())
         self._answered.append((piece, tool))
         self._open = None
@@ -174,7 +180,7 @@ def _matched(
 ) -> Iterator[tuple[Part, Part | None, Piece | None]]:
     """Each part with the one that it was. Those that are found are taken out of `known`."""
     found: dict[int, tuple[Part, Piece]] = {}
-    for is_match in (_is_equal, _is_same_call, _is_same_kind):
+    for is_match in (_is_equal, _is_renumbered, _is_same_call, _is_same_kind):
         for index, part in enumerate(parts):
             at = next((at for at, (old, _) in enumerate(known) if is_match(part, old)), None)
             if index not in found and at is not None:
@@ -185,6 +191,13 @@ def _matched(
 
 def _is_equal(part: Part, old: Part) -> bool:
     return part == old
+
+
+def _is_renumbered(part: Part, old: Part) -> bool:
+    """A call with no ID of its own gets another number when one before it is deleted."""
+    if not (isinstance(part, Call) and isinstance(old, Call)) or number_in(part.id) is None:
+        return False
+    return (part.name, part.arguments) == (old.name, old.arguments)
 
 
 def _is_same_call(part: Part, old: Part) -> bool:

@@ -8,12 +8,14 @@ from ctxls.agents.jsonl import Row
 from ctxls.agents.members import member_at, object_at, text_at
 from ctxls.agents.opencode import config
 
-CHAT, ANTHROPIC, RESPONSES = "openai-chat", "anthropic", "openai-responses"
+CHAT, ANTHROPIC, RESPONSES, GEMINI = "openai-chat", "anthropic", "openai-responses", "gemini"
 _DIALECTS = {
     "@ai-sdk/anthropic": ANTHROPIC,
     "@ai-sdk/google-vertex/anthropic": ANTHROPIC,
     "@ai-sdk/openai": RESPONSES,
     "@ai-sdk/azure": RESPONSES,
+    "@ai-sdk/google": GEMINI,
+    "@ai-sdk/google-vertex": GEMINI,
 }
 _MEDIA = ("image", "audio", "video", "pdf")
 
@@ -27,6 +29,8 @@ class Model:
     dialect: str
     """A format that ctxls does not speak is shown as Chat Completions."""
     refused_media: frozenset[str]
+    has_media_in_results: bool
+    """Otherwise a tool's files follow in a message from the user."""
 
     def wrote(self, info: Row) -> bool:
         return (info.get("providerID"), info.get("modelID")) == (self.provider, self.id)
@@ -52,7 +56,10 @@ def model_of(
         # A model that the person defined takes only text, unless they say otherwise.
         taken = [] if text_at(configured, "npm") else list(_MEDIA)
     refused = frozenset(kind for kind in _MEDIA if kind not in taken)
-    return Model(provider, model, text_at(known, "models", model, "id") or model, dialect, refused)
+    name = text_at(known, "models", model, "id") or model
+    is_gemini_3 = "gemini-3" in name.lower() and "vertex" not in (package or provider)
+    has_media_in_results = is_gemini_3 if dialect == GEMINI else dialect != CHAT
+    return Model(provider, model, name, dialect, refused, has_media_in_results)
 
 
 def _evident_dialect(provider: str, parts: Iterable[Row]) -> str:

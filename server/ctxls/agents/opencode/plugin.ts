@@ -19,7 +19,7 @@ interface Config {
 }
 
 const LIMIT_HEADER = "x-ctxls-limit";
-const EDITABLE_PATH = /\/(messages|responses|chat\/completions)$/;
+const EDITABLE_PATH = /(\/(messages|responses|chat\/completions)|:(stream)?generateContent)$/i;
 let isInstalled = false;
 
 /** OpenCode calls this once for each project that it opens. */

@@ -1,5 +1,6 @@
 """The stored part for a call with its result. It repeats both for the screen."""
 
+import secrets
 from collections.abc import Sequence
 
 from ctxls.agents import jsonl
@@ -7,6 +8,7 @@ from ctxls.agents.jsonl import Row
 from ctxls.agents.members import count_at, member_at, object_at, text_at
 from ctxls.agents.opencode.steps import Piece, outcome_of
 from ctxls.agents.saved import WriteBackRefusedError
+from ctxls.core.call_ids import number_in
 from ctxls.core.parts import Call, Image, Opaque, Part, Result, Text
 from ctxls.dialects.fields import data_url, without
 
@@ -32,13 +34,26 @@ def tool_part(call: Call, piece: Piece | None, result: Sequence[Part] | None) ->
     elif state.get("status") not in ("completed", "error"):
         # It would show as running for ever.
         state = _with_result(old | {"state": state}, [Text(outcome_of(old).text)])
-    is_renamed = not piece or piece.sent["callID"] != call.id
-    names = {
-        "type": "tool",
-        "tool": call.name,
-        "callID": call.id if is_renamed else old.get("callID"),
-    }
+    names = {"type": "tool", "tool": call.name, "callID": _stored_id(call, piece)}
     return old | names | {"state": {"input": {}} | state}
+
+
+def _stored_id(call: Call, piece: Piece | None) -> str:
+    """Gemini's format does not send it, but another model's would, and needs it unique."""
+    is_numbered = number_in(call.id) is not None
+    if piece and (is_numbered or piece.sent["callID"] == call.id):
+        return text_at(piece.parts[0], "callID")
+    return secrets.token_hex(8) if is_numbered else call.id
+
+
+def signed_as(call: Call, tool: Row) -> Row:
+    """Gemini wants a signature on a reply's first call, which may now be another one."""
+    if not (signature := text_at(call.source or {}, "thoughtSignature")):
+        return tool
+    metadata = object_at(tool, "metadata")
+    signer = "vertex" if "vertex" in metadata else "google"
+    signed = object_at(metadata, signer) | {"thoughtSignature": signature}
+    return tool | {"metadata": metadata | {signer: signed}}
 
 
 def with_attachments(tool: Row, attachments: Sequence[Row]) -> Row:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import member_at, object_at, text_at
-from ctxls.agents.opencode.model import ANTHROPIC, CHAT, RESPONSES, Model
+from ctxls.agents.opencode.model import ANTHROPIC, CHAT, GEMINI, RESPONSES, Model
 from ctxls.agents.opencode.steps import Piece, Step, arguments_of, media_of, outcome_of
 from ctxls.core.parts import WireMessage
 
@@ -22,8 +22,10 @@ class Sent(NamedTuple):
 
 
 def history_of(steps: Sequence[Step], model: Model) -> list[Sent]:
-    write = {CHAT: _chat, ANTHROPIC: _anthropic, RESPONSES: _responses}[model.dialect]
-    history = [each for step in steps if step.pieces for each in write(step, model)]
+    writers = {CHAT: _chat, ANTHROPIC: _anthropic, RESPONSES: _responses, GEMINI: _gemini}
+    history = [
+        each for step in steps if step.pieces for each in writers[model.dialect](step, model)
+    ]
     return list(_joined_by_role(history)) if model.dialect == ANTHROPIC else history
 
 
@@ -155,3 +157,42 @@ def _responses_item(part: Row) -> Row | None:
         return None
     summary = [{"type": "summary_text", "text": part["text"]}] if part["text"] else []
     return {"type": "reasoning", "encrypted_content": encrypted, "summary": summary}
+
+
+def _gemini(step: Step, model: Model) -> Iterator[Sent]:
+    if pieces := [piece for piece in step.pieces if piece.sent.get("text") != ""]:
+        yield _gemini_message("user" if step.message.role == "user" else "model", step, pieces)
+    if tools := _of_type(step, "tool"):
+        results = [{"functionResponse": _gemini_result(tool, model)} for _, _, tool in tools]
+        yield Sent({"role": "user", "parts": results}, step)
+    if not model.has_media_in_results and (media := media_of(step, model)):
+        yield _gemini_message("user", step, media)
+
+
+def _gemini_message(role: str, step: Step, pieces: list[Piece]) -> Sent:
+    return Sent({"role": role, "parts": [_gemini_part(each.sent) for each in pieces]}, step, pieces)
+
+
+def _gemini_part(part: Row) -> Row:
+    """A call goes without its ID."""
+    own = object_at(part, "metadata", "google") or object_at(part, "metadata", "vertex")
+    signature = text_at(own, "thoughtSignature")
+    signed = {"thoughtSignature": signature} if signature else {}
+    if part["type"] == "tool":
+        call = {"name": text_at(part, "tool"), "args": member_at(part, "state", "input") or {}}
+        return {"functionCall": call, **signed}
+    if part["type"] == "file":
+        url, mime = text_at(part, "url"), text_at(part, "mime")
+        inline = {"inlineData": {"mimeType": mime, "data": url.partition(",")[2]}}
+        return (
+            inline if url.startswith("data:") else {"fileData": {"mimeType": mime, "fileUri": url}}
+        )
+    return {"text": part["text"], **signed} | ({"thought": True} if part["type"] != "text" else {})
+
+
+def _gemini_result(tool: Row, model: Model) -> Row:
+    name, (text, _, attachments) = text_at(tool, "tool"), outcome_of(tool)
+    files = [_gemini_part(each | {"type": "file"}) for each in attachments]
+    media = {"parts": files} if files and model.has_media_in_results else {}
+    content = text or ("Tool executed successfully." if files else "")
+    return {"name": name, "response": {"name": name, "content": content}, **media}
