@@ -6,7 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from support.agents import ClaudeCode, OpenCode, answer_side_request, asks_for_summary
+from support.agents import (
+    AGENTS,
+    ClaudeCode,
+    GeminiCli,
+    OpenCode,
+    answer_side_request,
+    asks_for_summary,
+)
 from support.commands import ctxls, rules_in
 from support.files import read
 from support.provider import Call, Reply
@@ -48,6 +55,8 @@ def test_a_fitted_agent_never_compacts_and_reads_a_moved_output_back(agent, prov
     assert rules_in(live) == []
 
 
+# Gemini CLI compacts only before a prompt, so its limit is tested in its screen.
+@pytest.mark.parametrize("agent", [each for each in AGENTS if each is not GeminiCli], indirect=True)
 def test_an_agent_compacts_when_ctxls_shows_it_full(agent, provider):
     agent.shrink_window()
     shares, numbers = [], count()
@@ -76,7 +85,7 @@ def test_an_agent_compacts_when_ctxls_shows_it_full(agent, provider):
     assert shares == [pytest.approx(1, abs=0.05)]
 
 
-@pytest.mark.parametrize("agent", [ClaudeCode, OpenCode], indirect=True)
+@pytest.mark.parametrize("agent", [ClaudeCode, GeminiCli, OpenCode], indirect=True)
 def test_fitting_grants_nothing_but_the_reading_of_a_moved_output(agent, provider):
     state = Path(agent.environment["CTXLS_STATE_DIR"])
     moved, other = state / "outputs" / ("a" * 16) / f"{'b' * 16}.txt", state / "other.txt"
@@ -85,11 +94,21 @@ def test_fitting_grants_nothing_but_the_reading_of_a_moved_output(agent, provide
     other.write_text("private words")
     forbidden = {
         "claude": [Call("Write", {"file_path": str(moved), "content": "changed"})],
+        "gemini": [
+            Call("write_file", {"file_path": str(moved), "content": "changed"}),
+            agent.shell(f"cat '{moved}' '{other}'"),
+            agent.shell(f"cat '{moved.parent}/../../other.txt'"),
+            agent.shell(f"cat '{moved}'; cat '{other}'"),
+            agent.shell(f"cat '{moved}' > '{moved}'"),
+        ],
         "opencode": [
             Call("write", {"filePath": str(moved), "content": "changed"}),
             Call("grep", {"pattern": "away", "path": str(state / "outputs")}),
         ],
     }
+    if agent.name == "gemini":
+        agent.allowed_tools = []
+        agent.configure(provider.url)
     calls = [agent.reading(moved), *forbidden[agent.name], agent.reading(other)]
     provider.script(Reply(calls=calls[:1]), Reply(calls=calls[1:]))
     agent.run("Look around.", options=["--fit", "70%"])

@@ -259,6 +259,7 @@ class Codex(Agent):
 class GeminiCli(Agent):
     name, program = "gemini", ".bin/gemini"
     ready_sign = "Type your message"
+    allowed_tools = ("run_shell_command",)
 
     def configure(self, url, share=0.5):
         """It compacts at this share of its window."""
@@ -276,7 +277,7 @@ class GeminiCli(Agent):
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
             "privacy": {"usageStatisticsEnabled": False},
             "security": {"auth": {"selectedType": "gemini-api-key"}},
-            "tools": {"useRipgrep": False, "allowed": ["run_shell_command"]},
+            "tools": {"useRipgrep": False, "allowed": self.allowed_tools},
         }
         write_json(self.home / ".gemini" / "settings.json", settings)
 
