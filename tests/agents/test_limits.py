@@ -1,5 +1,6 @@
 """Each real agent at its limit, against a provider that reports the true size of each request."""
 
+import json
 import re
 from itertools import count
 from pathlib import Path
@@ -16,6 +17,7 @@ from support.agents import (
 )
 from support.commands import ctxls, rules_in
 from support.files import read
+from support.plain_agents import go_on
 from support.provider import Call, Reply
 
 pytestmark = pytest.mark.slow
@@ -44,6 +46,7 @@ def test_a_fitted_agent_never_compacts_and_reads_a_moved_output_back(agent, prov
         return Reply(calls=[agent.reading(path)])
 
     provider.script(read_back, "All built.")
+    agent.writes_back = True
     ran = agent.run("Build it.", options=["--fit", "70%"])
     assert (ran.status, "All built." in ran.out) == (0, True), ran
     assert "too little can move" not in ran.err
@@ -53,6 +56,11 @@ def test_a_fitted_agent_never_compacts_and_reads_a_moved_output_back(agent, prov
     limit = ctxls("map", live, "--format", "json").json["limit"]
     assert max(len(request.text) // 4 for request in provider.requests) < 0.7 * 1.05 * limit
     assert rules_in(live) == []
+
+    assert "Written back" in ran.err
+    last, resumed = provider.requests[-1], go_on(agent, provider, "And without ctxls?")
+    assert not any(map(asks_for_summary, provider.requests))
+    assert POINTER.findall(resumed.text) == POINTER.findall(last.text)
 
 
 # Gemini CLI compacts only before a prompt, so its limit is tested in its screen.
@@ -86,14 +94,18 @@ def test_an_agent_compacts_when_ctxls_shows_it_full(agent, provider):
 
 
 @pytest.mark.parametrize("agent", [ClaudeCode, GeminiCli, OpenCode], indirect=True)
-def test_fitting_grants_nothing_but_the_reading_of_a_moved_output(agent, provider):
+def test_nothing_is_granted_but_the_reading_of_a_moved_output(agent, provider):
     state = Path(agent.environment["CTXLS_STATE_DIR"])
     moved, other = state / "outputs" / ("a" * 16) / f"{'b' * 16}.txt", state / "other.txt"
     moved.parent.mkdir(parents=True)
     moved.write_text("moved away")
     other.write_text("private words")
+    everywhere = {"pattern": "away", "path": str(state / "outputs")}
     forbidden = {
-        "claude": [Call("Write", {"file_path": str(moved), "content": "changed"})],
+        "claude": [
+            Call("Write", {"file_path": str(moved), "content": "changed"}),
+            Call("Grep", everywhere | {"output_mode": "content"}),
+        ],
         "gemini": [
             Call("write_file", {"file_path": str(moved), "content": "changed"}),
             agent.shell(f"cat '{moved}' '{other}'"),
@@ -103,15 +115,37 @@ def test_fitting_grants_nothing_but_the_reading_of_a_moved_output(agent, provide
         ],
         "opencode": [
             Call("write", {"filePath": str(moved), "content": "changed"}),
-            Call("grep", {"pattern": "away", "path": str(state / "outputs")}),
+            Call("grep", everywhere),
         ],
     }
     if agent.name == "gemini":
         agent.allowed_tools = []
         agent.configure(provider.url)
+    going_on = {"experimental": {"continue_loop_on_deny": True}}
+    agent.environment["OPENCODE_CONFIG_CONTENT"] = json.dumps(going_on)
     calls = [agent.reading(moved), *forbidden[agent.name], agent.reading(other)]
-    provider.script(Reply(calls=calls[:1]), Reply(calls=calls[1:]))
-    agent.run("Look around.", options=["--fit", "70%"])
-    shown = "".join(request.text for request in provider.requests[-1:])
+    provider.script(Reply(calls=calls[:1]), Reply(calls=calls[1:]), "All tried.")
+    tools = ["--tools", "Read,Write,Grep"] if agent.name == "claude" else []
+    assert "All tried." in agent.run("Look around.", *tools).out
+    shown = provider.requests[-1].text
     assert (shown.count("moved away"), "private words" in shown) == (1, False)
     assert read(moved) == "moved away"
+
+
+@pytest.mark.parametrize("agent", [OpenCode], indirect=True)
+def test_an_agent_that_may_not_edit_is_still_offered_no_tool_for_it(agent, provider):
+    task = {"description": "Look", "prompt": "Look at the sky.", "subagent_type": "explore"}
+    provider.script(Reply(calls=[Call("task", task)]))
+    assert agent.run("Have it looked at.").status == 0
+    offered = {tool["function"]["name"] for tool in provider.requests[-2].body["tools"]}
+    assert offered & {"read", "edit", "write"} == {"read"}
+
+
+@pytest.mark.parametrize("agent", [ClaudeCode], indirect=True)
+def test_claude_code_keeps_its_large_window_and_its_tool_search(agent, provider):
+    search = Call("ToolSearch", {"query": "select:NotebookEdit", "max_results": 1})
+    provider.script(Reply(calls=[search]))
+    ran = agent.run("Find a tool.", "--output-format", "json")
+    assert [each["contextWindow"] for each in ran.json["modelUsage"].values()] == [1_000_000]
+    before, after = ({tool["name"] for tool in each.body["tools"]} for each in provider.requests)
+    assert after - before == {"NotebookEdit"}

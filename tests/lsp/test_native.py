@@ -156,6 +156,21 @@ async def test_a_prompt_that_is_too_long_offers_fit_to_budget(editor, served):
     assert "moved to a file" in tab.text
 
 
+async def test_the_editor_turns_fitting_on_and_off_for_a_conversation(editor, served):
+    messages = history(output=long_output("make"), thought="")
+    await served.send(messages)
+    tab = served.open(editor)
+    with pytest.raises(JsonRpcException, match="is not a target"):
+        await tab.command("setFit", size="half")
+    await tab.command("setFit", size="1k")
+    await served.send(messages)
+    assert "was moved to a file" in served.provider.requests[-1].text
+    await tab.command("setFit", size="")
+    later = json.loads(json.dumps(messages).replace("t1", "t2").replace("make", "lint"))
+    await served.send([*messages, *later[1:]])
+    assert served.provider.requests[-1].text.count("was moved to a file") == 1
+
+
 async def test_a_request_is_held_edited_and_let_go(editor, served):
     messages = history(thought="")
     await served.send(messages[:1])

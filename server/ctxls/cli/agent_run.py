@@ -38,8 +38,8 @@ async def run_agent(
         raise CtxlsError(f"There is no program called {program}, or it is not executable.")
     warnings: list[str] = []
     inherited = dict(os.environ)
-    # Pointers lead there, and these options make them without the person at hand to allow a read.
-    readable = places.all_moved_outputs() if fit or self_edit else None
+    # Without `--fit` too: a trim, or the editor's command, can leave a pointer at any time.
+    readable = places.all_moved_outputs()
     with TemporaryDirectory(prefix="ctxls-run-") as scratch:
         invocation = Invocation(
             executable, arguments, inherited, Path.cwd(), Path(scratch), readable

@@ -1,26 +1,42 @@
-/** Lets OpenCode read one folder outside its project. Of its rules, the last that matches wins. */
+/**
+ * Lets OpenCode read the moved outputs, which lie outside its project.
+ *
+ * Its permission for an outside folder covers changes too. A rule against those would make it offer
+ * its editing tools to the agents that may not edit, so they are refused as they are called.
+ */
 
-import { basename, dirname, join } from "node:path";
+import { join, resolve, sep } from "node:path";
 
 type Rules = string | Record<string, string>;
 export type Permissions = Record<string, Rules | undefined>;
 
-/** Only a pointer names such a folder. The one above it has other projects' folders too. */
-const OF_ONE_CONVERSATION = join("?".repeat(16), "*");
-
-/** A person who denies all outside folders keeps that rule. */
-export function allowOnlyReading(folder: string, permissions: Permissions = {}): Permissions {
-  const outside = byPattern(permissions.external_directory);
-  if ((outside["*"] ?? permissions["*"]) === "deny") return permissions;
-  // An edit is matched by its path from the project, so only the folder's end is certain.
-  const inside = join(`*${basename(dirname(folder))}`, basename(folder), OF_ONE_CONVERSATION);
-  return {
-    ...permissions,
-    external_directory: { ...outside, [join(folder, OF_ONE_CONVERSATION)]: "allow" },
-    edit: { ...byPattern(permissions.edit), [inside]: "deny" },
-  };
+export interface ToolArguments {
+  filePath?: string;
+  patchText?: string;
 }
 
-function byPattern(rules: Rules = {}): Record<string, string> {
-  return typeof rules === "string" ? { "*": rules } : rules;
+/** Only a pointer names such a folder. The one above it has other projects' folders too. */
+const OF_ONE_CONVERSATION = join("?".repeat(16), "*");
+const PATCHED_FILE = /^\s*\*\*\* (?:\w+ File|Move to):(.+)$/gm;
+
+/** The last rule that matches wins. A person who denies all outside folders keeps that rule. */
+export function withOutputsAllowed(folder: string, permissions: Permissions = {}): Permissions {
+  const rules = permissions.external_directory ?? {};
+  const outside = typeof rules === "string" ? { "*": rules } : rules;
+  if ((outside["*"] ?? permissions["*"]) === "deny") return permissions;
+  const allowed = { ...outside, [join(folder, OF_ONE_CONVERSATION)]: "allow" };
+  return { ...permissions, external_directory: allowed };
+}
+
+export function refuseChange(folder: string, project: string, tool: string, args: ToolArguments) {
+  const paths = changedFiles(tool, args).map((path) => resolve(project, path.trim()));
+  if (paths.some((path) => path.startsWith(folder + sep))) {
+    throw new Error("A moved output can only be read.");
+  }
+}
+
+function changedFiles(tool: string, { filePath = "", patchText = "" }: ToolArguments): string[] {
+  if (tool === "edit" || tool === "write") return [filePath];
+  if (tool !== "apply_patch") return [];
+  return Array.from(patchText.matchAll(PATCHED_FILE), (found) => found[1] ?? "");
 }

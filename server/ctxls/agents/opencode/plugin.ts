@@ -5,9 +5,15 @@
 
 import { call } from "../gateway.ts";
 import { compactionSize, type Compaction, type Model } from "./limit.ts";
-import { allowOnlyReading, type Permissions } from "./permissions.ts";
+import {
+  refuseChange,
+  withOutputsAllowed,
+  type Permissions,
+  type ToolArguments,
+} from "./permissions.ts";
 
 interface PluginInput {
+  directory: string;
   client: {
     tui: { showToast(options: { body: { message: string; variant: "warning" } }): unknown };
   };
@@ -18,12 +24,13 @@ interface Config {
   permission?: Permissions;
 }
 
+const OUTPUTS = process.env.CTXLS_READABLE_FOLDER;
 const LIMIT_HEADER = "x-ctxls-limit";
 const EDITABLE_PATH = /(\/(messages|responses|chat\/completions)|:(stream)?generateContent)$/i;
 let isInstalled = false;
 
 /** OpenCode calls this once for each project that it opens. */
-export default function plugin({ client }: PluginInput): Promise<object> {
+export default function plugin({ client, directory }: PluginInput): Promise<object> {
   if (!isInstalled) {
     isInstalled = true;
     redirectFetch((message) => client.tui.showToast({ body: { message, variant: "warning" } }));
@@ -32,8 +39,10 @@ export default function plugin({ client }: PluginInput): Promise<object> {
   return Promise.resolve({
     config(config: Config) {
       compaction = config.compaction;
-      const folder = process.env.CTXLS_READABLE_FOLDER;
-      if (folder) config.permission = allowOnlyReading(folder, config.permission);
+      if (OUTPUTS) config.permission = withOutputsAllowed(OUTPUTS, config.permission);
+    },
+    "tool.execute.before"({ tool }: { tool: string }, { args }: { args: ToolArguments }) {
+      if (OUTPUTS) refuseChange(OUTPUTS, directory, tool, args);
     },
     "chat.headers"({ model }: { model: Model }, { headers }: { headers: Record<string, string> }) {
       headers[LIMIT_HEADER] = String(compactionSize(model, compaction));
