@@ -56,6 +56,20 @@ def test_claude_s_settings_outrank_its_shell(layers, arguments, winner, prepare,
     assert routes.upstreams == [winner]
 
 
+@pytest.mark.parametrize("program", ["claude", "npx"])
+@pytest.mark.parametrize(
+    ("environment", "added"),
+    [({}, "true"), ({"ENABLE_TOOL_SEARCH": "auto"}, None), ({"ANTHROPIC_BASE_URL": "own"}, None)],
+)
+def test_tool_search_stays_as_it_would_have_been(program, environment, added, prepare):
+    assert prepare(program, **environment).variables.get("ENABLE_TOOL_SEARCH") == added
+
+
+def test_tool_search_in_claude_s_settings_is_left_alone(prepare):
+    launch = prepare("claude", files={USER: json.dumps({"env": {"ENABLE_TOOL_SEARCH": "false"}})})
+    assert "ENABLE_TOOL_SEARCH" not in launch.variables
+
+
 def test_claude_keeps_the_rest_of_its_settings_option(prepare):
     launch = prepare("claude", "--settings", settings("option", model="m"), "--", "prompt")
     *_, option, path, end, prompt = launch.arguments

@@ -10,6 +10,7 @@ CONVERSATION_HEADER = "x-ctxls-conversation"
 FORK_HEADER = "x-ctxls-forked-from"
 ANTHROPIC_API = "https://api.anthropic.com"
 OPENAI_API = "https://api.openai.com/v1"
+_TOOL_SEARCH = "ENABLE_TOOL_SEARCH"
 
 # The SDK's variable, the one that LangChain and LiteLLM read, and the SDK's default.
 _ENDPOINTS = (
@@ -24,7 +25,15 @@ def _prepare(invocation: Invocation, routes: Routes) -> Launch:
     for name, older_name, default in _ENDPOINTS:
         variables[name] = routes.route(given(name) or given(older_name) or default)
         variables[older_name] = routes.route(given(older_name) or given(name) or default)
-    return Launch(invocation.arguments, variables)
+    # The program may be a wrapper of Claude Code, such as npx or its Agent SDK.
+    upstream = given("ANTHROPIC_BASE_URL") or given("ANTHROPIC_API_BASE") or ANTHROPIC_API
+    return Launch(invocation.arguments, variables | tool_search(upstream, invocation.environment))
+
+
+def tool_search(upstream: str, environment: Mapping[str, str]) -> dict[str, str]:
+    """It is on at Anthropic's own address. Behind another, every MCP schema may be sent."""
+    would_be_on = upstream.rstrip("/") == ANTHROPIC_API and not environment.get(_TOOL_SEARCH)
+    return {_TOOL_SEARCH: "true"} if would_be_on else {}
 
 
 def _read_headers(headers: Mapping[str, str]) -> Sender | None:

@@ -13,7 +13,7 @@ from ctxls.agents.claude.settings import (
     read_settings,
     settings_option,
 )
-from ctxls.agents.generic import ANTHROPIC_API
+from ctxls.agents.generic import ANTHROPIC_API, tool_search
 from ctxls.agents.launch import (
     Invocation,
     Launch,
@@ -25,7 +25,6 @@ from ctxls.agents.launch import (
 from ctxls.store import disk
 
 _ENDPOINT = "ANTHROPIC_BASE_URL"
-_TOOL_SEARCH = "ENABLE_TOOL_SEARCH"
 _UNSERVABLE = {
     "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
     "CLAUDE_CODE_USE_MANTLE": "Amazon Bedrock",
@@ -49,11 +48,9 @@ def prepare(invocation: Invocation, routes: Routes) -> Launch:
         _ENDPOINT: routes.route(upstream),
         # Makes each request say whether it is a turn, a compaction or a side request.
         "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",
+        **tool_search(upstream, environment),
         **loopback_exemption(environment),
     }
-    if upstream.rstrip("/") == ANTHROPIC_API and _TOOL_SEARCH not in environment:
-        # It is on at Anthropic's own address. Behind another, every MCP schema may be sent.
-        variables[_TOOL_SEARCH] = "true"
     if not (variables.keys() & settings.variables.keys() or invocation.readable):
         return Launch(invocation.arguments, variables)
     # Only `--settings` outranks the files. It goes in a file, since anyone can read arguments.
