@@ -100,6 +100,8 @@ def test_a_name_keeps_the_end_of_a_path_and_stays_inert():
         ("<bash-stdout></bash-stdout><bash-stderr>no</bash-stderr>", ""),
         ("<command-name>/model</command-name>\n   <command-args></command-args>", ""),
         ("[Request interrupted by user]", ""),
+        ("Tool loaded.", ""),
+        ("Tool loaded. Now use it.", "Tool loaded. Now use it."),
         ("<task>\nFix it.\n</task>", "Fix it."),
         ("<user_query>Fix it.</user_query>", "Fix it."),
         ("<my-button>Go</my-button> is too wide", "Go</my-button> is too wide"),

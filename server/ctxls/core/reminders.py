@@ -12,7 +12,10 @@ from ctxls.core.spans import Span
 
 _TAG = r"[a-z]++(?:[-_][a-z]++| [a-z]++(?![=-]))++|INSTRUCTIONS|skill"
 _HEADING = r"# \S++ instructions\b[^\r\n]*+\s++"
-_NOTICE = r"(?:\[(?:Request interrupted|Image)[^\]\r\n]*+\]|Caveat: The messages below[^\r\n]*+)"
+_NOTICE = (
+    r"(?:\[(?:Request interrupted|Image)[^\]\r\n]*+\]|Caveat: The messages below[^\r\n]*+"
+    r"|Tool loaded\.)"
+)
 _REMINDER_START = re.compile(
     rf"(?<![^\r\n>])[ \t]*+(?:(?:{_HEADING})?<(?P<tag>{_TAG})(?: [^<>\r\n]*+)?>|{_NOTICE})"
 )
