@@ -317,3 +317,12 @@ def test_a_reminder_goes_before_a_last_system_message(worker_with):
     worker.chat.history.append({"role": "system", "content": "Plan mode is on."})
     *_, reminder, last = worker.step().messages
     assert ("<context-reminder>" in json.dumps(reminder), last["role"]) == (True, "system")
+
+
+@pytest.mark.parametrize("self_edit", [False, True])
+def test_a_session_without_a_gateway_reminds_its_model_too(tmp_path, self_edit):
+    session = Session.create(tmp_path, dialect="openai-chat", window=7000, self_edit=self_edit)
+    history = exchanges([*map(output_of, range(5)), "Short."])
+    first, second = session.sync(history[:-2]).messages, session.sync(history).messages
+    assert second[: len(first)] == first
+    assert json.dumps(second).count("<context-reminder>") == self_edit

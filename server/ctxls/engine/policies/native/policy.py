@@ -83,6 +83,8 @@ class NativePolicy(Policy[NativeDocument]):
         with self.step() as boundary:
             self._take_request(boundary, self._to_wire(given), setup)
             if not boundary.candidate.problem:
+                if boundary.conversation.self_edit and not boundary.conversation.unplaced:
+                    Room(boundary, setup).store(boundary)
                 revision, conversation = self._store_request(boundary, setup), boundary.conversation
                 size = sum(conversation.outbound.sizes)
                 tokens = session_budget(boundary.transaction).request_tokens(size)

@@ -25,7 +25,7 @@ class Room:
             self._record = self._record._replace(size=None, problem="")
         else:
             self._fit(boundary, written)
-        if setup.self_edit:
+        if boundary.conversation.self_edit:
             tokens = tokens_of(boundary.conversation, self._budget)
             self._reminder = tokens, self._record.reminded_at
             self._remind(boundary)
