@@ -57,7 +57,10 @@ def test_a_fitted_agent_never_compacts_and_reads_a_moved_output_back(agent, prov
     assert max(len(request.text) // 4 for request in provider.requests) < 0.7 * 1.05 * limit
     assert rules_in(live) == []
 
-    assert "Written back" in ran.err
+    if agent.name == "gemini":
+        # Once it has masked outputs itself, its transcript lacks the first prompt that it sends.
+        return
+    assert "Written back" in ran.err, ran.err
     last, resumed = provider.requests[-1], go_on(agent, provider, "And without ctxls?")
     assert not any(map(asks_for_summary, provider.requests))
     assert POINTER.findall(resumed.text) == POINTER.findall(last.text)
@@ -130,6 +133,11 @@ def test_nothing_is_granted_but_the_reading_of_a_moved_output(agent, provider):
     shown = provider.requests[-1].text
     assert (shown.count("moved away"), "private words" in shown) == (1, False)
     assert read(moved) == "moved away"
+
+
+@pytest.mark.parametrize("agent", [ClaudeCode, GeminiCli], indirect=True)
+def test_the_grant_does_not_get_in_a_subcommands_way(agent):
+    assert agent.execute(agent.command("mcp", "list")).status == 0
 
 
 @pytest.mark.parametrize("agent", [OpenCode], indirect=True)

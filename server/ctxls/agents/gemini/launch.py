@@ -25,6 +25,8 @@ _WITH_KEY, _WITH_VERTEX, _WITH_LOGIN = _ENDPOINTS = (
 _GEMINI_API = "https://generativelanguage.googleapis.com"
 _CODE_ASSIST = "https://cloudcode-pa.googleapis.com"
 _OTHER_SIGN_INS = ("GOOGLE_GENAI_USE_GCA", "GOOGLE_GENAI_USE_VERTEXAI")
+# They ask no model, and refuse `--policy`.
+_SUBCOMMANDS = {"mcp", "gemma", "extension", "extensions", "hook", "hooks", "skill", "skills"}
 
 
 def prepare(invocation: Invocation, routes: Routes) -> Launch:
@@ -86,7 +88,7 @@ def _check(
 
 def _reading_options(invocation: Invocation, settings: GeminiSettings) -> list[str]:
     """Allows `cat` on the files there. Its tool for reading keeps to the folders it may change."""
-    if invocation.readable is None:
+    if invocation.readable is None or _SUBCOMMANDS.intersection(invocation.options):
         return []
     # The pattern is matched against the command as a JSON string, up to its closing quote.
     folder = json.dumps(f"{invocation.readable}{os.sep}", ensure_ascii=False)[1:-1]
