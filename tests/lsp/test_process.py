@@ -103,6 +103,21 @@ def test_every_cancelled_request_is_answered(wire):
     assert len(wire.request("textDocument/foldingRange", params)) == 5000
 
 
+def test_requests_that_waited_for_a_file_see_the_changes_before_them_and_no_more(wire, tmp_path):
+    turn = "[[CTX_TURN 1 role=user]]\nword\n"
+    (folder := tmp_path / "clm").mkdir()
+    (path := folder / "context.txt").write_text(turn)
+    uri, numbers = path.as_uri(), []
+    wire.open(uri, turn)
+    for version in range(2, 12):
+        folds = wire.ask("textDocument/foldingRange", {"textDocument": {"uri": uri}})
+        numbers.append((folds, wire.ask("ctxls/map", {"uri": uri})))
+        wire.change(uri, version, 0, 0, 0, turn)
+    for count, (folds, drawn) in enumerate(numbers, 1):
+        assert len(wire.answer(folds)["result"]) == count
+        assert len(wire.answer(drawn)["result"]["entries"]) == count
+
+
 def test_findings_past_the_limit_are_counted(wire):
     wire.open("untitled:1", "[[CTX_TURN 1\n" * 100_000 + "[[CTX_IMAGE x]]\n")
     found = wire.diagnostics("untitled:1")

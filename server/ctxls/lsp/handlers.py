@@ -1,6 +1,5 @@
 """The table of everything that the server answers."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
@@ -167,8 +166,7 @@ def _checked(
         except ValueError as error:
             raise JsonRpcInvalidParams(str(error)) from None
         try:
-            # A save that has begun must finish and move its base, even if it is cancelled.
-            return encode(await asyncio.shield(handler(server, params)))
+            return encode(await handler(server, params))
         except (CtxlsError, OSError) as error:
             message = (
                 f"{error.filename}: {disk.explain(error)}."

@@ -5,12 +5,11 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-# A handler takes its snapshot in a task within a task, and must do so before the next change.
-_TURNS_FOR_A_HANDLER_TO_START = 3
-
 
 class HeldMessages:
-    def __init__(self, dispatch: Callable[[Any], None]) -> None:
+    """For a request that runs in a task, `dispatch` returns the event of that task's start."""
+
+    def __init__(self, dispatch: Callable[[Any], asyncio.Event | None]) -> None:
         self._dispatch = dispatch
         self._queues: dict[str, deque[Any]] = {}
         self._drains: set[asyncio.Task[None]] = set()
@@ -36,10 +35,9 @@ class HeldMessages:
             item = queue.popleft()
             if isinstance(item, asyncio.Future):
                 await asyncio.wait([item])
-                continue
-            self._dispatch(item)
-            for _ in range(_TURNS_FOR_A_HANDLER_TO_START):
-                await asyncio.sleep(0)
+            elif started := self._dispatch(item):
+                # A handler must take its snapshot before the next change.
+                await started.wait()
         del self._queues[uri]
 
 

@@ -90,7 +90,7 @@ class Protocol(LanguageServerProtocol):
         self.held = HeldMessages(self._dispatch)
         self.was_shut_down = False
         self._phase = _Phase.NEW
-        self._answers: dict[int | str, asyncio.Task[Any]] = {}
+        self._answers: dict[int | str, asyncio.Future[Any]] = {}
 
     def structure(self, data: object, kind: type[T]) -> T:
         return self.converter.structure(data, kind)
@@ -110,11 +110,11 @@ class Protocol(LanguageServerProtocol):
     def handle_message(self, message: Any) -> None:
         self.held.submit(message)
 
-    def _dispatch(self, message: Any) -> None:
+    def _dispatch(self, message: Any) -> asyncio.Event | None:
         method = getattr(message, "method", None)
         if method and hasattr(message, "id"):
-            self._take_request(method, message)
-        elif method == types.EXIT:
+            return self._take_request(method, message)
+        if method == types.EXIT:
             self._phase = _Phase.EXITED
             super().handle_message(message)
         elif method == types.CANCEL_REQUEST:
@@ -122,8 +122,9 @@ class Protocol(LanguageServerProtocol):
                 answer.cancel()
         elif self._phase is _Phase.RUNNING:
             super().handle_message(message)
+        return None
 
-    def _take_request(self, method: str, message: Any) -> None:
+    def _take_request(self, method: str, message: Any) -> asyncio.Event | None:
         if self._phase is _Phase.NEW and method == types.INITIALIZE:
             self._phase = _Phase.RUNNING
             super().handle_message(message)
@@ -137,11 +138,12 @@ class Protocol(LanguageServerProtocol):
             self._phase, self.was_shut_down = _Phase.SHUT_DOWN, True
             super().handle_message(message)
         elif method == types.WORKSPACE_EXECUTE_COMMAND:
-            self._start(message, self._execute_command)
+            return self._start(message, self._execute_command)
         elif method in self.fm.features:
-            self._start(message, self.fm.features[method])
+            return self._start(message, self.fm.features[method])
         else:
             super().handle_message(message)
+        return None
 
     async def _execute_command(self, params: types.ExecuteCommandParams) -> Any:
         handler = self.fm.commands.get(params.command)
@@ -149,12 +151,24 @@ class Protocol(LanguageServerProtocol):
             raise JsonRpcInvalidParams(f"{params.command} is not a command with one argument.")
         return await handler(*params.arguments or ())
 
-    def _start(self, request: Any, handler: Callable[[Any], Any]) -> None:
+    def _start(self, request: Any, handler: Callable[[Any], Any]) -> asyncio.Event | None:
+        """Whoever waits for the event goes on once the handler has reached its first `await`."""
         if not inspect.iscoroutinefunction(handler):
             self._answer(request.id, partial(handler, request.params))
-            return
-        task = self._answers[request.id] = asyncio.create_task(handler(request.params))
-        task.add_done_callback(lambda _: self._answer(request.id, task.result))
+            return None
+        started = asyncio.Event()
+
+        async def run() -> Any:
+            started.set()
+            return await handler(request.params)
+
+        task = asyncio.create_task(run())
+        task.add_done_callback(lambda _: started.set())  # It may be cancelled before it starts.
+        # A save must finish and move its base, even if it is cancelled. A feature only reads.
+        is_feature = request.method.startswith("textDocument/")
+        answer = self._answers[request.id] = task if is_feature else asyncio.shield(task)
+        answer.add_done_callback(lambda _: self._answer(request.id, answer.result))
+        return started
 
     def _answer(self, number: int | str, result_of: Callable[[], object]) -> None:
         self._answers.pop(number, None)
