@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from unittest.mock import patch
 
@@ -15,6 +16,15 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_not_ignored_by_children():
+    """`nohup` and `&` leave signals ignored, and a child inherits that unless they are handled."""
+    for number in signal.Signals:
+        is_for_jobs = number.name in ("SIGINT", "SIGQUIT", "SIGHUP", "SIGTERM", "SIGTSTP")
+        if is_for_jobs and signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -49,18 +49,6 @@ def environment(provider):
     }
 
 
-@pytest.fixture(autouse=True)
-def signals_not_ignored():
-    """`nohup` and `&` leave signals ignored, and a child inherits that unless they are handled."""
-    numbers = (signal.SIGINT, signal.SIGHUP, signal.SIGTERM)
-    ignored = [number for number in numbers if signal.getsignal(number) is signal.SIG_IGN]
-    for number in ignored:
-        signal.signal(number, lambda *_: None)
-    yield
-    for number in ignored:
-        signal.signal(number, signal.SIG_IGN)
-
-
 def command(script):
     return [sys.executable, "-m", "ctxls", "run", "--", sys.executable, "-c", script]
 
