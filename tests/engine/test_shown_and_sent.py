@@ -1,10 +1,10 @@
-"""What a request holds beyond the live file's text is shown, counted, or warned of."""
+"""What a request holds beyond the live file's text is shown, counted, or refused."""
 
 import json
 
 import pytest
 
-from ctxls.engine import OverBudgetError
+from ctxls.engine import InvalidMessageError, OverBudgetError
 from engine.conversations import call, calling, each_document, result, reword, rewrite, started
 from support.commands import ctxls, rules_in
 from support.messages import assistant, user
@@ -53,17 +53,15 @@ def test_a_structured_budget_counts_thinking_until_its_unit_is_deleted(tmp_path)
     assert session.next_request().tokens == 10
 
 
-def test_the_loss_of_openai_calls_is_announced_at_each_step(tmp_path):
+def test_a_text_session_refuses_calls_that_it_could_not_show(tmp_path):
     session = started(tmp_path, user("List the files."))
     calls = [{"id": "a", "type": "function", "function": {"name": "ls", "arguments": "{}"}}]
-    line = json.dumps(assistant("Listing.") | {"tool_calls": calls})
-    ran = ctxls("session", "append", tmp_path, input=line)
-    assert (ran.status, "any edit will drop them" in ran.err) == (0, True)
-    assert session.next_request().messages[1]["tool_calls"] == calls
-    assert ('"ls"' in ctxls("show", session.path).out, rules_in(session.path)) == (True, [])
-    reword(session, "the files", "all files")
-    assert rules_in(session.path) == ["lost-tool-calls"]
-    assert session.append(user("Go on.")).warning is None
-    assert "dropped 1 call" in session.next_request().notice
-    reword(session, "Go on.", "Proceed.")
-    assert (rules_in(session.path), session.next_request().notice) == ([], None)
+    messages = [user("Now."), assistant("Listing.") | {"tool_calls": calls}]
+    with pytest.raises(InvalidMessageError, match="`openai-chat` dialect"):
+        session.append(*messages)
+    ran = ctxls("session", "append", tmp_path, input="\n".join(map(json.dumps, messages)))
+    assert (ran.status, "`openai-chat` dialect" in ran.err) == (2, True)
+    assert session.audit() == [user("List the files.")]
+
+    session.append(assistant("None.") | {"tool_calls": []}, assistant("No.") | {"tool_calls": None})
+    assert len(session.next_request().messages) == 3

@@ -95,8 +95,6 @@ def append(directory: Directory) -> None:
             except InvalidMessageError as error:
                 raise CtxlsError(f"{place}: {error} Nothing was appended.") from error
     appended = session.append(*messages)
-    if appended.warning:
-        tell(f"warning: {appended.warning}")
     if problem := appended.problem:
         tell(f"warning: the messages are stored, but the live file needs repair: {problem}")
 

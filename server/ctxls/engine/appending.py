@@ -40,17 +40,13 @@ class AppendingPolicy(Policy[DocumentT]):
         """Takes a failed reply out of the latest revision. False if it must stay."""
         return True
 
-    def warning_about(self, new: list[Message]) -> str | None:
-        """Names what these messages hold that an edit would lose."""
-        return None
-
     def size_of(self, message: Message) -> int:
         return message_size(message) + excess_size(message)
 
     def append(self, new: list[Message]) -> Appended:
         problem = self.store(self.redacted(new))
         with self.ledger.reading() as transaction:
-            return Appended(revision_number(transaction), problem, self.warning_about(new))
+            return Appended(revision_number(transaction), problem)
 
     def reset(self) -> None:
         self.allow("A reset")

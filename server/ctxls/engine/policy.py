@@ -92,6 +92,9 @@ class Policy(ABC, Generic[DocumentT]):
     def propose(self, arguments: object) -> Proposed:
         raise UnsupportedOperationError("Only an enabled, structured session has `context_edit`.")
 
+    def check_messages(self, new: list[Message]) -> None:
+        """Raises if this kind of session cannot hold them."""
+
     def allow(self, operation: str) -> None:
         """Refuses an operation that would bring unedited history back, if this kind must."""
 

@@ -13,8 +13,6 @@ class Appended:
     """The latest accepted one, or 0 before the first."""
     problem: str | None = None
     """What to repair in the live file. The messages are stored all the same."""
-    warning: str | None = None
-    """What these messages hold that an edit would lose."""
 
 
 @dataclass(frozen=True)

@@ -221,7 +221,9 @@ class Session:
     def _checked(self, operation: str, messages: Iterable[Mapping[str, Any]]) -> list[Message]:
         if self.dialect and self.enabled:
             raise self._policy.lacks(operation)
-        return checked(messages)
+        new = checked(messages)
+        self._policy.check_messages(new)
+        return new
 
     def _replace_conversation(self, operation: str, messages: Iterable[Mapping[str, Any]]) -> None:
         baseline = self._checked(operation, messages)

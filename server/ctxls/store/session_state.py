@@ -71,9 +71,8 @@ class SessionState:
     discarded = _Setting[list[int]]([])
     """The audit log's positions of the failed replies that were taken out."""
 
-    # In a text session: OpenAI's `tool_calls`, which the file cannot show.
+    # In a text session of release 0.1 or 0.2: OpenAI's `tool_calls`, which the file cannot show.
     unshown_calls = _Setting(0)
-    dropped_calls = _Setting(0)
 
     # In a structured session.
     retracted = _Setting[int | None](None)

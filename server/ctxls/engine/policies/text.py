@@ -5,14 +5,13 @@ from typing import Any
 
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Verdict
-from ctxls.core.inert import counted
 from ctxls.core.outline import ImageReference
 from ctxls.core.spans import Edit
 from ctxls.dialects import pi_messages
 from ctxls.dialects.pi_messages import Message
 from ctxls.engine import activity, budgeting, exchanges, judging, prompts
 from ctxls.engine.appending import AppendingPolicy
-from ctxls.engine.errors import InvalidContextError, UnsupportedOperationError
+from ctxls.engine.errors import InvalidContextError, InvalidMessageError, UnsupportedOperationError
 from ctxls.engine.recording import from_json, record, to_json
 from ctxls.formats.text import TEXT
 from ctxls.formats.text.document import TextDocument
@@ -21,8 +20,6 @@ from ctxls.formats.text.rendering import with_messages
 from ctxls.hosts.images import SessionImages
 from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
-
-_REMEDY = "Use `toolCall` blocks, or a session with the `openai-chat` dialect."
 
 
 class TextPolicy(AppendingPolicy[TextDocument]):
@@ -43,6 +40,13 @@ class TextPolicy(AppendingPolicy[TextDocument]):
             details={"audited": 0},
         )
 
+    def check_messages(self, new: list[Message]) -> None:
+        if any(map(pi_messages.openai_calls, new)):
+            raise InvalidMessageError(
+                "A text session cannot show `tool_calls`, so nothing was appended. Use a session "
+                "with the `openai-chat` dialect, or give the calls as `toolCall` blocks."
+            )
+
     def store(self, new: list[Message]) -> str | None:
         live, problem = self._import_edit()
         with self.ledger.writing() as transaction:
@@ -52,19 +56,9 @@ class TextPolicy(AppendingPolicy[TextDocument]):
         self.publisher.finish()
         return problem
 
-    def warning_about(self, new: list[Message]) -> str | None:
-        if not any(map(pi_messages.openai_calls, new)):
-            return None
-        return f"The live file cannot show `tool_calls`, so any edit will drop them. {_REMEDY}"
-
-    def cross_boundary(self) -> str | None:
+    def cross_boundary(self) -> None:
         if problem := self.store([]):
             raise InvalidContextError(problem)
-        with self.ledger.writing() as transaction:
-            if not (dropped := transaction.state.dropped_calls):
-                return None
-            transaction.state.dropped_calls = 0
-        return f"An edit dropped {counted(dropped, 'call')} given as `tool_calls`. {_REMEDY}"
 
     def accepted_messages(self, transaction: Transaction) -> list[Message]:
         return from_json(transaction.messages(self.latest(transaction)))
@@ -155,8 +149,8 @@ class TextPolicy(AppendingPolicy[TextDocument]):
             images = SessionImages(self.ledger, transaction)
             images.store_repaired(transaction, (i.id for t in document.blocks for i in t.images))
             messages = self.redacted_texts(_flattened(transaction, document))
-            if unshown := state.unshown_calls:
-                state.unshown_calls, state.dropped_calls = 0, unshown
+            if state.unshown_calls:
+                state.unshown_calls = 0
         else:
             messages = self.redacted_texts(transaction.messages(revision))
             if document.equals(live):

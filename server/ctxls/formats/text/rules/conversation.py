@@ -27,8 +27,8 @@ ORPHAN_TOOL_RESULT = Rule(
 LOST_TOOL_CALLS = Rule(
     "lost-tool-calls",
     Severity.WARNING,
-    "The agent gave a text session calls in OpenAI's `tool_calls` field. The file cannot show "
-    "them, so any edit drops them from the request.",
+    "A text session stored before ctxls 0.3 holds calls in OpenAI's `tool_calls` field. The file "
+    "cannot show them, so any edit drops them from the request.",
     remedy="Have the agent use `toolCall` blocks, or a session with the `openai-chat` dialect.",
 )
 RULES = (EMPTY_TURN, ORPHAN_TOOL_RESULT, LOST_TOOL_CALLS)
