@@ -22,7 +22,7 @@ from ctxls.conversation.sending import Binding
 from ctxls.store.blobs import load_text, store_text
 from ctxls.store.edit_rows import EditReader, edit_as_json
 from ctxls.store.transaction import Transaction
-from ctxls.store.validation import check_row
+from ctxls.store.validation import checked
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,13 @@ class Head:
     fixed_secrets: Sequence[str] = ()
 
 
+class _HistoryColumns(NamedTuple):
+    position: int
+    blob: int
+    items: str
+    digests: bytes
+
+
 class HistoryRow(NamedTuple):
     position: int
     text: str
@@ -73,8 +80,7 @@ class ConversationTables:
             WHERE position >= (SELECT min(position) FROM history WHERE serial > ?)
             ORDER BY position"""
         for row in self._connection.execute(query, (serial,)):
-            check_row(row, (int, int, str, bytes), "history")
-            position, blob, items, digests = row
+            position, blob, items, digests = checked(row, _HistoryColumns, "a row of `history`")
             starts = range(0, len(digests), DIGEST_BYTES)
             split = tuple(digests[start : start + DIGEST_BYTES] for start in starts)
             yield HistoryRow(position, load_text(self._connection, blob), json.loads(items), split)

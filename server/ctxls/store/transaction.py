@@ -4,18 +4,25 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 from ctxls.core.document import AnyDocument
 from ctxls.store.blobs import BlobCache, Manifest, load_text, store_text
 from ctxls.store.records import Draft, Outcome, Revision, RevisionKind
 from ctxls.store.session_state import SessionState
-from ctxls.store.validation import check_row, checked_setting
+from ctxls.store.validation import checked, checked_setting
 
-_Enum = TypeVar("_Enum", bound=StrEnum)
-_REVISION_COLUMNS = (int, float, str, int, int, bytes, bytes | None, bytes | None, str)
-_DRAFT_COLUMNS = (int, float, int, bytes, bytes, str, str)
+
+class _RevisionRow(NamedTuple):
+    number: int
+    time: float
+    kind: RevisionKind
+    accepted: int
+    size: int
+    blocks: Manifest
+    messages: Manifest | None
+    replaces: Manifest | None
+    details: str
 
 
 class Transaction:
@@ -112,8 +119,7 @@ class Transaction:
     def drafts(self) -> Iterator[Draft]:
         """Newest first."""
         for row in self.connection.execute("SELECT * FROM drafts ORDER BY id DESC"):
-            check_row(row, _DRAFT_COLUMNS, "drafts")
-            yield Draft._make(row)._replace(outcome=_member(Outcome, row[5]))
+            yield checked(row, Draft, "a row of `drafts`")
 
     def latest_draft(self) -> Draft | None:
         return next(self.drafts(), None)
@@ -188,17 +194,7 @@ class Transaction:
         return self.connection.execute(query, values).fetchone()
 
 
-def _revision(row: Sequence[Any]) -> Revision:
-    check_row(row, _REVISION_COLUMNS, "revisions")
-    if not isinstance(details := json.loads(row[-1]), dict):
-        raise sqlite3.DatabaseError("a revision's details are not an object")
-    return Revision._make(row)._replace(
-        kind=_member(RevisionKind, row[2]), accepted=bool(row[3]), details=details
-    )
-
-
-def _member(kinds: type[_Enum], value: str) -> _Enum:
-    try:
-        return kinds(value)
-    except ValueError:
-        raise sqlite3.DatabaseError(f"it holds an unknown {kinds.__name__.lower()}") from None
+def _revision(columns: Sequence[object]) -> Revision:
+    row = checked(columns, _RevisionRow, "a row of `revisions`")
+    details = checked(json.loads(row.details), dict, "a row of `revisions`")
+    return Revision._make(row)._replace(accepted=bool(row.accepted), details=details)
