@@ -1,18 +1,20 @@
-"""`gateway-0.2/` is a state directory as release 0.2 left it, with its agents' histories."""
+"""State directories as release 0.2 left them.
+
+`gateway-0.2/` comes with its agents' histories. `requests-0.2/` has a cut, a move, an edit that was
+then redacted and purged, and one that a rewind left dormant, with what that release sent next.
+"""
 
 import json
 import os
-import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from support.chatting import Chat, live_files
+from shipping.samples import restore
+from support.chatting import PATHS, Chat, live_files
 from support.commands import ctxls
 from support.files import read
-from support.gateway import gateway_in_thread
+from support.gateway import gateway_in_thread, post
 from support.provider import Provider
 
 STORED = Path(__file__).with_name("gateway-0.2")
@@ -21,11 +23,7 @@ AGENTS = json.loads(read(STORED / "agents.json"))
 
 @pytest.fixture
 def state():
-    state = shutil.copytree(STORED, Path(os.environ["CTXLS_STATE_DIR"]))
-    for script in state.rglob("ledger.sql"):
-        with closing(sqlite3.connect(script.with_name("ctxls-ledger.sqlite3"))) as connection:
-            connection.executescript(read(script))
-    return state
+    return restore(STORED, Path(os.environ["CTXLS_STATE_DIR"]))
 
 
 @pytest.mark.parametrize("had_power_cut", [False, True])
@@ -55,3 +53,14 @@ def test_they_are_listed_with_their_agents(state):
     contexts = ctxls("list", "--format", "json").json["contexts"]
     listed = sorted((each["agent"] or "", each["state"]) for each in contexts)
     assert listed == [("", "accepted"), ("", "pending"), ("claude", "accepted")]
+
+
+def test_each_next_request_is_the_one_that_its_release_sent():
+    state = restore(STORED.with_name("requests-0.2"), Path(os.environ["CTXLS_STATE_DIR"]))
+    files = live_files()
+    with Provider() as provider, gateway_in_thread(project="/project") as gateway:
+        for name, request in json.loads(read(state / "requests.json")).items():
+            url = gateway.route(provider.url) + PATHS[request["dialect"]]
+            assert post(url, request["given"], {"x-ctxls-conversation": name}).status == 200
+            assert json.loads(provider.requests[-1].text) == request["sent"]
+    assert live_files() == files

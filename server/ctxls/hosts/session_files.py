@@ -6,6 +6,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
+import msgspec
+
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.core.format import FormatName, PlainMessage
@@ -83,21 +85,11 @@ def session_budget(transaction: Transaction) -> Budget:
 
 
 def _stored_calibration(transaction: Transaction) -> Calibration:
-    previous = transaction.setting("previous_calibration")
-    return Calibration(
-        **transaction.setting("calibration", {}),
-        is_doubting=transaction.setting("is_doubting_usage", False),
-        previous=Calibration(**previous) if previous else None,
-    )
+    return msgspec.convert(transaction.setting("calibration", {}), Calibration)
 
 
 def store_calibration(transaction: Transaction, calibration: Calibration) -> None:
-    """Release 0.1 fails on a member of `calibration` that it does not know, so two stand apart."""
-    members = asdict(calibration)
-    previous, is_doubting = members.pop("previous"), members.pop("is_doubting")
-    transaction.set(
-        calibration=members, previous_calibration=previous, is_doubting_usage=is_doubting
-    )
+    transaction.set(calibration=asdict(calibration))
 
 
 def session_facts(

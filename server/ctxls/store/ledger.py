@@ -18,8 +18,10 @@ from ctxls.core.errors import CtxlsError
 from ctxls.store import disk, schema, waiting
 from ctxls.store.blobs import BlobCache
 from ctxls.store.transaction import Transaction
+from ctxls.store.upgrade import upgrade
 
 _BUSY_SECONDS = 30
+_WRITING = "BEGIN IMMEDIATE"
 _DAMAGE = (
     sqlite3.DatabaseError,
     zlib.error,
@@ -86,7 +88,7 @@ class Ledger:
         return self._transaction("BEGIN")
 
     def writing(self) -> AbstractContextManager[Transaction]:
-        return self._transaction("BEGIN IMMEDIATE")
+        return self._transaction(_WRITING)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Transaction]:
@@ -100,8 +102,12 @@ class Ledger:
                 self._caches.clear()
             # A transaction that does not commit may leave IDs in the caches that were never kept.
             self._epoch = None
+            if begin == _WRITING and (version := _version(connection)) < schema.VERSION:
+                upgrade(transaction, version)
+            # An upgrade alone is not kept, so that looking at a ledger never changes it.
+            changes = connection.total_changes
             yield transaction
-            if connection.total_changes:
+            if connection.total_changes > changes:
                 self._patiently(connection, lambda: commit(connection))
                 waiting.note_free(self.path)
             self._epoch = epoch
@@ -136,8 +142,7 @@ class Ledger:
     def _check_version(self, connection: sqlite3.Connection) -> None:
         if connection.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
             raise sqlite3.DatabaseError("it is not a ctxls ledger")
-        version = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > schema.VERSION:
+        if (version := _version(connection)) > schema.VERSION:
             raise LedgerError(
                 f"The ledger {self.path} has format {version}, and this ctxls reads up to "
                 f"{schema.VERSION}. It is newer than this release: upgrade ctxls."
@@ -156,6 +161,10 @@ class Ledger:
             raise LedgerError(
                 f"Cannot write in {self.path.parent}: {disk.explain(error)}."
             ) from error
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 def sqlite_uri(path: PurePath) -> str:

@@ -1,8 +1,8 @@
 """The ledger's tables. Any change needs a new version, and every earlier one must still open."""
 
 APPLICATION_ID = int.from_bytes(b"ctxl")
-VERSION = 2
-"""Version 1 lacks the tables that only a session with a dialect uses, so it needs no migration."""
+VERSION = 3
+"""See `ctxls.store.upgrade` for what each version changed."""
 
 # `blocks`, `messages`, `replaces` and `base` are manifests: see `ctxls.store.blobs`.
 _TABLES = """
@@ -43,7 +43,7 @@ CREATE TABLE images (
 """
 
 # See `ctxls.store.conversation_tables`.
-_CONVERSATION_TABLES = """
+CONVERSATION_TABLES = """
 CREATE TABLE history (
     position INTEGER PRIMARY KEY,
     serial INTEGER NOT NULL,
@@ -82,6 +82,6 @@ BEGIN IMMEDIATE;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 {_TABLES}
-{_CONVERSATION_TABLES}
+{CONVERSATION_TABLES}
 COMMIT;
 """
