@@ -78,7 +78,7 @@ def fitted_replay():
 
 
 def fittings():
-    table("A request of 10 MB", "Without `--fit`", "Under its size", "With a fitting", "Files")
+    table("A request of 10 MB", "Until its reply")
     history = in_anthropic(long_history(10 * MEGABYTE))
     size = str(len(json.dumps(history)) // 4 + 5000)
     with (
@@ -101,5 +101,9 @@ def fittings():
             name, talk = f"fitted {number}", [*history]
             step(fitted.url, name, talk, "Start")
             fitting.append(step(fitted.url, name, talk, "word " * 8000))
+        after = [step(fitted.url, name, talk, f"Step {number}") for number in range(23)]
     files = len(list(Path(os.environ["CTXLS_STATE_DIR"]).glob("outputs/*/*"))) // len(fitting)
-    row("", *map(milliseconds, (without[3:], under[3:], fitting)), f"{files:,}")
+    row("Without `--fit`", milliseconds(without[3:]))
+    row("Under its size", milliseconds(under[3:]))
+    row(f"With a fitting, which writes {files:,} files", milliseconds(fitting))
+    row("After a fitting", milliseconds(after[3:]))
