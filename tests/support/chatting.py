@@ -1,4 +1,4 @@
-"""A small agent that talks to a gateway over HTTP, in any of the three wire formats."""
+"""A small agent that talks to a gateway over HTTP, in any of the wire formats."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from support.gateway import answer_of, eventually, start_request
 
 PATHS = {
     "anthropic": "/v1/messages",
+    "gemini": "/v1beta/models/gemini-3-pro:generateContent",
     "openai-chat": "/v1/chat/completions",
     "openai-responses": "/v1/responses",
 }
@@ -35,6 +36,8 @@ class Chat:
 
     @property
     def body(self):
+        if self.dialect.name == "gemini":
+            return {"contents": self.history}
         member = "input" if self.dialect.name == "openai-responses" else "messages"
         return self.members | {member: self.history}
 
@@ -55,13 +58,16 @@ class Chat:
         messages = reply.get("output") or [
             reply["choices"][0]["message"]
             if "choices" in reply
+            else reply["candidates"][0]["content"]
+            if "candidates" in reply
             else {"role": "assistant", "content": reply["content"]}
         ]
         self.history += messages
         parts = (p for m in messages for each in self.dialect.decode(m) for p in each.parts)
-        for call in [part for part in parts if isinstance(part, Call)]:
-            result = Segment("tool", (Result(call.id, answers=call), Text(output)))
-            self.history.append(self.dialect.encode([result]))
+        calls = [part for part in parts if isinstance(part, Call)]
+        results = [Segment("tool", (Result(c.id, answers=c), Text(output))) for c in calls]
+        groups = [results] if self.dialect.name == "gemini" else [[each] for each in results]
+        self.history += [self.dialect.encode(group) for group in groups if group]
         return answer
 
     def say(self, text=None, output="It ran."):

@@ -6,7 +6,10 @@ from dataclasses import replace
 from ctxls.conversation.changes import MessageChange, rebased
 from ctxls.conversation.items import Item
 from ctxls.conversation.measures import segment_digest
+from ctxls.conversation.mending import EMPTY_THINKING
 from ctxls.conversation.pieces import (
+    BLANK_THINKING,
+    WITHOUT_EXTRA_FIELDS,
     WITHOUT_ID,
     Piece,
     PieceKind,
@@ -17,6 +20,7 @@ from ctxls.conversation.pieces import (
 )
 from ctxls.core.parts import Call, Image, Part, Result, Segment, Text, Thinking
 from ctxls.core.redaction import Redactions
+from ctxls.dialects.extra_fields import without_extra_fields
 
 QUOTATION_LABEL = "[Quoted from a system message, and edited:]"
 
@@ -57,6 +61,8 @@ def compose(
         keeps_id = role == original.role and WITHOUT_ID not in pieces
         wire_id = original.segment.wire_id if keeps_id else ""
         segment = replace(original.segment, role=role, parts=segment.parts, wire_id=wire_id)
+    if WITHOUT_EXTRA_FIELDS in pieces:
+        segment = without_extra_fields(segment)
     return Item(
         item_id,
         segment,
@@ -89,6 +95,8 @@ def _part(piece: Piece, old: Part | None, find_part: FindPart) -> Part | None:
     if piece.kind is PieceKind.RESULT:
         result = old if isinstance(old, Result) else Result("")
         return replace(result, call_id=_name(piece.id, result.call_id))
+    if piece == BLANK_THINKING:
+        return EMPTY_THINKING
     found = find_part(piece)
     if isinstance(found, Image) and isinstance(old, Image):
         return replace(old, media_type=found.media_type, data=found.data)

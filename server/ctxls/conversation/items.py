@@ -1,12 +1,21 @@
 """A segment with a lasting ID: what one turn of the file stands for."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 
 from ctxls.conversation.measures import part_bytes, segment_size
 from ctxls.conversation.pieces import Piece, Spelling, spell, spell_part
-from ctxls.core.parts import Call, Image, Opaque, Part, Result, Segment, Thinking, is_compaction
+from ctxls.core.parts import (
+    Call,
+    Image,
+    Opaque,
+    Part,
+    Result,
+    Segment,
+    Text,
+    Thinking,
+    is_compaction,
+)
 from ctxls.core.secrets import find_secrets
 
 START = 0
@@ -64,6 +73,15 @@ class Item:
         return running + [part.link for part in parts if isinstance(part, Opaque) and part.link]
 
     @cached_property
+    def repair_digest(self) -> bytes:
+        """Empty for a prompt as the agent sent it, since each retry adds or rewords one."""
+        if self.message is None:
+            return self.digest + str(len(self.spelling.pieces)).encode()
+        is_text = all(isinstance(part, Text) for part in self._sent_parts)
+        is_prompt = is_text and (self.role in ("user", "system") or not self.segment.is_sent)
+        return b"" if is_prompt else self.digest
+
+    @cached_property
     def has_compaction(self) -> bool:
         return any(map(is_compaction, self.segment.parts[:1]))
 
@@ -92,7 +110,3 @@ class Item:
     @property
     def _sent_parts(self) -> tuple[Part, ...]:
         return self.segment.parts if self.segment.is_sent else ()
-
-
-def digest_of_items(items: Sequence[Item]) -> str:
-    return hashlib.blake2b(b"".join(item.digest for item in items), digest_size=8).hexdigest()

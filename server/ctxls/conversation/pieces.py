@@ -42,6 +42,14 @@ class Piece(NamedTuple):
 
 WITHOUT_ID = Piece(PieceKind.PART, "0", "without-id")
 """In a turn, it has the item sent without the ID that the provider gave it."""
+WITHOUT_EXTRA_FIELDS = Piece(PieceKind.PART, "0", "without-extra-fields")
+BLANK_THINKING = Piece(PieceKind.PART, "0", "blank-thinking")
+DIRECTIVES = {
+    WITHOUT_ID: "This item is sent without the provider's ID for it.",
+    WITHOUT_EXTRA_FIELDS: "This message is sent with only what the file shows of it.",
+    BLANK_THINKING: "This reply is sent with blank thinking, for a provider that requires some.",
+}
+"""The pieces that say how a turn is sent, each with its explanation."""
 
 
 def unplaced_mark(source: int) -> Piece:

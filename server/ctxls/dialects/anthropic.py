@@ -78,6 +78,7 @@ _CONTENT = _Content()
 class Anthropic(Dialect):
     name = "anthropic"
     provider = ANTHROPIC
+    has_calls_among_blocks = True
 
     def decode(self, message: WireMessage) -> list[Segment]:
         _CONTENT.foreign_fields.refuse(as_object(message, "it"))

@@ -14,6 +14,8 @@ class Dialect(ABC):
 
     provider: ClassVar[Provider] = BEHIND_A_FRAMEWORK
     """Whose wire format it is."""
+    has_calls_among_blocks: ClassVar[bool] = False
+    """A message's blocks include its thinking, calls and results, so an error counts those too."""
     calls_follow_user: ClassVar[bool] = False
     """A reply with calls may neither open a request nor follow another reply."""
 

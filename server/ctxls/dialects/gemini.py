@@ -38,6 +38,7 @@ _NO_SIGNATURE = "skip_thought_signature_validator"
 class Gemini(Dialect):
     name = "gemini"
     provider = GOOGLE
+    has_calls_among_blocks = True
     calls_follow_user = True
 
     def decode(self, message: WireMessage) -> list[Segment]:

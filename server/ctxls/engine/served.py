@@ -179,7 +179,8 @@ class ServedSession(Session):
         self.commit()
         with self._writing(), self._policy.ledger.writing() as transaction:
             head = ConversationTables(transaction).head()
-            refusal = refusals.locate(complaint, request)
+            last = self._policy.refusal(transaction)
+            refusal = refusals.refusal_of(complaint, request, last)
             self._policy.change_head(transaction, replace(head, refusal=refusal))
             budgeting.learn_overflow(
                 transaction, head.request_size, complaint.tokens, complaint.most_tokens

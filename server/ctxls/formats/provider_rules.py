@@ -6,9 +6,10 @@ from ctxls.dialects.providers.rules import FAULT_RULES
 PROVIDER_REFUSED = Rule(
     "provider-refused",
     Severity.ERROR,
-    "The provider refused the last request that went through the gateway. This shows its own "
-    "message, at the turn that it names. It clears when a request succeeds.",
-    remedy="Drop the part that it names, delete that exchange, or fit the context to the budget.",
+    "The provider refused the last request. This shows its own message, at the turn that it names "
+    "or else at the likeliest. It clears when a request succeeds.",
+    remedy="Mend the part; drop it; turn its exchange into plain text; turn the whole history into "
+    "plain text. Each time that the refusal comes back, the next of these is offered.",
 )
 RULES = (*FAULT_RULES.values(), PROVIDER_REFUSED)
 

@@ -113,7 +113,9 @@ class Forwarding:
                         await on_error(answer.status, bytes(error))
                     elif answer.ok and not reader.has_ended:
                         reply = reader.feed(inflater.feed(chunk), is_last=is_last)
-                        if reader.has_ended:
+                        if reader.error and on_error:
+                            await on_error(answer.status, reader.error)
+                        elif reader.has_ended:
                             await on_reply(reply)
 
             return await relay.stream_back(self.request, answer, observe)

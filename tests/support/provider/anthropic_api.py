@@ -40,11 +40,8 @@ class Messages:
             for c in reply.calls
         ]
         content = [*([{"type": "text", "text": reply.text}] if reply.text else []), *calls]
+        content = [*opening_blocks(request, reply), *content]
         if reply.thinking is not None:
-            signature = anthropic_thinking.check(request).sign(reply.thinking)
-            content.insert(
-                0, {"type": "thinking", "thinking": reply.thinking, "signature": signature}
-            )
             self._calls_after_thinking.update(call["id"] for call in calls)
         cached = input_tokens // 2  # The request's size is the sum of the three input figures.
         return {
@@ -75,6 +72,24 @@ class Messages:
         ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
         yield event("message_delta", delta=ending, usage={"output_tokens": 10})
         yield event("message_stop")
+
+
+def opening_blocks(request, reply):
+    prefix = anthropic_thinking.check(request)
+
+    def thinking(text):
+        prefix.last_signature = prefix.sign(text)
+        return {"type": "thinking", "thinking": text, "signature": prefix.last_signature}
+
+    if reply.compaction:
+        yield (compaction := {"type": "compaction", "content": reply.compaction})
+        prefix = anthropic_thinking.Prefix(request.body)
+        prefix.add("assistant", compaction)
+    if reply.declined:
+        yield thinking(reply.declined)
+        yield {"type": "fallback", "from": {"model": "one"}, "to": {"model": "another"}}
+    if reply.thinking is not None:
+        yield thinking(reply.thinking)
 
 
 def split(block):

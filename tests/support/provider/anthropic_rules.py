@@ -1,5 +1,6 @@
 """What Anthropic's Messages API refuses, thinking aside."""
 
+import base64
 import json
 import re
 from itertools import groupby
@@ -37,6 +38,7 @@ def check(request):
     ]
     every_block = list(with_nested(placed))
     check_blocks(placed, every_block)
+    check_attachments(request.body, every_block)
     check_pairs(placed)
     check_images(every_block, most=600 if version and version >= (4, 6) else 100)
     check_cache_markers(request.body, every_block)
@@ -120,25 +122,44 @@ def check_blocks(placed, every_block):
             if block["id"] in call_ids:
                 raise RefusalError("duplicate-call-id", f"{place}: `tool_use` ids must be unique")
             call_ids.add(block["id"])
+            if len(block["name"]) > 200:
+                text = f"{place}.tool_use.name: String should have at most 200 characters"
+                raise RefusalError("overlong-name", text)
+
+
+def check_attachments(body, every_block):
+    tools = {tool.get("name") for tool in body.get("tools") or []}
+    for _, block in every_block:
+        if block["type"] == "tool_reference" and block["tool_name"] not in tools:
+            text = f"Tool reference '{block['tool_name']}' not found in available tools"
+            raise RefusalError("missing-tool", text)
+        if block["type"] == "document" and block["source"]["type"] == "base64":
+            pages = re.search(rb"/Count (\d+)", base64.b64decode(block["source"]["data"]))
+            if pages and int(pages[1]) > 100:
+                raise RefusalError("long-pdf", "A maximum of 100 PDF pages may be provided.")
 
 
 def check_pairs(placed):
     """Neighbouring messages of one role count as one turn, as they do for the provider."""
-    calls = {}
+    calls, running = {}, set()
     for _, group in groupby(placed, key=lambda each: each[0]):
         turn = [(place, block) for _, place, block in group]
-        check_answers(calls, turn)
+        check_answers(calls, turn, running)
         calls = {block["id"]: place for place, block in turn if block["type"] == "tool_use"}
-    check_answers(calls, [])
+    check_answers(calls, [], running)
 
 
-def check_answers(calls, turn):
+def check_answers(calls, turn, running):
     answered, follows_other_block = set(), False
     for place, block in turn:
         if block["type"] != "tool_result":
             follows_other_block = True
             continue
         call_id = block["tool_use_id"]
+        is_update = call_id in running
+        (running.add if block.get("status") == "running" else running.discard)(call_id)
+        if is_update:
+            continue
         if call_id not in calls:
             raise RefusalError(
                 "result-without-call",

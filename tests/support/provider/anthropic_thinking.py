@@ -7,9 +7,10 @@ end of a history, but not from the middle.
 
 import hashlib
 import json
+from itertools import pairwise
 
 from .anthropic_rules import blocks_of, version_of
-from .exchange import RefusalError
+from .exchange import RefusalError, wants_thinking_back
 
 BINDING_BETA = "thinking-binding-controls-2026-08-01"
 # Claude Code reports its version in a system block, which is not part of the prompt.
@@ -71,7 +72,12 @@ def drops_stale_blocks(request):
 def check(request):
     """Returns the prefix that new thinking is signed with."""
     prefix, is_bound = Prefix(request.body), binds(request.body["model"])
-    for i, message in enumerate(request.messages):
+    if wants_thinking_back(request):
+        check_passed_back(request.messages)
+        return prefix
+    start = max((i for i, each in enumerate(request.messages) if compacts(each)), default=0)
+    for i, message in enumerate(request.messages[start:], start):
+        check_fallbacks(blocks_of(message["content"]), f"messages.{i}")
         for j, block in enumerate(blocks_of(message["content"])):
             if block["type"] == "thinking":
                 place = f"messages.{i}.content.{j}"
@@ -80,9 +86,27 @@ def check(request):
                     prefix.last_signature = block["signature"]
                 elif not drops_stale_blocks(request):
                     raise stale(place)
-            elif block["type"] != "redacted_thinking":
+            elif block["type"] not in ("redacted_thinking", "fallback"):
                 prefix.add(message["role"], block)
     return prefix
+
+
+def compacts(message):
+    return any(b["type"] == "compaction" and b["content"] for b in blocks_of(message["content"]))
+
+
+def check_fallbacks(blocks, place):
+    """This provider makes two thinking blocks in one reply only around a fallback."""
+    if any(one["type"] == other["type"] == "thinking" for one, other in pairwise(blocks)):
+        raise RefusalError("lost-fallback", f"{place}: `thinking` blocks cannot be modified.")
+
+
+def check_passed_back(messages):
+    for message in messages:
+        kinds = {block["type"] for block in blocks_of(message["content"])}
+        if "tool_use" in kinds and "thinking" not in kinds:
+            text = "The `content[].thinking` in the thinking mode must be passed back to the API."
+            raise RefusalError("missing-thinking", text)
 
 
 def check_signature(block, place):

@@ -3,7 +3,7 @@
 import json
 
 from . import images
-from .exchange import RefusalError, new_id
+from .exchange import RefusalError, new_id, wants_thinking_back
 from .streams import halves
 
 ROLES = ("system", "developer", "user", "assistant", "tool", "function")
@@ -24,6 +24,8 @@ class ChatCompletions:
         waiting = []
         for i, message in enumerate(request.messages):
             check_message(message, f"messages[{i}]")
+            if message.get("tool_calls"):
+                check_calls(request, message)
             if message["role"] != "tool":
                 check_answered(waiting, i)
                 waiting = [call["id"] for call in message.get("tool_calls") or []]
@@ -47,6 +49,9 @@ class ChatCompletions:
             message.setdefault("tool_calls", []).append(
                 {"id": call.id or new_id("call"), "type": "function", "function": function}
             )
+        if reply.calls and request.body["model"].startswith("gemini-3"):
+            signature = {"thought_signature": new_id("signature")}
+            message["tool_calls"][0]["extra_content"] = {"google": signature}
         finish_reason = "tool_calls" if reply.calls else "stop"
         return {
             "id": new_id("chatcmpl"),
@@ -102,6 +107,25 @@ def check_message(message, place):
     for part in content if isinstance(content, list) else []:
         if part["type"] == "image_url" and not images.is_readable_url(part["image_url"]["url"]):
             raise RefusalError("unreadable-image", "You uploaded an unsupported image.")
+
+
+def check_calls(request, message):
+    """The rules of the other providers that speak this format."""
+    model, calls = request.body["model"], message["tool_calls"]
+    for call in calls if model.startswith("kimi") else ():
+        try:
+            json.loads(text := call["function"]["arguments"])
+        except ValueError:
+            error = json.JSONDecodeError("unexpected end of data", text, len(text))
+            raise RefusalError("invalid-arguments", str(error)) from None
+    # Kimi thinks only if it is asked to.
+    is_thinking = model.startswith("deepseek") or request.body.get("thinking")
+    if wants_thinking_back(request) and is_thinking and not message.get("reasoning_content"):
+        text = "The `reasoning_content` in the thinking mode must be passed back to the API."
+        raise RefusalError("missing-thinking", text)
+    if model.startswith("gemini-3") and "extra_content" not in calls[0]:
+        text = "Function call is missing a thought_signature in functionCall parts."
+        raise RefusalError("missing-thinking", text)
 
 
 def check_answered(waiting, index):

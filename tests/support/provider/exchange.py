@@ -32,7 +32,14 @@ def new_id(prefix):
     return f"{prefix}_{uuid4().hex[:24]}"
 
 
+def wants_thinking_back(request):
+    """DeepSeek and Kimi, in any wire format."""
+    return request.body["model"].startswith(("deepseek", "kimi"))
+
+
 class RefusalError(Exception):
+    """With status 200 it comes inside a stream."""
+
     def __init__(self, rule, message, *, param=None, status=400):
         super().__init__(f"{rule}: {message}")
         self.rule, self.message, self.param, self.status = rule, message, param, status
@@ -50,6 +57,8 @@ class Reply:
     text: str = ""
     calls: list[Call] = field(default_factory=list)
     thinking: str | None = None
+    compaction: str | None = None  # The summary in a block that opens an Anthropic reply.
+    declined: str | None = None  # The thinking of a model that Anthropic fell back from.
     input_tokens: int | None = None  # By default, a quarter of the body's bytes.
     headers: dict[str, str] = field(default_factory=dict)
     hold: threading.Event | None = None  # Nothing is sent until this is set.

@@ -13,12 +13,20 @@ class Responses:
 
     def __init__(self):
         self._reasoning_of = {}
+        self.foreign_reasoning = set()  # Encrypted for another account.
 
     def check(self, request):
         responses_rules.check_parts(request.messages)
+        responses_rules.check_items(request.messages, self.foreign_reasoning)
         if not request.body.get("previous_response_id"):  # Else the calls are with the provider.
             responses_rules.check_pairs(request.messages)
             responses_rules.check_reasoning(request.messages, dict(self._reasoning_of))
+
+    def failed_stream(self, refusal):
+        response = {"id": new_id("resp"), "object": "response", "output": []}
+        yield event("response.created", response=response | {"status": "in_progress"})
+        error = {"code": refusal.rule, "message": refusal.message}
+        yield event("response.failed", response=response | {"status": "failed", "error": error})
 
     def answer(self, request, reply, input_tokens):
         output = [*([message(reply.text)] if reply.text else []), *map(call_item, reply.calls)]

@@ -12,15 +12,22 @@ def kind_of(item):
 
 
 def is_from_model(item):
-    return item.get("role") == "assistant" or kind_of(item).endswith(("_call", "reasoning"))
+    return item.get("role") == "assistant" or kind_of(item).endswith(
+        ("_call", "reasoning", "item_reference")
+    )
 
 
 def check_pairs(items):
     """The model's items come in a run, and the outputs of its calls directly after that run."""
-    waiting, is_answering = {}, False
+    waiting, is_answering, references = {}, False, 0
     for item in items:
         kind = kind_of(item)
-        if kind in OUTPUTS:
+        references += kind == "item_reference"
+        if kind in OUTPUTS and item.get("name") and "call_id" not in item:
+            continue
+        if kind in OUTPUTS and references and item["call_id"] not in waiting:
+            references -= 1  # It stood for the call.
+        elif kind in OUTPUTS:
             if waiting.pop(item["call_id"], None) != OUTPUTS[kind]:
                 text = f"No tool call found for {OUTPUTS[kind]} output with call_id "
                 raise RefusalError(
@@ -61,6 +68,20 @@ def detached(item, missing):
     subject = f"Item '{item.get('id')}' of type '{kind_of(item)}'"
     text = f"{subject} was provided without its required {missing}"
     return RefusalError("detached-reasoning", text, param="input")
+
+
+def check_items(items, foreign_reasoning):
+    for i, item in enumerate(items):
+        if (length := len(item.get("call_id", ""))) > 64:
+            raise RefusalError(
+                "overlong-name",
+                f"Invalid 'input[{i}].call_id': string too long. Expected a string with maximum "
+                f"length 64, but got a string with length {length} instead.",
+                param=f"input[{i}].call_id",
+            )
+        if (data := item.get("encrypted_content")) in foreign_reasoning:
+            text = f"The encrypted content {data[:4]}...{data[-4:]} could not be verified."
+            raise RefusalError("foreign-reasoning", text)
 
 
 def check_parts(items):

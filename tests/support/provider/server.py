@@ -27,6 +27,7 @@ class Provider:
         self.responder = responder
         self.requests = []  # Those to a model, refused or not.
         self.other_requests = []
+        self.rules = []  # A test's own. Each takes a request, and may raise `RefusalError`.
         self.apis = {
             "anthropic": Messages(),
             "gemini": GenerateContent(),
@@ -68,7 +69,8 @@ class Provider:
 
     def receive(self, request):
         try:
-            self.apis[request.dialect].check(request)
+            for rule in [*self.rules, self.apis[request.dialect].check]:
+                rule(request)
         except RefusalError as refusal:
             request.refusal = refusal
         except (ValueError, LookupError, TypeError, AttributeError, OSError) as error:
@@ -121,6 +123,8 @@ class Handler(BaseHTTPRequestHandler):
         provider.receive(request)
         api = provider.apis[request.dialect]
         if refusal := request.refusal:
+            if refusal.status == 200:
+                return self.send_stream(api.failed_stream(refusal), Reply())
             error = api.error(refusal.status, refusal.message, refusal.param)
             return self.send_json(refusal.status, error)
         estimate = len(request.text) // 4

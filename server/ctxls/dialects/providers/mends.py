@@ -5,12 +5,14 @@ import json
 import re
 from dataclasses import replace
 
+from ctxls.core.call_ids import number_in
 from ctxls.core.parts import Call
 
 _LONGEST_PORTABLE_NAME = 64
 _NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]+")
 # Mistral takes exactly nine letters and digits, and no other provider objects to that.
 _PORTABLE_ID_LENGTH = 9
+_USUAL_ID = re.compile(r"[a-zA-Z0-9_-]{1,40}")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+(")?|[\[\]{}]', re.DOTALL)
 
 
@@ -22,6 +24,19 @@ def with_portable_id(call: Call, place: str) -> Call:
     """`place` tells apart two calls that have one ID."""
     digest = hashlib.sha256(f"{place} {call.id}".encode(errors="surrogatepass")).hexdigest()
     return replace(call, id=digest[:_PORTABLE_ID_LENGTH])
+
+
+def is_portable_id(call_id: str) -> bool:
+    return bool(re.fullmatch(f"[0-9a-f]{{{_PORTABLE_ID_LENGTH}}}", call_id))
+
+
+def is_unusual_id(call_id: str) -> bool:
+    return not _USUAL_ID.fullmatch(call_id) and number_in(call_id) is None
+
+
+def is_unusual(call: Call) -> bool:
+    """Whether some provider is known to refuse a call like this."""
+    return is_unusual_id(call.id) or with_valid_arguments(with_portable_name(call)) != call
 
 
 def with_valid_arguments(call: Call) -> Call:

@@ -19,7 +19,7 @@ def _faults(part: Part, limits: Limits) -> Iterator[FaultKind]:
     match part:
         case Text() if not part.text or part.text.isspace():
             yield FaultKind.BLANK_TEXT
-        case Thinking() if not part.signature:
+        case Thinking() if not part.signature and part.source is not None:
             yield FaultKind.UNSIGNED_THINKING
         case Call() if len(part.name) > limits.tool_name or len(part.id) > limits.call_id:
             yield FaultKind.OVERLONG_NAME

@@ -42,6 +42,8 @@ class Provider:
     """A reply with calls must come back with thinking, though a blank one serves."""
     requires_signatures: bool = False
     """A reply with calls must come back with its own signed thinking."""
+    required_fields: frozenset[str] = frozenset()
+    """Those that no part stands for, and that it cannot do without."""
 
     @property
     def places_system_messages(self) -> bool:

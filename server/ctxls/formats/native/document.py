@@ -168,3 +168,10 @@ class NativeDocument(TextDocument):
     blocks: tuple[NativeTurn, ...]
     last_review: Any = None
     """Several features ask for the review of one version."""
+
+    def line_of_piece(self, index: int, piece: int | None) -> Span:
+        """Its first line, or else the turn's header."""
+        turn = self.blocks[index]
+        span = turn.head if piece is None or piece >= len(turn.placed) else turn.placed[piece].head
+        start, end = span.shifted(self.starts[index])
+        return Span(start, min(end, self.line_span(self.line_at(start)).end))

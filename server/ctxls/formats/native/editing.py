@@ -31,6 +31,14 @@ def insert_turn(document: NativeDocument, before: int | None, spelling: Spelling
     return text_editing.place(document, before, LINE_END.sub(document.line_end, turn))
 
 
+def replace_turn(document: NativeDocument, index: int, spelling: Spelling) -> Edit:
+    turn = document.blocks[index]
+    text = LINE_END.sub(
+        document.line_end, render_turn(turn.number or document.next_number, spelling)
+    )
+    return Edit(turn.start, turn.length, text).shifted(document.starts[index])
+
+
 def read_part(document: NativeDocument, index: int, part: Part) -> str:
     return syntax.unescape(document.blocks[index].source(part.span))
 

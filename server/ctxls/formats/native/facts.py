@@ -1,10 +1,14 @@
 """What is known of a session with a dialect, beyond its file."""
 
-from collections.abc import Container
+import hashlib
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
+from ctxls.conversation.history import History
 from ctxls.conversation.items import Item
 from ctxls.conversation.state import Conversation
 from ctxls.core.columns import Columns
@@ -12,16 +16,54 @@ from ctxls.core.facts import Facts
 from ctxls.formats.native.document import NativeDocument
 
 
+class Evidence(StrEnum):
+    """What an error says of its cause."""
+
+    PLACE = "place"
+    """A position or an ID."""
+    DESCRIPTION = "description"
+    """A tool, a field or a kind of block."""
+    MISSING_THINKING = "missing-thinking"
+    OVERFLOW = "overflow"
+    NONE = "none"
+
+
+class Place(NamedTuple):
+    item: int
+    piece: int | None
+
+
 class Refusal(NamedTuple):
-    """The provider's answer to the last request. Its message is untrusted text."""
+    """The provider's answer to the last request, as it is stored. Its message is untrusted text."""
 
     message: str
     item: int | None = None
+    """With `piece`, the first suspect."""
     piece: int | None = None
     digest: str = ""
-    """Of that item, or else of all the items, as they were."""
+    """The `repair_digest` of the request."""
     most_tokens: int | None = None
     """The limit that it names, if the request was too long."""
+    evidence: str = Evidence.PLACE
+    other_suspects: Sequence[Any] = ()
+    rounds: int = 0
+    """How many repairs it has come back after."""
+    settled: Sequence[int] = ()
+    """The items whose edits are no guess at this refusal, and are never taken back."""
+
+    @property
+    def places(self) -> list[Place]:
+        first = [] if self.item is None else [Place(self.item, self.piece)]
+        return first + [Place(*each) for each in self.other_suspects]
+
+
+def repair_digest(view: Sequence[Item], history: History) -> str:
+    """It changes with an edit, but not when the same history is sent with another prompt."""
+    positions = (history.positions.get(item.id, -1) for item in view)
+    moves = sum(one > other for one, other in pairwise(positions))
+    counts = f"{len(history.items) - len(view)} {moves}".encode()
+    data = b"".join([counts, *(item.repair_digest for item in view)])
+    return hashlib.blake2b(data, digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ctxls.conversation.measures import part_size
-from ctxls.conversation.pieces import WITHOUT_ID, PieceKind, is_unplaced_mark, read_name
+from ctxls.conversation.pieces import DIRECTIVES, PieceKind, is_unplaced_mark, read_name
 from ctxls.core.calls import read_call
 from ctxls.core.facts import Facts
 from ctxls.core.format import Explanation, Highlight
@@ -82,8 +82,8 @@ def explain(document: NativeDocument, offset: int, facts: Facts) -> Explanation 
             title = "Error" if isinstance(part, Result) and part.is_error else "Result"
             call = call_of(document, index)
             lines = [_summary(document, "Its call", call) or "Its call is not here."]
-        case PieceKind.PART if placed.piece == WITHOUT_ID:
-            title, lines = "No item ID", ["This item is sent without the provider's ID for it."]
+        case PieceKind.PART if placed.piece in DIRECTIVES:
+            title, lines = "How this turn is sent", [DIRECTIVES[placed.piece]]
         case PieceKind.PART if is_unplaced_mark(placed.piece):
             title, lines = "Unplaced edit", ["No request is sent while this line is here."]
         case PieceKind.PART:

@@ -24,7 +24,7 @@ from ctxls.engine.recording import listed
 from ctxls.engine.results import Request
 from ctxls.formats.native import NATIVE
 from ctxls.formats.native.document import NativeDocument
-from ctxls.formats.native.facts import NativeFacts
+from ctxls.formats.native.facts import NativeFacts, Refusal
 from ctxls.hosts.conversation_cache import ConversationCache
 from ctxls.hosts.native import NativeHost, native_facts
 from ctxls.hosts.session_files import SessionFiles, session_budget
@@ -237,6 +237,10 @@ class NativePolicy(Policy[NativeDocument]):
         state = self.facts(transaction, self.latest(transaction)).state
         assert state is not None
         return state.conversation
+
+    def refusal(self, transaction: Transaction) -> Refusal | None:
+        state = self.facts(transaction, self.latest(transaction)).state
+        return state.refusal if state else None
 
     def change_head(self, transaction: Transaction, head: Head) -> None:
         ConversationTables(transaction).set_head(replace(head, serial=head.serial + 1))

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NoReturn
 
 from ctxls.conversation.items import Item
-from ctxls.conversation.pieces import WITHOUT_ID, PieceKind, is_unplaced_mark
+from ctxls.conversation.pieces import DIRECTIVES, PieceKind, is_unplaced_mark
 from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.inert import excerpt
 from ctxls.core.limits import MAX_JSON_DEPTH
@@ -118,7 +118,7 @@ def _in_turn(
         elif part and not dialect.can_hold(part, item.role):
             reason = f"The provider takes no such part in a turn of role={item.role}."
             yield _misplaced(document, index, number, reason)
-        elif piece.kind is PieceKind.PART and part is None and piece != WITHOUT_ID:
+        elif piece.kind is PieceKind.PART and part is None and piece not in DIRECTIVES:
             yield _absent_part(document, review, index, number, original)
         elif isinstance(part, Call) and part.takes_json:
             is_own = any(each.kind is PieceKind.CALL and each.text == piece.text for each in own)
