@@ -31,7 +31,8 @@ UNAVOIDABLE = {
     "message",
     "text",
     "input_text",
-    "output_text", "completed",
+    "output_text",
+    "completed",
 }
 
 

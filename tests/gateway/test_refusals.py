@@ -158,7 +158,7 @@ def test_a_guess_that_did_not_help_is_taken_back(gateway, base, provider):
     while refused(gateway, chat) and (before := before or read(path)) and fix(path):
         texts.append(read(path))
         assert all(each in texts[-1] for each in ("Look.", "More.", "My own edit."))
-    assert "Third output." not in texts[-2]
+    assert any("Third output." not in text for text in texts)
     assert texts[-1] == before
 
 

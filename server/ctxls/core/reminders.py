@@ -30,6 +30,12 @@ _RELAYED_WORDS = (
     "tool call with the following feedback:",
     '{"answers":',
 )
+RESULT_LABEL, ERROR_LABEL = "[Tool result:]", "[Tool error:]"
+"""One of them opens a tool's result that a fix has turned into user text."""
+
+
+def is_quoted_result(text: str) -> bool:
+    return text.startswith((RESULT_LABEL, ERROR_LABEL))
 
 
 def relays_the_user(output: str) -> bool:
@@ -54,6 +60,8 @@ def find_reminders(text: str) -> Iterator[Span]:
 
 def own_words(text: str) -> str:
     """The first stretch of a user's text that is no reminder. Empty if there is none."""
+    if is_quoted_result(text):
+        return ""
     start, end = 0, len(text)
     for reminder in find_reminders(text):
         if text[start : reminder.start].strip():

@@ -31,7 +31,7 @@ def provider_for(owner: Provider, model: str | None) -> Provider:
             is_certain=owner.is_certain,
             requires_thinking=maker.requires_thinking,
             requires_signatures=maker.requires_signatures,
- required_fields=maker.required_fields,
+            required_fields=maker.required_fields,
         )
     return (
         anthropic.for_claude(provider, name) if maker in (None, anthropic.ANTHROPIC) else provider

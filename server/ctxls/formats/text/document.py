@@ -9,6 +9,7 @@ from typing import ClassVar, Self
 
 from ctxls.core.document import Document
 from ctxls.core.lines import first_line_end
+from ctxls.core.reminders import is_quoted_result
 from ctxls.core.spans import Edit
 from ctxls.formats.text import syntax
 from ctxls.formats.text.turn import Turn
@@ -81,7 +82,7 @@ class TextDocument(Document[Turn]):
 
     @staticmethod
     def _is_instruction(turn: Turn) -> bool:
-        return turn.role == "user" and turn.size > 0
+        return turn.role == "user" and turn.size > 0 and not is_quoted_result(turn.body)
 
 
 def split_turns(

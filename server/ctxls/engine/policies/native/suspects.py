@@ -7,6 +7,7 @@ from ctxls.conversation.items import Item
 from ctxls.conversation.mending import SentItem
 from ctxls.conversation.state import Conversation
 from ctxls.core.parts import Call, Opaque, Part, Result, Text, Thinking
+from ctxls.core.reminders import is_quoted_result
 from ctxls.dialects.dialect import Dialect
 from ctxls.dialects.endpoints.complaints import Complaint
 from ctxls.dialects.extra_fields import extra_fields
@@ -143,4 +144,6 @@ def _since_latest_reply(sent: Sequence[SentItem]) -> dict[Item, None]:
 
 
 def _is_prompt(item: Item) -> bool:
-    return item.role == "user" and all(isinstance(part, Text) for part in item.segment.parts)
+    parts = item.segment.parts
+    is_own = all(isinstance(part, Text) and not is_quoted_result(part.text) for part in parts)
+    return item.role == "user" and is_own

@@ -17,11 +17,11 @@ from ctxls.conversation.pieces import (
 from ctxls.core import pictures
 from ctxls.core.encoding import well_formed
 from ctxls.core.parts import Call, Image, Opaque, Part, Result, Text, Thinking
+from ctxls.core.reminders import ERROR_LABEL, RESULT_LABEL, is_quoted_result, relays_the_user
 from ctxls.dialects.dialect import Dialect
 from ctxls.dialects.extra_fields import extra_fields
 from ctxls.dialects.providers.mends import is_portable_id, with_portable_name, with_valid_arguments
 
-_RESULT_LABELS = {False: "[Tool result:]", True: "[Tool error:]"}
 _LEFT_BY_A_FIX = re.compile(r"^\[(?:Tool result:|Tool error:|Called |Thought:|Removed, )", re.M)
 
 
@@ -31,9 +31,15 @@ def parts_of(item: Item) -> Iterator[tuple[int, Part]]:
     return ((at, part) for at, part in found if part)
 
 
-def is_users_own(item: Item) -> bool:
-    first = "".join(piece.text for piece in item.spelling.pieces[:1])
-    return item.role == "user" and not first.startswith((*_RESULT_LABELS.values(), QUOTATION_LABEL))
+def has_users_words(item: Item) -> bool:
+    return any(_is_users_own(part, item) for part in item.segment.parts)
+
+
+def _is_users_own(part: Part, item: Item) -> bool:
+    """An agent may join a result that became text to the prompt after it."""
+    if not isinstance(part, Text):
+        return False
+    return (item.role == "user" and not is_quoted_result(part.text)) or relays_the_user(part.text)
 
 
 def is_left_by_a_fix(text: str) -> bool:
@@ -74,14 +80,19 @@ def as_plain_text(item: Item, dialect: Dialect) -> Spelling:
     return _spelled(item, list(map(_text, texts)), dialect)
 
 
-def as_one_line(item: Item, dialect: Dialect) -> Spelling:
-    noun = "reply" if item.role == "assistant" else "output"
-    return _spelled(item, [removal_line(noun)], dialect)
+def as_users_words(item: Item, dialect: Dialect) -> Spelling:
+    """With a line for all else."""
+    if item.role == "assistant":
+        return _spelled(item, [removal_line("reply")], dialect)
+    parts = item.segment.parts
+    own = [mended_piece(part) for part in parts if _is_users_own(part, item)]
+    line = _text(f"{RESULT_LABEL}\n{removal_line('output').text}")
+    return _spelled(item, [line] * (len(own) < len(parts)) + own, dialect)
 
 
 def is_guess(item: Item, original: Item, dialect: Dialect) -> bool:
     """Whether a rung made all of the difference, so that none of it is the person's own edit."""
-    if item.spelling in (as_plain_text(original, dialect), as_one_line(original, dialect)):
+    if item.spelling in (as_plain_text(original, dialect), as_users_words(original, dialect)):
         return True
     pieces = [piece for piece in item.spelling.pieces if piece not in DIRECTIVES]
     own = original.segment.parts
@@ -109,7 +120,7 @@ def _readable(part: Part) -> str:
         case Call():
             return f"[Called {well_formed(part.name)} with:]\n{well_formed(part.arguments)}"
         case Result():
-            return _RESULT_LABELS[part.is_error]
+            return ERROR_LABEL if part.is_error else RESULT_LABEL
         case Thinking() if part.text.strip():
             return f"[Thought:]\n{well_formed(part.text)}\n[End of the thought.]"
         case Opaque():

@@ -22,6 +22,7 @@ from ctxls.core.facts import Facts
 from ctxls.core.findings import Fix
 from ctxls.core.inert import counted
 from ctxls.core.parts import Call, Image, Opaque, Part, Result, Text, Thinking
+from ctxls.core.reminders import is_quoted_result
 from ctxls.dialects.extra_fields import extra_fields
 from ctxls.dialects.providers import clues, mends
 from ctxls.formats.native import editing
@@ -69,12 +70,18 @@ class Ladder:
             tried = (at + 1 for at, rung in enumerate(rungs) if self._is_in_place(rung()))
             start = max([start, *tried])
         is_automatic, is_first = self._refusal.rounds < _MOST_AUTOMATIC_ROUNDS, True
+        if not is_automatic:
+            yield from self._taking_back()
         for at in range(start, len(rungs)):
             # An editor asks for every fix whenever the cursor is here, and the last two are large.
             if (is_first or at < len(near)) and self._changes((rung := rungs[at]()).turns):
                 title = rung.title + ", and take back the last guess" * self._takes_back(rung)
                 yield self._fix(_Rung(title, rung.turns), is_automatic)
                 is_first = False
+        if is_automatic:
+            yield from self._taking_back()
+
+    def _taking_back(self) -> Iterator[Fix]:
         if self._guessed:
             yield self._fix(_Rung("Take back the guesses, which did not help", {}), True)
 
@@ -198,8 +205,8 @@ class Ladder:
         is_named = self._refusal.evidence != Evidence.NONE
         if isinstance(part, Text):
             is_this_text = self._refusal.places == [(item.id, suspect.piece)]
-            is_quoted = item.role != "user" and not guesses.is_left_by_a_fix(part.text)
-            return is_named and is_this_text and is_quoted
+            must_stay = guesses.has_users_words(item) or guesses.is_left_by_a_fix(part.text)
+            return is_named and is_this_text and not must_stay
         if isinstance(part, Opaque):
             # A compaction is all that is left of what came before it.
             return is_named or part.kind != "compaction"
@@ -220,8 +227,11 @@ class Ladder:
     def _empty_exchanges(self) -> _Rung:
         """What is left is that the provider objects to the words, as a content filter does."""
         items = {at: self._items[at] for at in self._exchanges}
-        quoted = (at for at, item in items.items() if not guesses.is_users_own(item))
-        turns = {at: guesses.as_one_line(items[at], self._dialect) for at in quoted}
+        turns = {
+            at: guesses.as_users_words(item, self._dialect)
+            for at, item in items.items()
+            if item.role != "user" or any(is_quoted_result(p.text) for p in item.spelling.pieces)
+        }
         return _Rung("Drop the suspect replies and outputs, and keep your own words", turns)
 
 

@@ -85,7 +85,8 @@ def _room(
     share = _SHARE_TO_KEEP * min(refusal.most_tokens / tokens, 1) if refusal.most_tokens else 0.5
     excess, edits = total * (1 - share), []
     for index, item in enumerate(review.items[: review.block_count]):
-        if item and item.role == "tool" and item.size >= _SMALLEST_WORTH_DROPPING and excess > 0:
+        is_output = item and item.role == "tool" and not guesses.has_users_words(item)
+        if item and is_output and item.size >= _SMALLEST_WORTH_DROPPING and excess > 0:
             pieces = [at for at, part in guesses.parts_of(item) if isinstance(part, Text | Image)]
             edits.append(editing.replace_turn(document, index, guesses.with_dropped(item, pieces)))
             excess -= item.size
