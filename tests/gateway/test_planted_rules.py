@@ -1,6 +1,7 @@
 """A provider gets a rule that ctxls cannot know. Fixing and sending again must get a reply."""
 
 import json
+import os
 from random import Random
 
 import pytest
@@ -13,7 +14,7 @@ from support.provider import Call, RefusalError, Reply
 
 pytestmark = pytest.mark.slow
 
-SEEDS = 6
+SEEDS = int(os.environ.get("CTXLS_TEST_SEEDS", "6"))
 MOST_ROUNDS = 4
 MODELS = {
     "anthropic": ["claude-opus-5-5", "claude-sonnet-4-5", "deepseek-v4-pro"],

@@ -155,6 +155,33 @@ def test_its_project_comes_from_the_log_that_names_the_file(host, private_home):
     assert (listed["host"], listed["project"]) == ("Clearhead", "/projects/tides")
 
 
+@pytest.mark.parametrize(
+    ("model", "edited", "is_warned"),
+    [
+        ("claude-opus-5-5", "8080", True),
+        (None, "8080", True),
+        ("claude-opus-5-5", "Done.", False),
+        ("claude-opus-5-5", "Thanks.", False),
+        ("claude-sonnet-4-5", "8080", False),
+        ("gpt-5", "8080", False),
+    ],
+)
+def test_an_edit_before_bound_thinking_is_warned_of(private_home, model, edited, is_warned):
+    reply = assistant("Done.") | {"model": model}
+    reply["content"].insert(0, {"type": "thinking", "thinking": "Hm.", "thinkingSignature": "c2ln"})
+    host = Clearhead([user("Use port 8080.")], [reply])
+    system = {"role": "system", "sections": {"rules": f"Context document: {host.path}"}}
+    log = private_home / "pi" / "sessions" / "--tides--" / "s.jsonl"
+    log.parent.mkdir(parents=True)
+    rows = log_rows("s", [system, user("Use port 8080."), reply])
+    write(log, "".join(json.dumps(row) + "\n" for row in rows))
+    state_of(host.path)
+    host.boundary([user("Thanks.")])
+    assert rules_in(host.path) == []
+    assert guarded_edit(host.path, edited, "Other.").succeeded
+    assert rules_in(host.path) == ["stale-thinking"] * is_warned
+
+
 EDITS = {
     "reword": lambda text, at: text.replace('"text": "', f'"text": "w{at} ', at % 3 + 1),
     "delete": lambda text, at: without_unit(text, -(at % 2)),

@@ -65,6 +65,8 @@ class Facts:
     """The file is a symbolic link or has a hard link, and its host refuses such a file."""
     thinking_sizes: Mapping[str, int] = field(default_factory=dict)
     """The thinking that a structured `accepted` stands for but does not hold, by message ID."""
+    sends_stale_thinking: bool = False
+    """The host sends thinking after an edit, and its model may be one that binds it."""
     message_images: Mapping[str, Sequence[StoredImage]] = field(default_factory=dict)
     """The same for its images."""
     load_messages: "Callable[[], list[PlainMessage]] | None" = field(default=None, compare=False)

@@ -52,6 +52,8 @@ class Contents:
     images_by_base64: dict[str, StoredImage] = field(default_factory=dict)
     thinking_with_secrets: dict[int, str] = field(default_factory=dict)
     """By `reply_key`."""
+    model: str | None = None
+    """That of the latest reply."""
     broken_lines: list[int] = field(default_factory=list)
     calibration: Calibration = field(default_factory=Calibration)
     size: int = 0
@@ -169,6 +171,8 @@ class AgentLog:
             self.contents.images_by_bytes.setdefault(pi_messages.image_id(block), image)
             digest = hashlib.sha256(block["data"].encode()).hexdigest()
             self.contents.images_by_base64.setdefault(digest, image)
+        if isinstance(model := message.get("model"), str):
+            self.contents.model = model
         if find_secrets(thinking := "\n".join(pi_messages.thinking_of(message))):
             call_ids = (call["id"] for call in pi_messages.calls_of(message))
             key = reply_key(call_ids, pi_messages.texts_of(message))

@@ -17,6 +17,8 @@ from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Verdict
 from ctxls.core.tokens import Budget
+from ctxls.dialects.providers.anthropic import BEHIND_A_FRAMEWORK
+from ctxls.dialects.providers.table import provider_for
 from ctxls.formats.structured import STRUCTURED, publication
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.publication import Header
@@ -110,6 +112,8 @@ class ClearheadHost(OutsideHost):
         if baseline is None:
             return sync_status
         facts = self._facts(transaction, baseline, sync_status.facts)
+        provider = provider_for(BEHIND_A_FRAMEWORK, self.log.contents.model if self.log else None)
+        facts = replace(facts, sends_stale_thinking=provider.binds_thinking)
         if self.log:
             hidden = thinking_by_reply(facts.accepted, self.log.contents.thinking_with_secrets)
             facts = replace(facts, hidden_text=hidden)

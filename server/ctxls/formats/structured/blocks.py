@@ -109,6 +109,12 @@ class UnitBlock(Block):
         return '"image"' in self.text
 
     @property
+    def has_thinking(self) -> bool:
+        if not (self.decodes and '"thinking"' in self.text):
+            return False
+        return any(b.get("type") == "thinking" for each in self.messages() for b in each.blocks)
+
+    @property
     def has_broken_character(self) -> bool:
         """It may have none after all, if these are the halves of a pair."""
         return "\\ud" in self.text or "\\uD" in self.text

@@ -138,6 +138,15 @@ CHANGED_METADATA = Rule(
     example='"role": "system"',
     remedy="Restore the published value (safe).",
 )
+STALE_THINKING = Rule(
+    "stale-thinking",
+    Severity.WARNING,
+    "Anthropic's newer models take signed thinking only after the very messages that it first "
+    "followed. Clearhead sends the thinking after an edit all the same, and the file cannot drop "
+    "it. Unless the agent's log names another model, this warns that the request may be refused.",
+    remedy="Delete the later units that hold thinking, and say what matters of them in a note. Or "
+    "undo the edit, and add a note at the end.",
+)
 
 RULES = (
     MALFORMED_JSON,
@@ -155,4 +164,5 @@ RULES = (
     INCOMPLETE_UNIT,
     CHANGED_SLOTS,
     CHANGED_METADATA,
+    STALE_THINKING,
 )

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
+from ctxls.core.alignment import common_prefix
 from ctxls.core.encoding import LONE_SURROGATE, well_formed
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Finding, Fix
+from ctxls.core.inert import counted
 from ctxls.core.outline import Part, PartKind
 from ctxls.core.spans import Span
 from ctxls.dialects.providers.anthropic import BEHIND_A_FRAMEWORK
@@ -19,6 +21,7 @@ from ctxls.formats.structured import edits
 from ctxls.formats.structured.baseline import of_generation
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.parts import parts
+from ctxls.formats.structured.rules import STALE_THINKING
 
 
 def provider_findings(document: StructuredDocument, facts: Facts) -> Iterator[Finding]:
@@ -26,6 +29,8 @@ def provider_findings(document: StructuredDocument, facts: Facts) -> Iterator[Fi
         yield from _repeated_call_ids(document)
         for position in document.unit_columns.where("has_broken_character"):
             yield from _broken_characters(document, position + 1, facts)
+        if facts.sends_stale_thinking and (published := of_generation(facts.accepted, document)):
+            yield from _stale_thinking(document, published)
         if facts.message_images and of_generation(facts.accepted, document):
             yield from image_findings(list(_images(document, facts)), facts.budget.window)
 
@@ -33,6 +38,28 @@ def provider_findings(document: StructuredDocument, facts: Facts) -> Iterator[Fi
 def _deletion(document: StructuredDocument, index: int, *_: object) -> Iterator[Fix]:
     """Calls and images are read-only here. The unit's words would go too, so a person decides."""
     yield Fix("Delete the unit", tuple(edits.delete(document, [index])), automatic=False)
+
+
+def _stale_thinking(
+    document: StructuredDocument, published: StructuredDocument
+) -> Iterator[Finding]:
+    first = common_prefix(document.fingerprints, published.fingerprints)
+    if first == len(document.units):
+        return
+    # A unit's own thinking comes before its texts, and so outlasts a change to them.
+    is_reworded = document.ids[first : first + 1] == published.ids[first : first + 1]
+    later = [
+        at + 1 for at in document.unit_columns.where("has_thinking") if at >= first + is_reworded
+    ]
+    if later:
+        units = counted(len(later), "later unit")
+        title = f"Delete {units} with thinking"
+        yield STALE_THINKING.at(
+            document.units[first].id_span.shifted(document.starts[first + 1]),
+            f"This edit comes before the thinking of {units}, which the host will still send. "
+            "Anthropic's newer models refuse such a request.",
+            lambda: [Fix(title, tuple(edits.delete(document, later)), automatic=False)],
+        )
 
 
 def _repeated_call_ids(document: StructuredDocument) -> Iterator[Finding]:
