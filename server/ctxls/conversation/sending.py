@@ -11,6 +11,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from ctxls.conversation.history import History
@@ -85,7 +86,6 @@ class _Progress(NamedTuple):
 
     item_count: int = 0
     message_count: int = 0
-    fault_count: int = 0
     reach: int = -1
     """The last position in the history that anything so far depended on."""
     prefix: bytes = b""
@@ -109,7 +109,17 @@ class OutboundRequest:
     """What each item of the view adds to the request."""
     bound_sizes: list[int] = field(default_factory=list)
     """How much of that is thinking which any earlier change would drop."""
-    faults: list[ItemFault] = field(default_factory=list)
+    exchanges: list[Sequence[SentItem]] = field(default_factory=list)
+    known_faults: list[list[ItemFault]] = field(default_factory=list)
+    """Of each of the first exchanges, as far as anyone has asked."""
+
+    @cached_property
+    def faults(self) -> list[ItemFault]:
+        """Only a check asks for them, so a request does not wait for the search."""
+        known, provider = self.known_faults, self.conditions.provider
+        rest = (faults_of(sent, provider, self.history) for sent in self.exchanges[len(known) :])
+        self.known_faults = [*known, *rest]
+        return list(chain.from_iterable(self.known_faults))
 
     @property
     def is_edited(self) -> bool:
@@ -152,7 +162,8 @@ def _resume(outbound: OutboundRequest, previous: OutboundRequest) -> None:
     outbound.sent = previous.sent[: step.message_count]
     outbound.sizes = previous.sizes[: step.item_count]
     outbound.bound_sizes = previous.bound_sizes[: step.item_count]
-    outbound.faults = previous.faults[: step.fault_count]
+    outbound.exchanges = previous.exchanges[: len(outbound.steps) - 1]
+    outbound.known_faults = previous.known_faults[: len(outbound.exchanges)]
 
 
 def _add_exchange(outbound: OutboundRequest, exchange: range, bindings: Bindings) -> None:
@@ -194,10 +205,10 @@ def _add_exchange(outbound: OutboundRequest, exchange: range, bindings: Bindings
         outbound.sent.append(group)
     outbound.sizes += sizes.values()
     outbound.bound_sizes += [bound.get(item, 0) for item in items]
-    outbound.faults += faults_of(sent, conditions.provider, history)
+    outbound.exchanges.append(sent)
     latest = max(history.positions.get(item.id, -1) for item in items)
     reach = max(reach, history.exchange_at(latest).stop if latest >= 0 else -1)
-    counts = exchange.stop, len(outbound.messages), len(outbound.faults)
+    counts = exchange.stop, len(outbound.messages)
     outbound.steps.append(_Progress(*counts, reach, prefix, unedited, intact))
 
 
