@@ -25,7 +25,8 @@ async function openEditedTalk(vscode) {
 scenario("the empty Contexts view offers the demo, and then lists it", async (vscode) => {
   await vscode.page.getByRole("tab", { name: "Agent Contexts" }).click();
   await vscode.sees(vscode.page.locator(".welcome-view-content"), /No agent on this machine/);
-  await vscode.page.getByRole("link", { name: "short tour" }).click();
+  await vscode.page.getByText("short tour").focus();
+  await vscode.keyboard.press("Enter");
   await vscode.sees(vscode.page.locator(".getting-started-category"), /Repair an Agent's Context/);
   await vscode.run("View: Close All Editors");
   await vscode.run("ctxls: Open the Demo Session");

@@ -16,6 +16,11 @@ interface ContextKeys {
   serverDown: boolean;
 }
 
+const current = new Map<keyof ContextKeys, unknown>();
+
+/** A busy agent brings several statuses a second, and each call is a message to the window. */
 export function setContextKey<Key extends keyof ContextKeys>(key: Key, value: ContextKeys[Key]) {
+  if (current.has(key) && current.get(key) === value) return;
+  current.set(key, value);
   void commands.executeCommand("setContext", `ctxls.${key}`, value);
 }

@@ -54,7 +54,8 @@ def completion(request: DocumentRequest, params: types.CompletionParams) -> Json
             }
             | _insertion(request, each)
         )
-    return {"isIncomplete": True, "items": items}
+    # While an editor asks again for an incomplete list, the old one stays open and takes Enter.
+    return {"isIncomplete": False, "items": items}
 
 
 def _insertion(request: DocumentRequest, completion: Completion) -> Json:

@@ -2,6 +2,7 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { CHECKOUT, PYTHON } from "./places.mjs";
@@ -61,6 +62,9 @@ export async function withClaudeCode(editor) {
   const prepared = execFileSync(PYTHON, ["-m", "support.agents", ...words], { cwd: TESTS, env });
   const { cwd, env: own } = JSON.parse(prepared);
   editor.workspace = cwd;
+  // On a loaded machine, two spinners keep the window from hearing the extension.
+  mkdirSync(join(own.HOME, ".claude"));
+  writeFileSync(join(own.HOME, ".claude/settings.json"), '{"prefersReducedMotion": true}');
   Object.assign(editor.environment, own);
 }
 
@@ -86,7 +90,7 @@ export async function runClaudeCode(vscode, prompt) {
 /** Types into the active terminal. Fast keys would swallow the Enter. */
 export async function submit(vscode, text) {
   await vscode.run("Terminal: Focus Terminal");
-  await vscode.keyboard.insertText(text);
+  await vscode.keyboard.type(text);
   await vscode.sees(vscode.terminal, new RegExp(`❯ ${text}`));
   await vscode.keyboard.press("Enter");
 }

@@ -26,6 +26,7 @@ const QUIET = {
   "git.enabled": false,
   "editor.minimap.enabled": false,
   "editor.stickyScroll.enabled": false,
+  "remote.autoForwardPorts": false,
   "security.workspace.trust.startupPrompt": "never",
   "terminal.integrated.gpuAcceleration": "off",
   "workbench.reduceMotion": "on",

@@ -129,11 +129,19 @@ export class Workbench {
     await eventually(async () => {
       await this.keyboard.press("Escape");
       await this.ask(">ctxls: ");
-      await this.picker.getByText("ctxls: Open the Demo Session").waitFor({ timeout: 3000 });
+      await this.picker.getByText("ctxls: ").first().waitFor({ timeout: 3000 });
     });
-    const titles = await this.picker.locator(".label-name").allInnerTexts();
+    // Only the rows in sight are drawn.
+    const titles = new Set();
+    const focused = this.picker.locator(".monaco-list-row.focused");
+    for (let previous, place; (place = await focused.getAttribute("data-index")) !== previous;) {
+      previous = place;
+      for (const title of await this.picker.locator(".label-name").allInnerTexts())
+        titles.add(title);
+      await this.keyboard.press("PageDown");
+    }
     await this.keyboard.press("Escape");
-    return titles.filter((each) => each.startsWith("ctxls: ")).map((each) => each.slice(7));
+    return [...titles].filter((each) => each.startsWith("ctxls: ")).map((each) => each.slice(7));
   }
 
   async openPlain(path) {

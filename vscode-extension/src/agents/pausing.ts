@@ -4,6 +4,7 @@ import {
   Range,
   StatusBarAlignment,
   TextDocument,
+  TextEditor,
   ThemeColor,
   Uri,
   window,
@@ -59,18 +60,25 @@ export function registerPausing(
     },
   });
 
+  let shownFlow: string | undefined;
+  const marked = new WeakSet<TextEditor>();
+
   function update(): void {
     const status = active.uri && !server.isDown ? statuses.of(active.uri) : undefined;
     const flow = status?.running ? (status.paused ? "paused" : "running") : undefined;
     setContextKey("flow", flow);
-    for (const { action, item } of buttons) {
+    for (const { action, item } of flow === shownFlow ? [] : buttons) {
       if (flow === (action === "pause" ? "running" : "paused")) item.show();
       else item.hide();
     }
+    shownFlow = flow;
     for (const editor of window.visibleTextEditors) {
       const { document } = editor;
       const isHeld = isLiveDocument(document) && statuses.of(document.uri)?.held;
-      editor.setDecorations(heldMark, isHeld ? [lineAfterText(document)] : []);
+      if (isHeld) {
+        marked.add(editor);
+        editor.setDecorations(heldMark, [lineAfterText(document)]);
+      } else if (marked.delete(editor)) editor.setDecorations(heldMark, []);
     }
   }
 

@@ -77,7 +77,8 @@ export class AgentTerminals implements Disposable {
   }
 
   private name(run: Run, { name }: Conversation): void {
-    run.name = inert(name ?? run.name);
+    // The list of terminals has room for two words, so the ID goes first.
+    if (name) run.name = inert(name.replace(/^(.*) \((\w+)\)$/, "$2 $1"));
     this.renameActive();
   }
 

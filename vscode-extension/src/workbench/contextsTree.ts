@@ -26,6 +26,7 @@ export function registerContextsTree(
   const tree = new StableTree<LiveContext>();
   const view = window.createTreeView("ctxls.contexts", { treeDataProvider: tree });
   let queue = Promise.resolve();
+  let waitingDraw: Promise<void> | undefined;
   let saved: { found: SavedConversation[]; time: number } | undefined;
 
   async function list(isThorough: boolean): Promise<LiveContext[]> {
@@ -51,12 +52,17 @@ export function registerContextsTree(
     setContextKey("listed", true);
     const waiting = contexts.filter(({ held, stuck, running }) => held || (stuck && running));
     const tooltip = `${counted(waiting.length, "conversation")} held or stuck`;
-    view.badge = { value: waiting.length, tooltip };
+    if (view.badge?.value !== waiting.length) view.badge = { value: waiting.length, tooltip };
   }
 
   /** One at a time, or a slow answer could replace a newer one. */
   function update(sortsAnew = false): Promise<void> {
-    const drawn = queue.then(() => draw(sortsAnew));
+    if (waitingDraw && !sortsAnew) return waitingDraw;
+    const drawn = queue.then(() => {
+      waitingDraw = undefined;
+      return draw(sortsAnew);
+    });
+    waitingDraw = drawn;
     queue = drawn.catch(() => undefined);
     return drawn;
   }

@@ -9,7 +9,7 @@ import { isSameFile } from "../uris";
 import { age, signed, size } from "../wording";
 import { treeItem } from "./treeItem";
 
-const REFRESH_MILLISECONDS = 300;
+const REFRESH_MILLISECONDS = 1000;
 
 export interface RevisionNode extends Revision {
   live: Uri;
@@ -68,7 +68,7 @@ export function registerRevisionsTree(server: Server, statuses: Statuses, active
         getTreeItem: revisionItem,
       },
     }),
-    active.onDidChange(() => refresh.request()),
+    active.onDidChange(() => emitter.fire(undefined)),
     statuses.onDidChange(({ uri }) => {
       if (isSameFile(uri, active.uri)) refresh.request();
     }),
