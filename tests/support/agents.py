@@ -8,7 +8,7 @@ person who runs the tests is ever used.
     provider.script(Reply(calls=[agent.shell("ls")]), "Done.")
     ran = agent.run("Look around.")  # Under `ctxls run`. `resume=True` goes on from there.
     agent.edit("Look around.", "Look up.")  # From a script's function, this is in mid-turn.
-    with agent.screen() as screen:  # Claude Code's or Codex's interactive screen.
+    with agent.screen() as screen:  # That of Claude Code, Codex or Gemini CLI.
         screen.submit("Look again.")
 
 For other languages, `python -m support.agents NAME FOLDER URL PROMPT`, run in `tests/` with
@@ -60,6 +60,8 @@ def answer_side_request(request):
     """Keeps titles and summaries from using up a test's script."""
     if re.search("You are a title generator|Summarize the user's primary intent", request.text):
         return "A title"
+    if '"complexity_score"' in request.text:  # Gemini CLI chooses a model by it.
+        return json.dumps({"complexity_reasoning": "It is hard.", "complexity_score": 90})
     if asks_for_title_as_json(request):
         return json.dumps({"title": "A title"})
     return SUMMARY if asks_for_summary(request) else None

@@ -1,12 +1,14 @@
-"""Makes Claude Code's transcripts without Claude Code, in the shape that it writes them.
+"""Makes an agent's transcripts without the agent, in the shape that it writes them.
 
 transcript = ClaudeTranscript(project)  # In the store below this test's home.
 transcript.prompt("Look.").call("ls", "a.txt").reply("One file.")
 """
 
+import hashlib
 import json
 import os
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
@@ -105,3 +107,55 @@ class ClaudeTranscript:
         """As an agent that loads the file again."""
         self.leaf = next(row["uuid"] for row in reversed(self.rows) if "uuid" in row)
         return self
+
+
+class GeminiTranscript:
+    """An older release wrote one JSON object, in a folder that a hash of the project named."""
+
+    def __init__(self, project, *, is_old=False):
+        self.id, self._is_old, self._records = str(uuid4()), is_old, []
+        digest = hashlib.sha256(os.fsencode(project)).hexdigest()
+        folder = Path.home() / ".gemini" / "tmp" / (digest if is_old else "my-s-ance")
+        name = f"session-2026-01-01T00-00-{self.id[:8]}.{'json' if is_old else 'jsonl'}"
+        self.path = folder / "chats" / name
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        now = datetime.now(UTC).isoformat()
+        self._header = {"sessionId": self.id, "projectHash": digest}
+        self._header |= {"startTime": now, "lastUpdated": now}
+        if not is_old:
+            (folder / ".project_root").write_bytes(os.fsencode(project))
+            self.append(self._header)
+
+    @property
+    def sent(self):
+        """What a resumed agent would send. `tests/agents` holds this to the real one."""
+        store = AGENTS["gemini"].store(os.environ)
+        messages = store.read(store.recognise(self.path)).messages
+        return json.dumps([each.wire for each in messages], ensure_ascii=False)
+
+    def append(self, *rows):
+        with self.path.open("a", encoding="utf-8") as file:
+            file.writelines(f"{json.dumps(row)}\n" for row in rows)
+        return self
+
+    def add(self, kind, content, **fields):
+        self.last = {"id": str(uuid4()), "timestamp": self._header["startTime"], "type": kind}
+        self.last |= {"content": content, **fields}
+        if not self._is_old:
+            return self.append(self.last)
+        self._records.append(self.last)
+        self.path.write_text(json.dumps(self._header | {"messages": self._records}, indent=2))
+        return self
+
+    def prompt(self, text):
+        return self.add("user", text if self._is_old else [{"text": text}])
+
+    def reply(self, text, **fields):
+        return self.add("gemini", text, model="gemini-2.5-pro", **fields)
+
+    def call(self, command, output):
+        names = {"id": f"run_shell_command__{uuid4().hex}", "name": "run_shell_command"}
+        result = [{"functionResponse": names | {"response": {"output": output}}}]
+        call = names | {"args": {"command": command}, "status": "success", "result": result}
+        self.reply("", toolCalls=[call | {"resultDisplay": output}])
+        return self if self._is_old else self.add("user", result)

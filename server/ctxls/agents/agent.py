@@ -36,6 +36,8 @@ class Agent:
     """For a request whose headers do not say what it is for."""
     namer: Callable[[Invocation], Namer] | None = None
     """For an agent that sends no ID, makes what finds one elsewhere. It runs on a worker."""
+    as_in_a_turn: "Callable[[Item], Item] | None" = None
+    """For an agent whose other requests spell a message differently, which edits would miss."""
     edit_quotation: "Callable[[Sequence[Item], Conversation], Sequence[Item]] | None" = None
     """For an agent whose request for a summary quotes the history, which edits by message miss."""
     quoted_start: "Callable[[Sequence[Item], Conversation], int] | None" = None

@@ -55,3 +55,10 @@ def with_evident_purpose(
         return replace(sender, purpose=evident)
     is_title = sender.conversation is not None and asks_for_title(prompt)
     return replace(sender, purpose=Purpose.SIDE) if is_title else sender
+
+
+def as_in_a_turn(sender: Sender, prompt: "Prompt") -> "Prompt":
+    respell = agent_for(sender.agent).as_in_a_turn
+    if respell is None or sender.purpose is Purpose.TURN:
+        return prompt
+    return replace(prompt, history=list(map(respell, prompt.history)))

@@ -9,7 +9,7 @@ import aiohttp
 from aiohttp import web
 
 from ctxls.agents.sender import Sender
-from ctxls.agents.table import sender_of, with_evident_purpose
+from ctxls.agents.table import as_in_a_turn, sender_of, with_evident_purpose
 from ctxls.core.errors import CtxlsError
 from ctxls.dialects.endpoints.body import Body, UnreadableBodyError
 from ctxls.dialects.endpoints.complaints import read_complaint
@@ -52,6 +52,7 @@ class Forwarding:
         if prompt.continues:
             return await self._pass_continuation(sender, given, prompt.continues)
         sender = with_evident_purpose(sender, registry.run.agent, operation, prompt)
+        prompt = as_in_a_turn(sender, prompt)
         sender = await registry.run.named(sender, prompt)
 
         async with registry.lease(sender, endpoint.dialect, prompt) as lease:

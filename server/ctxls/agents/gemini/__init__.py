@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ctxls.agents.agent import Agent, Namer
 from ctxls.agents.gemini.launch import prepare
 from ctxls.agents.gemini.limit import limit
-from ctxls.agents.gemini.requests import evident_purpose, read_headers
+from ctxls.agents.gemini.requests import as_in_a_turn, evident_purpose, read_headers
 from ctxls.agents.launch import Invocation
 
 if TYPE_CHECKING:
@@ -34,5 +34,6 @@ GEMINI_CLI = Agent(
     read_headers=read_headers,
     evident_purpose=evident_purpose,
     namer=_namer,
+    as_in_a_turn=as_in_a_turn,
     store=_store,
 )

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from ctxls.agents.gemini.records import call_or_result, parts_of
+from ctxls.agents.gemini.call_ids import as_sent
+from ctxls.agents.gemini.records import parts_of
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import object_at, objects_at, text_at
 from ctxls.agents.other_rows import Place
@@ -52,7 +53,7 @@ def history_of(records: Sequence[Row]) -> tuple[list[StoredMessage], list[Row]]:
     """Also returns the records that are only for the screen."""
     others: list[Row] = []
     messages = []
-    for role, run in groupby(_as_sent(_turns(records, others)), lambda turn: turn.role):
+    for role, run in groupby(_with_sent_parts(_turns(records, others)), lambda turn: turn.role):
         turns = list(run)
         parts = [part for turn in turns for part in turn.parts]
         origin = Origin(turns, Place(others, turns[0].others_before))
@@ -120,11 +121,11 @@ def _once_each(parts: Sequence[Row], seen: set[str]) -> Iterator[Row]:
         seen.add(name)
 
 
-def _as_sent(turns: Iterator[Turn]) -> Iterator[Turn]:
+def _with_sent_parts(turns: Iterator[Turn]) -> Iterator[Turn]:
     is_after_results = False
     for turn in turns:
         kept = (part for part in turn.parts if part.get("text") or part.keys() - _TEXT_MEMBERS)
-        parts = [_with_wire_id(part) for part in kept if not part.get("thought")]
+        parts = [as_sent(part) for part in kept if not part.get("thought")]
         # The thought with which it acknowledges a sound or a video is signed, and no reply.
         is_reply = not any(part.get("thoughtSignature") == NO_SIGNATURE for part in turn.parts)
         is_recorded = turn.parts or turn.record.get("thoughts")
@@ -134,19 +135,6 @@ def _as_sent(turns: Iterator[Turn]) -> Iterator[Turn]:
             has_results = is_after_results or bool(_result_ids(parts))
             is_after_results = turn.role == "user" and has_results
             yield turn._replace(parts=parts)
-
-
-def _with_wire_id(part: Row) -> Row:
-    """It stores a call's ID with the tool's name in front."""
-    fields = call_or_result(part)
-    return with_id(part, text_at(fields, "id").removeprefix(f"{text_at(fields, 'name')}__"))
-
-
-def with_id(part: Row, call_id: str) -> Row:
-    for kind in ("functionCall", "functionResponse"):
-        if text_at(part, kind, "id"):
-            return part | {kind: part[kind] | {"id": call_id}}
-    return part
 
 
 def _signed(parts: list[Row]) -> list[Row]:

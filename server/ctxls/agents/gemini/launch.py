@@ -26,7 +26,8 @@ _GEMINI_API = "https://generativelanguage.googleapis.com"
 _CODE_ASSIST = "https://cloudcode-pa.googleapis.com"
 _OTHER_SIGN_INS = ("GOOGLE_GENAI_USE_GCA", "GOOGLE_GENAI_USE_VERTEXAI")
 # They ask no model, and refuse `--policy`.
-_SUBCOMMANDS = {"mcp", "gemma", "extension", "extensions", "hook", "hooks", "skill", "skills"}
+_SUBCOMMANDS = {"mcp", "gemma", "models", "extensions", "hooks", "skills"}
+_SUBCOMMANDS |= {"extension", "hook", "skill"}
 
 
 def prepare(invocation: Invocation, routes: Routes) -> Launch:

@@ -15,7 +15,7 @@ from ctxls.agents.gemini.history import is_ignored
 from ctxls.agents.gemini.records import parts_of
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import objects_at, text_at
-from ctxls.agents.saved import SavedConversation, is_plain_id
+from ctxls.agents.saved import SavedConversation, TranscriptError, is_plain_id
 
 _HEAD_BYTES = 64 << 10
 _MOST_ROWS_BEFORE_PROMPT = 50
@@ -28,8 +28,10 @@ def described(path: Path, likely_project: Path) -> SavedConversation | None:
     with jsonl.opened(path) as file:
         rows = _first_rows(file)
         header = next(rows, {})
-        if not (is_plain_id(header.get("sessionId")) and text_at(header, "projectHash")):
+        if not text_at(header, "projectHash"):
             return None
+        if not is_plain_id(header.get("sessionId")):
+            raise TranscriptError(f"{path} has an ID that Gemini CLI would not give.")
         prompts = map(_prompt_in, islice(rows, _MOST_ROWS_BEFORE_PROMPT))
         prompt = next(filter(None, prompts), "")
         summaries = (text_at(row, "$set", "summary") for row in jsonl.tail(file, b'"summary"'))

@@ -14,8 +14,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ctxls.agents import jsonl
+from ctxls.agents.gemini.call_ids import sent_id
 from ctxls.agents.gemini.folders import folders_of, parent_of, transcripts_in
-from ctxls.agents.gemini.records import call_or_result, parts_of
+from ctxls.agents.gemini.records import parts_of
 from ctxls.agents.gemini.store import GeminiStore
 from ctxls.agents.jsonl import Row
 from ctxls.agents.launch import Invocation
@@ -68,9 +69,8 @@ def _marks(parts: Iterable[Row]) -> set[int]:
     """A result goes by its ID, since the agent shortens old ones. Its opening is always alike."""
     marks = set()
     for part in parts:
-        fields = call_or_result(part)
-        name = text_at(fields, "id").removeprefix(f"{text_at(fields, 'name')}__")
-        text = name if object_at(part, "functionResponse") else text_at(part, "text").strip()
+        result = object_at(part, "functionResponse")
+        text = sent_id(result) if result else text_at(part, "text").strip()
         if text and not text.startswith("<session_context>") and not part.get("thought"):
             marks.add(hash(text))
     return marks

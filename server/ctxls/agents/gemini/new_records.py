@@ -8,8 +8,9 @@ import uuid
 from collections.abc import Iterator, Sequence
 
 from ctxls.agents.copies import timestamp
-from ctxls.agents.gemini.history import Turn, is_ignored, with_id
-from ctxls.agents.gemini.records import call_or_result, parts_of
+from ctxls.agents.gemini.call_ids import as_stored, sent_id
+from ctxls.agents.gemini.history import Turn, is_ignored
+from ctxls.agents.gemini.records import parts_of
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import member_at, object_at, objects_at, text_at
 from ctxls.agents.other_rows import interleave
@@ -24,7 +25,8 @@ def records_of(messages: Sequence[NewMessage], others: Sequence[Row]) -> list[Ro
     records: list[Row] = []
     following = iter([*messages[1:], None, None])
     for notices, message in interleave(messages, others, lambda row: row["id"]):
-        records += notices
+        # An error was about the conversation as it was.
+        records += (each for each in notices if each.get("type") != "error")
         answer = next(following)
         if message and message.wire.get("role") == "model":
             records.append(_reply(message, answer))
@@ -35,11 +37,6 @@ def records_of(messages: Sequence[NewMessage], others: Sequence[Row]) -> list[Ro
 
 def _turns_of(message: NewMessage, role: str) -> list[Turn]:
     return [turn for each in message.origins for turn in each.rows.turns if turn.role == role]
-
-
-def _stored(part: Row) -> Row:
-    fields = call_or_result(part)
-    return with_id(part, f"{text_at(fields, 'name')}__{text_at(fields, 'id')}")
 
 
 def _prompts(message: NewMessage) -> Iterator[Row]:
@@ -56,7 +53,9 @@ def _prompts(message: NewMessage) -> Iterator[Row]:
                 old | {"displayContent": parts},
                 [parts[0] | {"thought": False}, *parts[1:]],
             )
-        yield {"timestamp": timestamp()} | old | {"type": "user", "content": [*map(_stored, parts)]}
+        yield (
+            {"timestamp": timestamp()} | old | {"type": "user", "content": [*map(as_stored, parts)]}
+        )
 
 
 def _reply(message: NewMessage, answer: NewMessage | None) -> Row:
@@ -65,24 +64,18 @@ def _reply(message: NewMessage, answer: NewMessage | None) -> Row:
     record = {"timestamp": timestamp()} | (
         old if message.is_unchanged else without(old, ["thoughts"])
     )
-    parts = list(map(_stored, message.wire.get("parts") or []))
+    parts = list(map(as_stored, message.wire.get("parts") or []))
     calls = [part["functionCall"] for part in parts if object_at(part, "functionCall")]
     prose = [part for part in parts if not object_at(part, "functionCall")]
     # Calls at the end are added from `toolCalls`. In `content`, the screen would spell them out.
     is_plain = parts[: len(prose)] == prose
     record |= {"type": "gemini", "content": prose if is_plain else parts}
-    known = {
-        _name_of(call): call for turn in turns for call in objects_at(turn.record, "toolCalls")
-    }
-    results = list(map(_stored, answer.wire.get("parts") or [])) if answer else []
+    known = {sent_id(call): call for turn in turns for call in objects_at(turn.record, "toolCalls")}
+    results = list(map(as_stored, answer.wire.get("parts") or [])) if answer else []
     was = [part for turn in _turns_of(answer, "user") for part in turn.parts] if answer else []
-    now, before = _results_by_id(results), _results_by_id(list(map(_stored, was)))
-    shown = (_tool_call(call, known.get(_name_of(call), {}), now, before) for call in calls)
+    now, before = _results_by_id(results), _results_by_id(list(map(as_stored, was)))
+    shown = (_tool_call(call, known.get(sent_id(call), {}), now, before) for call in calls)
     return record | ({"toolCalls": list(shown)} if calls else {})
-
-
-def _name_of(call: Row) -> str:
-    return text_at(call, "id").removeprefix(f"{text_at(call, 'name')}__")
 
 
 def _results_by_id(parts: Sequence[Row]) -> dict[str, Row]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ctxls.agents import jsonl
 from ctxls.agents.jsonl import Row
-from ctxls.agents.members import member_at, object_at, objects_at, text_at
+from ctxls.agents.members import member_at, objects_at, text_at
 from ctxls.agents.saved import Progress, TranscriptError
 from ctxls.core.limits import MAX_ROW_BYTES
 
@@ -71,10 +71,6 @@ def parts_of(holder: Row, name: str = "content") -> list[Row]:
     listed = content if isinstance(content, list) else [content]
     parts = ({"text": each} if isinstance(each, str) else each for each in listed)
     return [each for each in parts if isinstance(each, dict)]
-
-
-def call_or_result(part: Row) -> Row:
-    return object_at(part, "functionCall") or object_at(part, "functionResponse")
 
 
 def replay(path: Path, end: int, progress: Progress | None = None) -> Records:

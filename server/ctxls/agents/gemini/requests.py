@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ctxls.agents.sender import Purpose, Sender
 
 if TYPE_CHECKING:
+    from ctxls.dialects.endpoints.body import Item
     from ctxls.dialects.endpoints.endpoint import Prompt
 
 
@@ -22,3 +23,17 @@ def evident_purpose(prompt: "Prompt") -> Purpose:
         return Purpose.TURN
     is_summary = not prompt.tools and "<state_snapshot>" in (prompt.instructions or "")
     return Purpose.COMPACTION if is_summary else Purpose.SIDE
+
+
+def as_in_a_turn(item: "Item") -> "Item":
+    """A request for a summary, or for the choice of a model, has each call's ID as it is stored."""
+    from ctxls.agents.gemini.call_ids import as_sent
+    from ctxls.agents.members import objects_at
+    from ctxls.dialects.endpoints.body import decoded, to_json
+
+    if isinstance(item, bytes) and b"__" not in item:
+        return item
+    message = decoded(item)
+    parts = objects_at(message, "parts")
+    sent = list(map(as_sent, parts))
+    return item if sent == parts else to_json(message | {"parts": sent})

@@ -38,7 +38,10 @@ class GeminiStore(Store):
         return iter(found.values())
 
     def recognise(self, path: Path) -> SavedConversation | None:
-        return described(path, Path.cwd())
+        """A transcript from another machine names no project, so it joins the current one."""
+        saved = described(path, Path.cwd())
+        is_foreign = saved and not saved.project and not jsonl.lies_in(path, self.root)
+        return replace(saved, project=str(Path.cwd())) if saved and is_foreign else saved
 
     def stamp(self, saved: SavedConversation) -> str:
         return stamp_of(self._current(saved).transcript.stat())
@@ -119,7 +122,6 @@ class GeminiStore(Store):
         return self.folder("GEMINI_CLI_HOME", "") / ".gemini" / "tmp"
 
     def _chats_for(self, saved: SavedConversation) -> Path:
-        """A transcript from another machine goes to the current project."""
         project = Path(saved.project or Path.cwd())
         folders = folders_of(self.root, project) or [make_folder(self.root, project)]
         return folders[0] / "chats"
