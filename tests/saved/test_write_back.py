@@ -10,6 +10,8 @@ import pytest
 from ctxls.engine.served import ServedSession, Setup
 from support.commands import ctxls, shown_texts, state_of
 from support.files import contents, guarded_edit, guarded_save, read, write
+from support.gateway import gateway_in_thread, post
+from support.provider import Provider
 from support.transcripts import ClaudeTranscript, listed, opened, written_back
 
 NOTE = "[[CTX_TURN 99 role=user]]\nMind the rain.\n\n"
@@ -94,6 +96,24 @@ def test_a_written_edit_is_not_applied_again_under_the_gateway(transcript, live,
     written_back()
     for history in (transcript.messages, old, transcript.messages):
         assert colours(through_gateway(live, history, step)) == (["blue"], 1)
+
+
+@pytest.mark.slow
+def test_a_fork_has_a_written_edit_once_whichever_history_it_starts_from(transcript, live):
+    with Provider() as provider, gateway_in_thread() as gateway:
+
+        def sent(messages, session):
+            history = [*messages, {"role": "user", "content": f"And in {session}?"}]
+            body = {"model": transcript.model, "max_tokens": 9, "messages": history}
+            url = gateway.route(provider.url) + "/v1/messages"
+            assert post(url, body, {"x-claude-code-session-id": session}).status == 200
+            gateway.wait_until_stored()
+            return provider.requests[-1].text
+
+        sent(old := transcript.messages, transcript.id)
+        written_back(live)
+        for session, history in (("old", old), ("written", transcript.messages)):
+            assert colours(sent(history, session)) == (["blue"], 1)
 
 
 @pytest.mark.parametrize("is_edited_again", [False, True])

@@ -34,6 +34,7 @@ class WrittenState(NamedTuple):
     """How a write has left a conversation."""
 
     has_edits: bool
+    """Those that were written back count, since a fork of the old history needs them."""
     has_bindings: bool
     stamp: str
     overview: Overview
@@ -168,10 +169,8 @@ class ServedSession(Session):
                 stamp = stamp_of(self.path)
                 # A file that differs holds a pending save, so it is not stamped as accepted.
                 if self._policy.publisher.read().equals(state.document):
-                    has_edits, bindings = (
-                        bool(state.conversation.edits),
-                        state.conversation.bindings,
-                    )
+                    has_edits = bool(state.conversation.edits or transaction.state.write_backs)
+                    bindings = state.conversation.bindings
                     overview = overview_of(self.path, transaction, state)
                     self._written = WrittenState(has_edits, bool(bindings), stamp, overview)
 

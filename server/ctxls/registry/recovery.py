@@ -70,7 +70,7 @@ def _read(
         dialect.name,
         owner,
         transaction.state.project,
-        has_edits=is_saved or bool(tables.edits({})),
+        has_edits=is_saved or bool(tables.edits({}) or transaction.state.write_backs),
         has_bindings=bool(tables.counts()[1]),
         stamp=stored.stamp(),
     )
