@@ -38,6 +38,17 @@ def test_rewinds_patches_and_repeated_rows_are_replayed(transcript):
     assert not any(text in transcript.sent for text in ("Never", "elp"))
 
 
+def test_a_prompt_that_was_merged_into_the_opening_gets_its_own_record_again(project):
+    parts = [{"text": "<session_context>\nLinux\n</session_context>"}, {"text": "Use port 8080."}]
+    saved = GeminiTranscript(project).add("user", parts).reply("It is green.")
+    assert [each["title"] for each in listed()["saved"]] == ["Use port 8080."]
+    assert guarded_edit(opened(), "green", "blue").succeeded
+    written_back()
+    *_, opening, prompt, _, _ = map(json.loads, saved.path.read_bytes().splitlines())
+    assert [opening["content"], prompt["content"]] == [parts[:1], parts[1:]]
+    assert opening["id"] != prompt["id"]
+
+
 def test_a_stored_error_is_a_finding_until_a_reply_comes(transcript):
     error = {"error": {"code": 400, "message": "this cannot be", "status": "INVALID_ARGUMENT"}}
     transcript.prompt("Go on.").add("error", f"[API Error: {json.dumps(error)}]")

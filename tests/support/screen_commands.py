@@ -1,4 +1,4 @@
-"""What a person does in Claude Code's and Codex's screens. Each step returns once it is done."""
+"""What a person does in the agents' screens. Each step returns once it is done."""
 
 from itertools import count
 
@@ -12,6 +12,7 @@ REPORT = "The coast was surveyed.\n" + "".join(
 
 class Person:
     cursor: str  # The sign before a prompt, and before the current choice of a list.
+    busy_sign = "esc to interrupt"
 
     def __init__(self, agent, screen, provider):
         self.agent, self.screen, self.provider = agent, screen, provider
@@ -26,29 +27,32 @@ class Person:
             return Reply(answer, thinking="That will do.")
 
         self.provider.script(*steps, finish)
-        self.screen.submit(prompt)
-        self._wait_for(answer)
+        self.submit(prompt)
+        self.wait_for(answer)
         return asked[0]
+
+    def submit(self, text):
+        self.screen.submit(text)
 
     def wait_for_title(self):
         requests = self.provider.requests
         self.screen.wait_until(lambda: any(map(asks_for_title_as_json, requests)), "a title")
 
     def clear(self):
-        self.screen.submit("/clear")
+        self.submit("/clear")
         self.screen.wait_while("This is answer")
 
-    def _wait_for(self, shown):
+    def wait_for(self, shown):
         self.screen.wait_for(shown)
-        self.screen.wait_while("esc to interrupt")
+        self.screen.wait_while(self.busy_sign)
 
     def _command(self, command, shown):
-        self.screen.submit(command)
-        self._wait_for(shown)
+        self.submit(command)
+        self.wait_for(shown)
 
     def _choose(self, shown):
         self.screen.press("Enter")
-        self._wait_for(shown)
+        self.wait_for(shown)
 
     def _empty_the_input(self, prompt):
         """A rewind puts the prompt back for editing."""
@@ -138,5 +142,38 @@ class CodexUser(Person):
         self._empty_the_input(prompt)
 
 
+class GeminiCliUser(Person):
+    busy_sign = "esc to cancel"
+
+    def submit(self, text):
+        self.screen.type(text)
+        self._enter_until(self.agent.ready_sign)
+
+    def _enter_until(self, shown):
+        """It may ignore an Enter that follows a paste, but takes two quick ones for two prompts."""
+        looks = count()
+
+        def is_taken():
+            if next(looks) % 50 == 1:
+                self.screen.press("Enter")
+            return shown in self.screen.text
+
+        self.screen.wait_until(is_taken, repr(shown))
+
+    def save_checkpoint(self):
+        self._command("/chat save kept", "checkpoint saved")
+
+    def resume_checkpoint(self):
+        """Its commands load late. Until it can complete one, it would send it to the model."""
+        self.screen.type("/chat resume k")
+        self.screen.wait_for("kept")
+        self._enter_until("This is answer")
+
+    def quit(self):
+        self._press_until("C-d", lambda: "To resume this session" in self.screen.text)
+        assert self.screen.wait_for_exit() == 0
+
+
 def person_at(agent, screen, provider):
-    return {"claude": ClaudeCodeUser, "codex": CodexUser}[agent.name](agent, screen, provider)
+    kinds = {"claude": ClaudeCodeUser, "codex": CodexUser, "gemini": GeminiCliUser}
+    return kinds[agent.name](agent, screen, provider)

@@ -16,7 +16,8 @@ from ctxls.agents.other_rows import Place
 from ctxls.agents.saved import StoredMessage
 
 NO_SIGNATURE = "skip_thought_signature_validator"
-_IGNORED_STARTS = ("/", "?", "<session_context>", "<hook_context>")
+_OPENING = "<session_context>"
+_IGNORED_STARTS = ("/", "?", _OPENING, "<hook_context>")
 _TEXT_MEMBERS = {"text", "thought", "thoughtSignature", "callIndex"}
 _NO_REPLY = "[The previous response was interrupted before it completed.]"
 _NO_RESULT = {
@@ -49,10 +50,22 @@ def is_ignored(parts: Sequence[Row]) -> bool:
     return not text or text.startswith(_IGNORED_STARTS)
 
 
+def apart_from_opening(record: Row) -> list[Row]:
+    """It may merge the first prompt into its opening, and then loses both when it resumes.
+
+    They are kept apart here, so that a write-back gives the prompt a record of its own again.
+    """
+    parts = parts_of(record) if record.get("type") == "user" else []
+    if len(parts) < 2 or not text_at(parts[0], "text").startswith(_OPENING):
+        return [record]
+    return [record | {"content": parts[:1]}, record | {"content": parts[1:]}]
+
+
 def history_of(records: Sequence[Row]) -> tuple[list[StoredMessage], list[Row]]:
     """Also returns the records that are only for the screen."""
     others: list[Row] = []
     messages = []
+    records = [each for record in records for each in apart_from_opening(record)]
     for role, run in groupby(_with_sent_parts(_turns(records, others)), lambda turn: turn.role):
         turns = list(run)
         parts = [part for turn in turns for part in turn.parts]

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from ctxls.agents import jsonl
 from ctxls.agents.gemini.folders import hash_of, parent_of, project_of
-from ctxls.agents.gemini.history import is_ignored
+from ctxls.agents.gemini.history import apart_from_opening, is_ignored
 from ctxls.agents.gemini.records import parts_of
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import objects_at, text_at
@@ -60,6 +60,7 @@ def _first_rows(file: BinaryIO) -> Iterator[Row]:
 
 
 def _prompt_in(row: Row) -> str:
+    row = apart_from_opening(row)[-1]
     if row.get("type") != "user" or is_ignored(parts_of(row)):
         return ""
     parts = parts_of(row, "displayContent") or parts_of(row)
