@@ -1,7 +1,7 @@
 """Joins a branch's rows into the messages that Claude Code makes of them.
 
-The rules were found by resuming version 2.1.358 on transcripts made for the purpose, as
-`tests/agents/test_claude_transcripts.py` does. Each block remembers its rows, for writing back.
+The rules were found by resuming version 2.1.358 on transcripts made for the purpose. Each block
+remembers its rows, for writing back.
 """
 
 import re
