@@ -57,9 +57,6 @@ def test_a_fitted_agent_never_compacts_and_reads_a_moved_output_back(agent, prov
     assert max(len(request.text) // 4 for request in provider.requests) < 0.7 * 1.05 * limit
     assert rules_in(live) == []
 
-    if agent.name == "gemini":
-        # Once it has masked outputs itself, its transcript lacks the first prompt that it sends.
-        return
     assert "Written back" in ran.err, ran.err
     last, resumed = provider.requests[-1], go_on(agent, provider, "And without ctxls?")
     assert not any(map(asks_for_summary, provider.requests))

@@ -1,5 +1,6 @@
 """Gemini CLI's saved conversations: one transcript for each, in a folder for each project."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -56,14 +57,13 @@ class GeminiStore(Store):
         return read_transcript(saved, path, end, progress)
 
     def presence(self, saved: SavedConversation) -> Presence | None:
-        from ctxls.agents.running import started_in
-
-        if (started := started_in(saved.project, "gemini")) is None:
+        if (started := self.started_in(saved.project, "gemini")) is None:
             return None
         with jsonl.opened(saved.transcript) as file:
             last = next((row for row in jsonl.tail(file) if "$set" not in row), {})
+            is_recent = os.fstat(file.fileno()).st_mtime > started
         is_waiting = text_at(last, "type") == "user" or bool(last.get("toolCalls"))
-        if is_waiting and saved.transcript.stat().st_mtime > started:
+        if is_waiting and is_recent:
             return Presence(
                 True, "Gemini CLI is at work on it. Let it finish, or press Escape there."
             )
@@ -71,6 +71,7 @@ class GeminiStore(Store):
             False,
             "Gemini CLI is running in this project. If it has this conversation open, quit it and "
             "resume, or its next prompt will go on without the repair.",
+            is_recent,
         )
 
     def write(
