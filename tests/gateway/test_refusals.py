@@ -165,7 +165,9 @@ def test_a_guess_that_did_not_help_is_taken_back(gateway, base, provider):
 def test_sending_again_without_a_fix_climbs_no_rung(gateway, base, provider):
     chat = screenshot_chat(base, provider)
     refuse(provider, "Bad `signature`.", lambda request: '"signature"' in request.text)
-    assert all(refused(gateway, chat, f"Try {number}.") for number in range(5))
+    for number in range(5):
+        chat.history[1]["content"][0]["text"] = f"One, as the agent rewords it in try {number}."
+        assert refused(gateway, chat, f"Try {number}.")
     assert fix(path := file_with("Try 4."))
     assert not refused(gateway, chat)
     assert read(path).count("CTX_CALL") == 2

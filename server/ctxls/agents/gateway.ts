@@ -19,6 +19,7 @@ interface Answers {
   sync: { messages: unknown[] | null };
   preview: { messages: unknown[] | null };
   reply: unknown;
+  refusal: unknown;
   prompt: { prompt: string | null };
   route: { url: string };
   status: Status;

@@ -24,7 +24,7 @@ from ctxls.store import disk
 from ctxls.store.conversation_tables import ConversationTables
 from ctxls.store.conversations import Owner, StoredConversation, owner_in, stamp_of, store_owner
 from ctxls.store.ledger import Ledger
-from ctxls.store.records import Outcome
+from ctxls.store.records import Outcome, RevisionKind
 from ctxls.store.replacing import write_private
 
 __all__ = ["ServedSession", "Setup", "WrittenState"]
@@ -179,7 +179,9 @@ class ServedSession(Session):
         with self._writing(), self._policy.ledger.writing() as transaction:
             head = ConversationTables(transaction).head()
             last = self._policy.refusal(transaction)
-            refusal = refusals.refusal_of(complaint, request, last)
+            edits = (each for each in transaction.revisions() if each.kind is RevisionKind.EDIT)
+            last_edit = next((each.number for each in edits), 0)
+            refusal = refusals.refusal_of(complaint, request, last, last_edit)
             self._policy.change_head(transaction, replace(head, refusal=refusal))
             budgeting.learn_overflow(
                 transaction, head.request_size, complaint.tokens, complaint.most_tokens

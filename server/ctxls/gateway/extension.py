@@ -9,6 +9,7 @@ from aiohttp import web
 from ctxls.agents.sender import Purpose, Sender
 from ctxls.agents.table import agent_for
 from ctxls.dialects.endpoints.body import Body, decoded, to_json
+from ctxls.dialects.endpoints.complaints import complaint_in
 from ctxls.dialects.endpoints.endpoint import Prompt, Reply
 from ctxls.engine import prompts
 from ctxls.engine.served import ServedSession
@@ -38,6 +39,8 @@ class ExtensionApi:
             answer = await self._edit(sender, dialect, body)
         elif name == "reply":
             answer = to_json(await self._take_reply(sender, body))
+        elif name == "refusal":
+            answer = to_json(await self._take_refusal(sender, body))
         elif name == "prompt" and dialect:
             answer = to_json({"prompt": self._self_edit_prompt(sender, dialect)})
         elif name in ("status", *get_args(Action)) and dialect:
@@ -62,6 +65,13 @@ class ExtensionApi:
         if lease := self._unanswered.pop(sender.conversation, None):
             messages = list(map(decoded, body.elements("messages")))
             await lease.take_reply(Reply(messages, _count(body, "input_tokens")))
+        return {}
+
+    async def _take_refusal(self, sender: Sender, body: Body) -> object:
+        lease = self._unanswered.pop(sender.conversation, None)
+        if lease and (complaint := complaint_in(body.text("error") or "")):
+            # The agent translates its messages on their way, so a position means another message.
+            await lease.take_refusal(complaint._replace(position=None))
         return {}
 
     def _self_edit_prompt(self, sender: Sender, dialect: str) -> str | None:

@@ -7,6 +7,7 @@ along, and the screen shows a reminder as a reminder and a prompt as a prompt.
 import secrets
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from uuid import uuid4
 
 from ctxls.agents.claude.messages import Block, Source, blocks_in, is_result, messages_of, text_of
 from ctxls.agents.jsonl import Row
@@ -33,12 +34,20 @@ def rows_for(messages: Sequence[NewMessage], model: str | None) -> list[Row]:
         for origin in (origin for message in run for origin in message.origins):
             unsent += [each for each in origin.rows.unsent if id(each.row) not in carried]
             carried.update(id(each.row) for each in origin.rows.unsent)
+        unsent = [each._replace(row=_with_new_id(each.row)) for each in unsent]
         if is_reply:
             reply = [row for message in run for row in _reply_rows(message, model)]
             rows += [*reply, *(each.row for each in unsent)]
         else:
             rows += _prompt_rows(run, unsent, reply, model)
     return rows
+
+
+def _with_new_id(row: Row) -> Row:
+    """With its old ID, a stored error would lead Claude Code back to the old branch."""
+    if row.get("type") != "assistant":
+        return row
+    return row | {"message": object_at(row, "message") | {"id": str(uuid4())}}
 
 
 def _reply_rows(reply: NewMessage, model: str | None) -> Iterator[Row]:

@@ -4,6 +4,7 @@ export interface Message {
   role: string;
   summary?: string;
   stopReason?: string;
+  errorMessage?: string;
   usage?: { input: number; cacheRead: number; cacheWrite: number };
 }
 

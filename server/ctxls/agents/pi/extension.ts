@@ -36,7 +36,10 @@ function editRequests(pi: Pi): void {
   });
 
   pi.on("message_end", async ({ message }, context) => {
-    const { role, stopReason, usage } = message;
+    const { role, stopReason, errorMessage, usage } = message;
+    if (stopReason === "error") {
+      await call("refusal", { ...identify(context), error: errorMessage });
+    }
     if (role !== "assistant" || stopReason === "aborted" || stopReason === "error") return;
     const tokens = usage && usage.input + usage.cacheRead + usage.cacheWrite;
     await call("reply", { ...identify(context), messages: [message], input_tokens: tokens });

@@ -50,6 +50,8 @@ class Refusal(NamedTuple):
     """How many repairs it has come back after."""
     settled: Sequence[int] = ()
     """The items whose edits are no guess at this refusal, and are never taken back."""
+    last_edit: int = 0
+    """The number of the latest revision that was an edit."""
 
     @property
     def places(self) -> list[Place]:

@@ -11,13 +11,18 @@ from ctxls.formats.native.facts import Evidence, Place, Refusal, repair_digest
 _NUMBER_OR_ID = re.compile(r"\b[^\W\d]*+\d[\w-]*")
 
 
-def refusal_of(complaint: Complaint, conversation: Conversation, last: Refusal | None) -> Refusal:
+def refusal_of(
+    complaint: Complaint, conversation: Conversation, last: Refusal | None, last_edit: int
+) -> Refusal:
     """`last` is the refusal before this one, if no request was answered in between."""
     message = mask_secrets(conversation.redactions.text(complaint.message))
     digest = repair_digest(conversation.view, conversation.history)
     if last and _NUMBER_OR_ID.sub("", last.message) != _NUMBER_OR_ID.sub("", message):
         last = None
-    if last and last.digest == digest:
+    # Only an edit makes a round: Claude Code by itself retries with the history in other forms.
+    rounds = last.rounds + (last.last_edit != last_edit) if last else 0
+    last = last if rounds else None
+    if last and (last.digest, last.rounds) == (digest, rounds):
         return last._replace(message=message, most_tokens=complaint.most_tokens)
     evidence, suspects = find_suspects(complaint, conversation, prefers_new=last is None)
     places, settled = list(map(_place_of, suspects)), list(conversation.edits)
@@ -31,9 +36,17 @@ def refusal_of(complaint: Complaint, conversation: Conversation, last: Refusal |
             evidence, settled = Evidence(last.evidence), list(last.settled)
     first, *others = dict.fromkeys(places) or [None]
     item, piece = first or (None, None)
-    rounds = last.rounds + 1 if last else 0
     return Refusal(
-        message, item, piece, digest, complaint.most_tokens, evidence, others, rounds, settled
+        message,
+        item,
+        piece,
+        digest,
+        complaint.most_tokens,
+        evidence,
+        others,
+        rounds,
+        settled,
+        last_edit,
     )
 
 

@@ -42,6 +42,10 @@ def _is_users_own(part: Part, item: Item) -> bool:
     return (item.role == "user" and not is_quoted_result(part.text)) or relays_the_user(part.text)
 
 
+def is_plain(item: Item) -> bool:
+    return item.role != "system" and all(isinstance(part, Text) for part in item.segment.parts)
+
+
 def is_left_by_a_fix(text: str) -> bool:
     return bool(_LEFT_BY_A_FIX.search(text))
 

@@ -144,7 +144,11 @@ class Ladder:
             return rung
         title, turns = self._mend_parts(renames_all=self._refusal.evidence == Evidence.PLACE)
         titles = dict.fromkeys([title] if turns else [])
-        for at, item in blocks.items():
+        # Thinking and opaque parts keep their fields, so this does nothing for them.
+        others = (
+            each.block for each in self._suspects if not isinstance(each.part, Thinking | Opaque)
+        )
+        for at, item in ((at, blocks[at]) for at in dict.fromkeys(others)):
             old, wire_id = turns.get(at, item.spelling), item.segment.wire_id
             extra = extra_fields(item.segment, self._dialect)
             if extra and extra.isdisjoint(self._conversation.provider.required_fields):
@@ -218,6 +222,8 @@ class Ladder:
         turns = {
             at: guesses.as_plain_text(self._items[at], self._dialect) for at in self._exchanges
         }
+        if all(guesses.is_plain(self._items[at]) for at in turns):
+            turns = {}
         return _Rung(f"Turn {counted(len(self._changes(turns)), 'turn')} into plain text", turns)
 
     def _flatten_all(self) -> _Rung:
