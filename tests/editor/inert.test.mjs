@@ -33,6 +33,7 @@ scenario(
   async (vscode) => {
     const session = await Session.create(editor, [...exchanges, assistant("Done.")]);
     await vscode.open(session.path);
+    await assertInert(vscode, vscode.activeTab, /bait \$\(bug\)/);
     await vscode.run("Agent Contexts: Focus on Contexts View");
     await assertInert(vscode, vscode.treeRows("Contexts"), /bait \$\(bug\)/);
 

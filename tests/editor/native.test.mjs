@@ -1,6 +1,7 @@
 /** An agent's own history: reading it by task, slips of the hand, and messages that go stale. */
 
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { sharedEditor } from "./support/editor.mjs";
 import { Session, user } from "./support/session.mjs";
 import { eventually } from "./support/waiting.mjs";
@@ -211,3 +212,21 @@ scenario("a refusal's message goes with its cause, and its buttons do nothing", 
   await vscode.sees(vscode.page.locator(".statusbar"), /out of date/);
   assert.doesNotMatch(session.text(), /Half typ/);
 });
+
+scenario(
+  "a full saved conversation is fitted from its message, and written back",
+  async (vscode) => {
+    const session = await Session.demo(editor);
+    const transcript = join(session.directory, "saved-conversation.jsonl");
+    await vscode.open((await session.ctxls(["open", transcript])).trim());
+    await vscode.sees(vscode.toasts, /^Take the top.* is stuck.*too long/m);
+    await vscode.toasts.getByRole("button", { name: "Fit to Budget…" }).click();
+    await vscode.fitTo();
+    await vscode.acceptMoves();
+    await vscode.save();
+    await vscode.sees(vscode.status, /Write Back/);
+    await vscode.status.click();
+    await vscode.dialog.getByRole("button", { name: "Write Back" }).click();
+    await vscode.sees(vscode.status, /^(?!.*Stuck).*accepted · \d\d%/);
+  },
+);

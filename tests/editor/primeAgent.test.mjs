@@ -45,5 +45,5 @@ scenario("an edit that the host overwrote is reported, and can be reapplied", as
 scenario("the Contexts view lists Prime Agent's sessions by project", async (vscode) => {
   publish("fence", [user("Paint the fence.")]);
   await vscode.run("Agent Contexts: Focus on Contexts View");
-  await vscode.sees(vscode.treeRows("Contexts"), /garden.*Paint the fence\..*Prime Agent/s);
+  await vscode.sees(vscode.treeRows("Contexts"), /garden.*Paint the fence .*Prime Agent/s);
 });

@@ -34,11 +34,11 @@ scenario("the empty Contexts view offers the demo, and then lists it", async (vs
   await vscode.errors.first().waitFor();
   await vscode.sees(
     vscode.treeRows("Contexts"),
-    /tide-chart.*The tide chart.*\d+% · (pending|over budget)/s,
+    /tide-chart.*every high tide.*\d+% · (pending|over budget)/s,
   );
 
   await vscode.run("View: Close All Editors");
-  await vscode.treeRows("Contexts").filter({ hasText: "The tide chart" }).click();
+  await vscode.treeRows("Contexts").filter({ hasText: "every high tide" }).click();
   await vscode.shows(/cuts off every high tide/);
 });
 

@@ -58,7 +58,7 @@ function savedItem(saved: SavedConversation): Partial<TreeItem> {
     label: inert(saved.name),
     description: `saved · ${facts}`,
     tooltip: `${inert(saved.title)}\n${facts}\nSaved by the agent. Opening it changes nothing there.`,
-    iconPath: new ThemeIcon("history"),
+    iconPath: new ThemeIcon("archive"),
     contextValue: "",
     command: { title: "Open", command: "ctxls.openSaved", arguments: [saved] },
   };
