@@ -172,3 +172,19 @@ def test_two_processes_take_turns_on_one_session(tmp_path):
         assert sent == ([*said("no"), *history[1:]] if step else history)
         if not step:
             assert guarded_edit(session.path, "yes", "no").succeeded
+
+
+def test_a_stand_in_takes_the_place_of_the_deleted_result(tmp_path):
+    calls, results = (
+        [CALL, CALL | {"id": "toolu_02"}],
+        [RESULT, RESULT | {"tool_use_id": "toolu_02"}],
+    )
+    history = [
+        HISTORY[0],
+        {"role": "assistant", "content": calls},
+        {"role": "user", "content": results},
+    ]
+    session = Session.create(tmp_path, dialect="anthropic", messages=history)
+    assert guarded_edit(session.path, RESULT_TURN.replace("TURN 4", "TURN 3"), "").succeeded
+    first, second = session.sync(history).messages[-1]["content"]
+    assert (first["tool_use_id"], second) == ("toolu_01", results[1])

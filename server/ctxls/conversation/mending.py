@@ -239,7 +239,7 @@ def _with_results(
         if segment.is_sent and not history.lacks_result(item.id, call.id):
             found.append(Consequence(Remedy.STAND_IN, item, call))
             stand_in = Segment("tool", (Result(call.id, answers=call), Text(REMOVED_RESULT)))
-            results.append((caller, SentItem(item, stand_in)))
+            _insert_in_call_order(results, (caller, SentItem(item, stand_in)), segment)
     ordered, deferred = _in_order(body, results, history)
     late = (body[index] for index in deferred if index < last_result)
     found += (
@@ -248,6 +248,20 @@ def _with_results(
         if item.role != "tool" and segment.is_sent
     )
     return ordered
+
+
+def _insert_in_call_order(
+    results: list[tuple[int, SentItem]], new: tuple[int, SentItem], reply: Segment
+) -> None:
+    """An agent that stores each result with its call can keep no other order."""
+    places = {part.id: at for at, part in enumerate(reply.parts) if isinstance(part, Call)}
+
+    def place(result: tuple[int, SentItem]) -> int:
+        first = result[1].segment.parts[0]
+        return places[first.call_id] if result[0] == new[0] and isinstance(first, Result) else -1
+
+    later = (at for at, each in enumerate(results) if place(each) > place(new))
+    results.insert(next(later, len(results)), new)
 
 
 def _has_lost_its_call(item: Item, result: Result, history: History, lost: Set[str]) -> bool:
