@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shlex
 import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -106,6 +108,38 @@ def test_a_locked_or_newer_database_is_named_and_hides_no_other(transcript, stat
     assert [each["agent_id"] for each in listed()["saved"]] == [transcript.id]
     connection.close()
     assert caplog.text.count("opencode.db") == 1
+
+
+def opencode_database(*sessions):
+    (path := Path.home() / ".local/share/opencode/opencode.db").parent.mkdir(parents=True)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("CREATE TABLE session (id, parent_id, directory, title, time_updated)")
+        connection.executemany("INSERT INTO session VALUES (?1, ?2, '/', ?1, 1)", sessions)
+    return path
+
+
+def test_sub_agents_that_are_their_own_ancestors_are_listed():
+    opencode_database(
+        ("ses_a", "ses_a"), ("ses_d", "ses_b"), ("ses_b", "ses_c"), ("ses_c", "ses_b")
+    )
+    assert sorted(re.findall(r"ses_(\w)", ctxls("list", "--all").out)) == [*"abcd"]
+
+
+def test_a_database_without_a_conversation_is_no_live_file():
+    ran = ctxls("open", opencode_database(("../hostile", None)))
+    assert (ran.status, "holds no conversation" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("agent", "header"),
+    [
+        ("Codex", {"type": "session_meta", "payload": {"id": "$(touch pwned)"}}),
+        ("Pi", {"type": "session", "id": "../../escape"}),
+    ],
+)
+def test_another_agents_hostile_id_is_refused(agent, header, project):
+    (path := project / "copy.jsonl").write_text(f"{json.dumps(header)}\n")
+    assert f"an ID that {agent} would not give" in ctxls("open", path).err
 
 
 @posix_only

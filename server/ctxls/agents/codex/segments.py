@@ -77,7 +77,11 @@ def header_of(path: Path) -> Row:
     """Empty if the file is no rollout."""
     with _opened(path) as file:
         row = _wrapped(next(jsonl.head(file), {}))
-    return row if row.get("type") == "session_meta" and is_plain_id(thread_id(row)) else {}
+    if row.get("type") != "session_meta" or not thread_id(row):
+        return {}
+    if not is_plain_id(thread_id(row)):
+        raise TranscriptError(f"{path} has an ID that Codex would not give.")
+    return row
 
 
 def thread_id(header: Row) -> str:

@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +45,11 @@ class OpenCodeStore(Store):
         with jsonl.opened(path) as file:
             if file.read(len(_SQLITE)) != _SQLITE:
                 return None
-        with suppress(TranscriptError):
-            return max(
-                _listed(path), key=lambda each: (not each.parent, each.modified), default=None
-            )
-        return None
+        with database.reading(path) as connection:
+            has_sessions = database.select(connection, "PRAGMA table_info(session)")
+        if not (listed := _listed(path) if has_sessions else []):
+            raise TranscriptError(f"{path} holds no conversation of OpenCode's.")
+        return max(listed, key=lambda each: (not each.parent, each.modified))
 
     def stamp(self, saved: SavedConversation) -> str:
         with database.reading(saved.transcript) as connection:

@@ -41,8 +41,10 @@ class PiStore(Store):
         with jsonl.opened(path) as file:
             rows = jsonl.head(file)
             header = next(rows, {})
-            if header.get("type") != "session" or not is_plain_id(header.get("id")):
+            if header.get("type") != "session":
                 return None
+            if not is_plain_id(header.get("id")):
+                raise TranscriptError(f"{path} has an ID that Pi would not give.")
             prompts = map(_prompt_in, islice(rows, _MOST_ROWS_BEFORE_PROMPT))
             prompt = next(filter(None, prompts), "")
             title, project = _name_in(file) or prompt, text_at(header, "cwd") or None

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ctxls.agents.saved import SavedConversation, Store
@@ -55,4 +56,17 @@ def _from_all(ask: Callable[[Store], Iterable[SavedConversation]]) -> list[Saved
             logging.getLogger(__name__).warning("warning: %s", visible(str(error)))
     found.sort(key=lambda each: each.modified)
     newest = {(each.agent, each.agent_id): each for each in found}
+    _break_cycles(newest)
     return sorted(newest.values(), key=lambda each: -each.modified)
+
+
+def _break_cycles(by_id: dict[tuple[str, str], SavedConversation]) -> None:
+    """A listing puts each under its parent, so one that is its own ancestor would be hidden."""
+    reached_from: dict[tuple[str, str], tuple[str, str]] = {}
+    for start in by_id:
+        key = start
+        while key in by_id and key not in reached_from:
+            reached_from[key] = start
+            key = key[0], by_id[key].parent or ""
+        if reached_from.get(key) == start:
+            by_id[key] = replace(by_id[key], parent=None)
