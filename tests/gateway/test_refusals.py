@@ -203,3 +203,34 @@ def test_a_rung_is_a_revision_that_can_be_undone(gateway, base, provider):
     assert "Hm." not in provider.requests[-1].text
     assert ctxls("restore", path, revision, "--keep-new", "--yes").status == 0
     assert read(path).startswith(before)
+
+
+@pytest.mark.parametrize(
+    ("roles", "mended"),
+    [("uasu", "uaus"), ("ussu", "uuss"), ("uasau", "uauau"), ("uasusau", "uaussau")],
+)
+def test_a_system_message_is_moved_or_else_quoted(gateway, base, provider, roles, mended):
+    names = {"u": "user", "a": "assistant", "s": "system"}
+    history = [{"role": names[role], "content": f"Words {at}."} for at, role in enumerate(roles)]
+    assert refused(gateway, chat := Chat(base, history=history))
+    assert "misplaced-system-message" in rules_in(path := file_with("Words 0."))
+    assert fix(path)
+    assert not refused(gateway, chat)
+    request = provider.requests[-1]
+    assert "".join(message["role"][0] for message in request.messages) == mended
+    assert request.text.count("Words") == len(roles)
+    reminders = [each["content"] for each in request.messages if each["role"] == "system"]
+    assert reminders == sorted(reminders)
+
+
+@pytest.mark.parametrize(
+    "error", ["No.", "messages.2.content.0.content.0: No.", "prompt is too long"]
+)
+def test_words_that_a_result_relays_from_the_user_are_never_dropped(gateway, base, provider, error):
+    chat, answer = Chat(base), "User has answered your questions: " + "Paint it green. " * 50
+    provider.script(Reply(calls=[Call("ask", {})]))
+    chat.say("Start.", output=answer)
+    refuse(provider, error)
+    while refused(gateway, chat) and fix(path := file_with("Start.")):
+        assert answer.strip() in read(path)
+    assert answer.strip() in provider.requests[-1].text

@@ -177,7 +177,12 @@ class FaultFixer:
         document, index, turn = self._document, self._index, self._turn
         later = [each.spelled_role for each in document.blocks[index:]]
         reply = index + [*later, "assistant"].index("assistant")
-        if document.blocks[reply - 1].spelled_role != "system":
+        if set(later[: reply - index]) != {"system"}:
+            # Among the system messages that are there already, it keeps the agent's order.
+            positions = self._review.conversation.history.positions
+            order = [positions.get(item.id, -1) if item else -1 for item in self._review.items]
+            while later[reply - index - 1] == "system" and order[reply - 1] > order[index]:
+                reply -= 1
             edits = text_editing.move(document, index, reply)
             yield Fix("Move it before the next reply", tuple(edits))
         label = Edit(turn.head.end, turn.head.end, document.line_end + QUOTATION_LABEL)

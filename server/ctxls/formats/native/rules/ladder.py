@@ -208,7 +208,7 @@ class Ladder:
         part, item = suspect.part, self._items[suspect.block]
         is_named = self._refusal.evidence != Evidence.NONE
         if isinstance(part, Text):
-            is_this_text = self._refusal.places == [(item.id, suspect.piece)]
+            is_this_text = self._refusal.piece == suspect.piece and not self._refusal.other_suspects
             must_stay = guesses.has_users_words(item) or guesses.is_left_by_a_fix(part.text)
             return is_named and is_this_text and not must_stay
         if isinstance(part, Opaque):
@@ -224,7 +224,7 @@ class Ladder:
         }
         if all(guesses.is_plain(self._items[at]) for at in turns):
             turns = {}
-        return _Rung(f"Turn {counted(len(self._changes(turns)), 'turn')} into plain text", turns)
+        return _Rung("Turn the suspect exchanges into plain text", turns)
 
     def _flatten_all(self) -> _Rung:
         turns = {at: guesses.as_plain_text(item, self._dialect) for at, item in self._items.items()}
