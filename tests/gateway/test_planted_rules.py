@@ -2,6 +2,7 @@
 
 import json
 import os
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -111,3 +112,25 @@ def test_there_is_a_way_out(gateway, base, provider, dialect, has_place, seed):
     assert {refusal.rule for refusal in provider.refusals} == {"planted"}
     assert chat.say("And then?").status == 200
     assert all(prompt in json.dumps(provider.requests[-1].messages) for prompt in PROMPTS)
+
+
+def test_plain_text_suits_a_template_that_knows_only_alternating_roles(gateway, base, provider):
+    chat = Chat(base + PATHS["openai-chat"], "openai-chat", model="gemma-3")
+    provider.script(Reply("Looking.", [Call("read", {"path": name}) for name in "ab"]))
+    assert chat.say(PROMPTS[0], output="High tide.").status == 200
+    chat.add(PROMPTS[1])
+
+    def rule(request):
+        roles = [each["role"] for each in request.messages if each["role"] != "system"]
+        if "tool" in roles or any(one == other for one, other in pairwise(roles)):
+            raise RefusalError("planted", "Conversation roles must alternate user/assistant/...")
+
+    provider.rules.append(rule)
+    for _ in range(MOST_ROUNDS + 1):
+        if chat.say().status == 200:
+            break
+        gateway.wait_until_stored()
+        ctxls("check", "--fix", "--unsafe-fixes", file_with(PROMPTS[1]))
+    sent = provider.requests[-1]
+    assert not sent.refusal
+    assert all(text in sent.text for text in [*PROMPTS[:2], "High tide."])

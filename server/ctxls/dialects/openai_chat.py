@@ -17,6 +17,7 @@ from ctxls.core.parts import (
     Thinking,
     WireMessage,
 )
+from ctxls.core.reminders import is_quoted_result
 from ctxls.dialects.content import ContentCodec, role_of, split_result
 from ctxls.dialects.dialect import Dialect
 from ctxls.dialects.fields import (
@@ -94,8 +95,9 @@ class OpenAIChat(Dialect):
         return [Segment(role, parts, source=message)]
 
     def encode(self, segments: Sequence[Segment]) -> WireMessage:
-        (segment,) = segments
-        role, parts, old = segment.role, segment.parts, segment.source
+        segment = segments[-1]
+        role, old = segment.role, segment.source
+        parts = tuple(part for each in segments for part in each.parts)
         message = old if old and _ROLES[old["role"]] == role else {"role": role, "content": ""}
         if role == "assistant":
             return _write_reply(message, parts)
@@ -107,7 +109,10 @@ class OpenAIChat(Dialect):
         return _CONTENT.write_into(message, "content", parts, role)
 
     def share_message(self, first: Segment, second: Segment) -> bool:
-        return False
+        """Many chat templates demand that roles alternate, also once results are plain text."""
+        starts = (part for each in (first, second) for part in each.parts[:1])
+        has_result = any(isinstance(part, Text) and is_quoted_result(part.text) for part in starts)
+        return has_result and first.role == second.role == "user"
 
     def takes_cache(self, part: Part, role: Role) -> bool:
         return _CONTENT.takes_cache(part, role)
