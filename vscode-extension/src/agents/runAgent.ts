@@ -23,7 +23,8 @@ async function chooseCommand(installed: string[]): Promise<string | undefined> {
   const choice =
     agents.length === 0 ? other : await window.showQuickPick([...agents, other], { title: TITLE });
   if (choice !== other) return choice?.description;
-  const missing = agents.length === 0 ? "No claude, codex, gemini, opencode or pi is on PATH. " : "";
+  const missing =
+    agents.length === 0 ? "No claude, codex, gemini, opencode or pi is on PATH. " : "";
   return window.showInputBox({
     title: TITLE,
     prompt: `${missing}The command that starts the agent, as you would type it in a terminal.`,
