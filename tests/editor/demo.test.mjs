@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
@@ -15,7 +15,17 @@ import { Workbench } from "./support/workbench.mjs";
 const DEMO = join(EXTENSION, "demo");
 const EDITORS = ["code", "codium", "code-server"];
 
-/** This machine's environment, with every program on PATH but the editors. */
+/** The demo builds the extension, so pip keeps its settings and its cache. */
+function pipEnvironment() {
+  const isKept = ([name]) => /^(PIP_|PYENV_|SSL_CERT_|(https?|no)_proxy$)/i.test(name);
+  return {
+    PIP_CONFIG_FILE: join(homedir(), ".config", "pip", "pip.conf"),
+    XDG_CACHE_HOME: process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"),
+    ...Object.fromEntries(Object.entries(process.env).filter(isKept)),
+  };
+}
+
+/** A new home, and every program on PATH but the editors. */
 function withoutEditors(context) {
   // No space: conda-forge's code-server script splits its arguments at one.
   const root = mkdtempSync(join(tmpdir(), "ctxls-démo-"));
@@ -31,7 +41,8 @@ function withoutEditors(context) {
   });
   const profile = join(root, "own-profile");
   const places = { TMPDIR: root, XDG_DATA_HOME: profile, XDG_STATE_HOME: profile };
-  return { profile, env: { ...process.env, ...places, PATH: folders.join(delimiter) } };
+  const own = { HOME: root, LANG: "C.UTF-8", PATH: folders.join(delimiter) };
+  return { profile, env: { ...pipEnvironment(), ...places, ...own } };
 }
 
 function liveFile(output) {

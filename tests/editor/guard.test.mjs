@@ -217,7 +217,9 @@ scenario("auto-save resumes once the error that stopped it is gone", async (vsco
   const session = await openTalk(vscode);
   await vscode.typeAtEndOf(2, "");
   await vscode.keyboard.insertText(BAD_IMAGE);
+  await vscode.goTo(9);
   await vscode.sees(vscode.toasts, /unknown-image/);
+  await vscode.goTo(3);
   await vscode.keyboard.press("Control+Shift+k");
   await vscode.typeAtEndOf(2, " Soon.");
   await vscode.goTo(8);
