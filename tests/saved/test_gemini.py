@@ -49,6 +49,14 @@ def test_a_prompt_that_was_merged_into_the_opening_gets_its_own_record_again(pro
     assert opening["id"] != prompt["id"]
 
 
+def test_a_late_title_does_not_make_a_conversation_the_newest(transcript, project):
+    transcript.append({"$set": {"lastUpdated": "2020-01-01T00:00:00.000Z"}})
+    newer = conversation(project)
+    transcript.append({"$set": {"summary": "Ports"}})
+    found = [(each["agent_id"], each["title"]) for each in listed()["saved"]]
+    assert found == [(newer.id, "Use port 8080."), (transcript.id, "Ports")]
+
+
 def test_a_stored_error_is_a_finding_until_a_reply_comes(transcript):
     error = {"error": {"code": 400, "message": "this cannot be", "status": "INVALID_ARGUMENT"}}
     transcript.prompt("Go on.").add("error", f"[API Error: {json.dumps(error)}]")

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -14,7 +15,7 @@ from ctxls.agents.gemini.folders import hash_of, parent_of, project_of
 from ctxls.agents.gemini.history import apart_from_opening, is_ignored
 from ctxls.agents.gemini.records import parts_of
 from ctxls.agents.jsonl import Row
-from ctxls.agents.members import objects_at, text_at
+from ctxls.agents.members import member_at, objects_at, text_at
 from ctxls.agents.saved import SavedConversation, TranscriptError, is_plain_id
 
 _HEAD_BYTES = 64 << 10
@@ -36,12 +37,23 @@ def described(path: Path, likely_project: Path) -> SavedConversation | None:
         prompt = next(filter(None, prompts), "")
         summaries = (text_at(row, "$set", "summary") for row in jsonl.tail(file, b'"summary"'))
         title = next(filter(None, summaries), "") or text_at(header, "summary") or prompt
-        modified = os.fstat(file.fileno()).st_mtime
+        modified = last_updated(file)
     parent = parent_of(path)
     project = project_of(path.parent.parent.parent if parent else path.parent.parent)
     if project is None and header["projectHash"] == hash_of(likely_project):
         project = str(likely_project)
     return SavedConversation("gemini", header["sessionId"], path, project, title, modified, parent)
+
+
+def last_updated(file: BinaryIO) -> float:
+    """Each start adds a title to the previous session, which does not make that one newer."""
+    modified = os.fstat(file.fileno()).st_mtime
+    if member_at(next(jsonl.tail(file), None), "$set", "summary") is None:
+        return modified
+    times = (text_at(row, "$set", "lastUpdated") for row in jsonl.tail(file, b'"lastUpdated"'))
+    with suppress(ValueError, OverflowError, OSError):
+        return min(modified, datetime.fromisoformat(next(filter(None, times), "")).timestamp())
+    return modified
 
 
 def _first_rows(file: BinaryIO) -> Iterator[Row]:

@@ -3,12 +3,15 @@
 It appends each prompt and each set of results to the transcript just before it sends them. So a
 turn belongs to the transcript that awaits a reply to the same words. A request that fits none stays
 nameless, and is placed by evidence like any other agent's.
+
+So does one whose session has loaded another's checkpoint in mid-conversation. Under the session's
+own name, it would not get that other conversation's edits.
 """
 
 import re
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,7 +23,7 @@ from ctxls.agents.gemini.records import parts_of
 from ctxls.agents.gemini.store import GeminiStore
 from ctxls.agents.jsonl import Row
 from ctxls.agents.launch import Invocation
-from ctxls.agents.members import object_at, text_at
+from ctxls.agents.members import member_at, object_at, text_at
 from ctxls.agents.saved import TranscriptError, is_plain_id
 from ctxls.agents.sender import Purpose, Sender
 from ctxls.core.limits import MAX_ROW_BYTES
@@ -44,7 +47,12 @@ class _Trail:
     modified: float = 0
     marks: set[int] = field(default_factory=set)
     unanswered: set[int] = field(default_factory=set)
+    is_named: bool = False
+    is_supplanted: bool = False
+    """Since a request was named after it, another conversation has taken the place of its own."""
     _records: set[str] = field(default_factory=set)
+    _latest_reply: str = ""
+    _has_foreign_reply: bool = False
 
     def catch_up(self) -> None:
         with jsonl.opened(self.path) as file:
@@ -53,9 +61,16 @@ class _Trail:
                 self.offset += len(line)
                 self._take(jsonl.decode(line) or {})
 
+    def has_past_of(self, messages: Sequence[set[int]]) -> bool:
+        """An earlier run may have ended on the same prompt, after another past."""
+        awaited = max(at for at, marks in enumerate(messages) if marks & self.unanswered)
+        known = [bool(marks & self.marks) for marks in messages[:awaited] if marks]
+        return 2 * sum(known) >= len(known)
+
     def _take(self, row: Row) -> None:
         self.session = text_at(row, "sessionId") or self.session
         marks = _marks(parts_of(row))
+        self._watch_for_checkpoint(row, marks)
         self.marks |= marks
         is_new = text_at(row, "id") not in self._records
         self._records.add(text_at(row, "id"))
@@ -63,6 +78,16 @@ class _Trail:
             self.unanswered = set()
         elif is_new and row.get("type") == "user":
             self.unanswered = marks
+
+    def _watch_for_checkpoint(self, row: Row, marks: set[int]) -> None:
+        """It adds a checkpoint's replies with no model and a null count, and removes the old."""
+        removed = member_at(row, "$patch", "removeIds")
+        if row.get("model"):
+            self._latest_reply, self._has_foreign_reply = text_at(row, "id"), False
+        elif row.get("tokens", 0) is None and not marks <= self.marks:
+            self._has_foreign_reply = True
+        elif isinstance(removed, list) and self._latest_reply in removed:
+            self.is_supplanted |= self.is_named and self._has_foreign_reply
 
 
 def _marks(parts: Iterable[Row]) -> set[int]:
@@ -97,12 +122,11 @@ class TranscriptNamer:
         with self._lock:
             trails = [each for each in self._recent(prompt) if is_plain_id(each.session)]
             fitting = [t for t in trails if (t.unanswered & last if is_turn else t.marks & marks)]
-            if (best := max(fitting, key=rank, default=None)) is None:
+            if (best := max(fitting, key=rank, default=None)) is None or best.is_supplanted:
                 return sender
-            # An earlier run may have ended on the same prompt, after another past.
-            if is_turn and 2 * len(marks & best.marks) < len(marks - last) + 1:
+            if is_turn and not best.has_past_of(by_message):
                 return sender
-            parent = parent_of(best.path)
+            parent, best.is_named = parent_of(best.path), best.is_named or is_turn
             self._latest = best if is_turn and not parent else self._latest
             return replace(sender, conversation=best.session, parent=parent)
 

@@ -1,6 +1,5 @@
 """Gemini CLI's saved conversations: one transcript for each, in a folder for each project."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,7 +8,7 @@ from typing import Any
 
 from ctxls.agents import jsonl
 from ctxls.agents.gemini.folders import folders_of, make_folder, project_of, transcripts_in
-from ctxls.agents.gemini.listing import described
+from ctxls.agents.gemini.listing import described, last_updated
 from ctxls.agents.members import text_at
 from ctxls.agents.saved import (
     NewMessage,
@@ -61,7 +60,7 @@ class GeminiStore(Store):
             return None
         with jsonl.opened(saved.transcript) as file:
             last = next((row for row in jsonl.tail(file) if "$set" not in row), {})
-            is_recent = os.fstat(file.fileno()).st_mtime > started
+            is_recent = last_updated(file) > started
         is_waiting = text_at(last, "type") == "user" or bool(last.get("toolCalls"))
         if is_waiting and is_recent:
             return Presence(
