@@ -6,11 +6,18 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { createVSIX } from "@vscode/vsce";
 import { bundle } from "./bundle.mjs";
-import { buildServerWheel, installServer, PLATFORMS } from "./wheels.mjs";
+import { buildServerWheel, installServer, installTools, PLATFORMS } from "./wheels.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const project = join(root, "..");
-const SHIPPED = ["package.json", "README.md", "media", "python/launch.py", "python/probe.py"];
+const SHIPPED = [
+  "package.json",
+  "README.md",
+  "media",
+  "python/launch.py",
+  "python/probe.py",
+  "python/install_launcher.py",
+];
 
 function chosenTargets(words) {
   if (words.includes("all")) return Object.keys(PLATFORMS);
@@ -34,11 +41,12 @@ try {
   writeFileSync(join(stage, ".vscodeignore"), "");
   await bundle(root, stage);
   const wheel = buildServerWheel(project, join(scratch, "wheel"));
+  const tools = installTools(join(scratch, "tools"));
   mkdirSync(join(root, "dist"), { recursive: true });
   for (const target of targets) {
     const packages = join(stage, "python", "packages");
     rmSync(packages, { recursive: true, force: true });
-    installServer(wheel, target, packages);
+    installServer(wheel, target, packages, tools);
     await createVSIX({
       cwd: stage,
       target,

@@ -3,6 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 
 const [OLDEST_PYTHON, ...NEWER_PYTHONS] = ["3.11", "3.12", "3.13", "3.14"];
 
@@ -59,9 +60,26 @@ export function buildServerWheel(project, folder) {
   return join(folder, readdirSync(folder)[0]);
 }
 
+/** Returns what the packages in `folder` need on the target, and pip left out on this machine. */
+function missingRequirements(folder, target, tools) {
+  const script = fileURLToPath(new URL("missing_requirements.py", import.meta.url));
+  const words = [script, folder, target, OLDEST_PYTHON, ...NEWER_PYTHONS];
+  const env = { ...process.env, PYTHONPATH: tools };
+  return execFileSync("python3", words, { env, encoding: "utf8" }).match(/\S+/g) ?? [];
+}
+
+export function installTools(folder) {
+  pip("install", `--target=${folder}`, "--no-compile", "--no-warn-conflicts", "packaging");
+  return folder;
+}
+
 /** A compiled module's file name carries its Python version, so the builds share one folder. */
-export function installServer(wheel, target, folder) {
-  install(target, OLDEST_PYTHON, folder, wheel);
+export function installServer(wheel, target, folder, tools) {
+  // `install_launcher.py` makes `ctxls.exe` of distlib's program.
+  install(target, OLDEST_PYTHON, folder, wheel, ...(target === "win32-x64" ? ["distlib"] : []));
+  for (let missing; (missing = missingRequirements(folder, target, tools)).length > 0;) {
+    install(target, OLDEST_PYTHON, folder, "--no-deps", ...missing);
+  }
   for (const python of NEWER_PYTHONS) {
     const extra = `${folder}-${python}`;
     install(target, python, extra, "--no-deps", ...versionBound(folder, python));

@@ -14,10 +14,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 if sys.platform == "win32":
+    from ctxls.agents.programs import for_subprocess
 
     async def run_in_foreground(command: Sequence[str], environment: Mapping[str, str]) -> int:
-        signal.signal(signal.SIGINT, lambda *_: None)  # The console tells the agent too.
-        return await asyncio.to_thread(subprocess.call, command, env=environment)
+        for number in (signal.SIGINT, signal.SIGBREAK):
+            signal.signal(number, lambda *_: None)  # The console tells the agent too.
+        return await asyncio.to_thread(subprocess.call, for_subprocess(command), env=environment)
 
 else:
     _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP)

@@ -29,4 +29,5 @@ def main() -> None:
         run_command(lambda: show_listing(*wanted, window=None))
     from ctxls.cli.app import app
 
-    run_command(lambda: app(prog_name="ctxls"))
+    # On Windows typer expands `*`, `~` and `%NAME%` itself, which would change a prompt or a note.
+    run_command(lambda: app(prog_name="ctxls", windows_expand_args=sys.argv[1:2] == ["check"]))

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from ctxls.agents.programs import for_subprocess
 from ctxls.cli import console
 from ctxls.cli.files import read_version, report_save
 from ctxls.cli.options import EditedPath
@@ -62,7 +63,7 @@ def _edit_until_saved(
     editor: str, live: LiveFile, base: AnyDocument, draft: Path
 ) -> SaveResult | None:
     while True:
-        command = [*editor_command(editor), str(draft)]
+        command = for_subprocess([*editor_command(editor), str(draft)])
         if status := subprocess.run(command, check=False).returncode:
             console.tell(f"The editor ended with status {status}, so nothing was saved.")
             return None

@@ -11,8 +11,12 @@ from ctxls.store import disk
 
 
 def run_command(command: Callable[[], object]) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # On Windows a pipe or a file would get CRLF, and a code page that lacks most letters.
+            if sys.platform == "win32" and not stream.isatty():
+                stream.reconfigure(encoding="utf-8", newline="\n")
+            stream.reconfigure(errors="backslashreplace")
     try:
         command()
         sys.stdout.flush()

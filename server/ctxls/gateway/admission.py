@@ -5,6 +5,7 @@ import hmac
 import os
 import re
 import secrets
+import sys
 
 from aiohttp import web
 
@@ -41,7 +42,7 @@ def admit(request: web.Request) -> None:
     if not _LOOPBACK_HOST.fullmatch(request.headers.get("Host", "")):
         raise RequestRefusedError("The gateway serves only the hosts 127.0.0.1 and localhost.", 403)
     # The secret path alone would not do: a command line that holds it is visible to everyone.
-    if transport := request.transport:
+    if sys.platform == "linux" and (transport := request.transport):
         user = user_of(transport.get_extra_info("peername"), transport.get_extra_info("sockname"))
         if user is not None and user not in (0, os.geteuid()):
             raise RequestRefusedError("The gateway serves only the user who started it.", 403)

@@ -2,13 +2,16 @@
 
 import asyncio
 import signal
+import sys
 from collections.abc import Callable
 
 
 async def until_stopped(announce: Callable[[], None]) -> None:
     """Calls `announce` once a signal would be handled."""
     loop, stopped = asyncio.get_running_loop(), asyncio.Event()
-    numbers = (signal.SIGINT, signal.SIGTERM)
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform == "win32":
+        numbers.append(signal.SIGBREAK)
     previous = [
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopped.set))
         for number in numbers

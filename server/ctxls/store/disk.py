@@ -6,20 +6,22 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from ctxls.core.errors import CtxlsError
 from ctxls.core.limits import MAX_FILE_BYTES
 
+T = TypeVar("T")
 PRIVATE_FILE = 0o600
 PRIVATE_DIRECTORY = 0o700
 _NEW_FILE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 _F_FULLFSYNC = 51
-_RENAME_PAUSES_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
+_SHARING_PAUSES_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 class UnreadableFileError(CtxlsError):
@@ -46,9 +48,9 @@ def explain(error: OSError) -> str:
 def read(path: Path) -> tuple[bytes, os.stat_result]:
     """Reads a regular file within the size limit, and never waits on a FIFO."""
     try:
-        if not stat.S_ISREG(path.stat().st_mode):
+        if not stat.S_ISREG(_once_shared(path.stat).st_mode):
             raise UnreadableFileError(f"{path} is not a regular file.")
-        with path.open("rb") as file:
+        with _once_shared(lambda: path.open("rb")) as file:
             status = os.fstat(file.fileno())
             if status.st_size > MAX_FILE_BYTES:
                 raise UnreadableFileError(
@@ -103,9 +105,8 @@ def sync_file(path: Path) -> None:
 
 
 def _keep_owner(descriptor: int, wanted: os.stat_result) -> None:
-    """On Windows every file has owner 0, so there is nothing to do."""
     made = os.fstat(descriptor)
-    if (made.st_uid, made.st_gid) == (wanted.st_uid, wanted.st_gid):
+    if sys.platform == "win32" or (made.st_uid, made.st_gid) == (wanted.st_uid, wanted.st_gid):
         return
     try:
         os.fchown(descriptor, wanted.st_uid, wanted.st_gid)
@@ -118,12 +119,12 @@ def _keep_owner(descriptor: int, wanted: os.stat_result) -> None:
 
 
 def _is_root() -> bool:
-    return hasattr(os, "geteuid") and os.geteuid() == 0
+    return sys.platform != "win32" and os.geteuid() == 0
 
 
 def give_to_owner_of_folder(path: Path) -> None:
     """A private file that root makes in another user's folder would lock that user out."""
-    if _is_root():
+    if sys.platform != "win32" and _is_root():
         with suppress(OSError):
             descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
             try:
@@ -136,7 +137,7 @@ def _give_to_owner_of(folder: Path, descriptor: int) -> None:
     owner, status = folder.stat(), os.fstat(descriptor)
     # A hard link may be any file of the system, and must not change hands.
     is_linked = status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode)
-    if status.st_uid == 0 and owner.st_uid != 0 and not is_linked:
+    if sys.platform != "win32" and status.st_uid == 0 and owner.st_uid != 0 and not is_linked:
         # Some mounts have fixed owners.
         with suppress(OSError):
             os.fchown(descriptor, owner.st_uid, owner.st_gid)
@@ -154,13 +155,16 @@ def _sync(descriptor: int) -> None:
 
 
 def rename(source: Path, target: Path) -> None:
-    # Windows refuses while any program, such as a virus scanner, has the target open.
-    for pause in _RENAME_PAUSES_SECONDS if sys.platform == "win32" else ():
+    _once_shared(lambda: source.replace(target))
+
+
+def _once_shared(call: Callable[[], T]) -> T:
+    """Windows refuses to replace a file that is open, and to open one that is being replaced."""
+    for pause in _SHARING_PAUSES_SECONDS if sys.platform == "win32" else ():
         with suppress(PermissionError):
-            source.replace(target)
-            return
+            return call()
         time.sleep(pause)
-    source.replace(target)
+    return call()
 
 
 def exchange(first: Path, second: Path) -> bool:

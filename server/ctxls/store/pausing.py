@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from ctxls.core.errors import CtxlsError
-from ctxls.store import presence
+from ctxls.store import disk, presence
 from ctxls.store.lock import locked
 from ctxls.store.replacing import write_private
 
@@ -76,9 +76,9 @@ class FlowFile:
     def read(self) -> Flow:
         """As it was written, by a gateway that may have ended."""
         try:
-            stored = json.loads(self.path.read_bytes())
+            stored = json.loads(disk.read(self.path)[0])
             return Flow(**stored | {"waiting": tuple(stored["waiting"])})
-        except (OSError, ValueError, TypeError, KeyError):
+        except (disk.UnreadableFileError, ValueError, TypeError, KeyError):
             return Flow()
 
     def current(self) -> Flow:

@@ -1,16 +1,17 @@
+import { execFileSync } from "node:child_process";
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { Disposable, ExtensionContext, LogOutputChannel } from "vscode";
 import { Interpreter, ISOLATED } from "../interpreter";
 import { messageOf } from "../notifications";
 
-function launcher(words: string[]): { name: string; script: string } {
-  if (process.platform === "win32") {
-    const quoted = words.map((word) => `"${word.replaceAll("%", "%%")}"`);
-    return { name: "ctxls.cmd", script: `@${quoted.join(" ")} %*\r\n` };
-  }
+function installScript(folder: string, words: string[]): void {
   const quoted = words.map((word) => `'${word.replaceAll("'", "'\\''")}'`);
-  return { name: "ctxls", script: `#!/bin/sh\nexec ${quoted.join(" ")} "$@"\n` };
+  // Another window's terminal may be reading the old script.
+  const temporary = join(folder, `.ctxls.${process.pid}`);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(temporary, `#!/bin/sh\nexec ${quoted.join(" ")} "$@"\n`, { mode: 0o700 });
+  renameSync(temporary, join(folder, "ctxls"));
 }
 
 /** Puts the bundled `ctxls` on the PATH of the editor's terminals. */
@@ -26,15 +27,16 @@ export function registerCommandLine(
   const moments = { applyAtProcessCreation: true, applyAtShellIntegration: true };
   variables.prepend("PATH", folder + delimiter, moments);
 
+  /** It does not return sooner, since whoever waits for the Python may run `ctxls` next. */
   function install(python: string): void {
-    const entry = context.asAbsolutePath(join("python", "launch.py"));
-    const { name, script } = launcher([python, ...ISOLATED, entry]);
-    // Another window's terminal may be reading the old script.
-    const temporary = join(folder, `.${name}.${process.pid}`);
+    const bundled = (name: string) => context.asAbsolutePath(join("python", name));
     try {
-      mkdirSync(folder, { recursive: true });
-      writeFileSync(temporary, script, { mode: 0o700 });
-      renameSync(temporary, join(folder, name));
+      if (process.platform === "win32") {
+        const words = [...ISOLATED, bundled("install_launcher.py"), folder];
+        execFileSync(python, words, { windowsHide: true });
+      } else {
+        installScript(folder, [python, ...ISOLATED, bundled("launch.py")]);
+      }
     } catch (error) {
       log.error(`The ctxls command could not be installed: ${messageOf(error)}`);
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 from ctxls.agents.generic import OPENAI_API
 from ctxls.agents.launch import Invocation, Launch, Routes, UnservableError
+from ctxls.agents.programs import for_subprocess
 
 CHATGPT_API = "https://chatgpt.com/backend-api/codex"
 SYSTEM_FOLDER = Path("/etc/codex")
@@ -71,7 +72,7 @@ def _endpoint_of_login(invocation: Invocation, config: Config) -> str:
     if invocation.environment.get("CODEX_API_KEY") and invocation.has_option("exec", "e", "review"):
         return OPENAI_API
     answer = subprocess.run(
-        [invocation.program, "login", "status"],
+        for_subprocess([invocation.program, "login", "status"]),
         env=invocation.environment,
         stdin=subprocess.DEVNULL,
         capture_output=True,

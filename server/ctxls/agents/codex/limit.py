@@ -8,6 +8,7 @@ from typing import Any
 
 from ctxls.agents.codex.launch import Config, read_config
 from ctxls.agents.limits import LimitClues, count_of, json_settings, setting_at
+from ctxls.agents.programs import for_subprocess
 from ctxls.core.tokens import Limit
 
 _UNKNOWN_MODEL = {"context_window": 272_000, "max_context_window": 272_000}
@@ -53,7 +54,7 @@ def _catalogue_entry(clues: LimitClues, config: Config) -> dict[str, Any]:
 def _bundled_catalogue(program: str, environment: tuple[tuple[str, str], ...]) -> Any:
     try:
         answer = subprocess.run(
-            [program, "debug", "models", "--bundled"],
+            for_subprocess([program, "debug", "models", "--bundled"]),
             env=dict(environment),
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -182,4 +182,4 @@ def _unpacked(path: Path) -> Iterator[BinaryIO]:
                     limit = MAX_TRANSCRIPT_BYTES >> 30
                     raise TranscriptError(f"{path} unpacks to over the limit of {limit} GiB.")
             copy.flush()
-            yield copy
+            yield cast(BinaryIO, copy)  # On Windows it is a wrapper.
