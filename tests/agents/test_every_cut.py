@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement
 import pytest
 
 from support.agents import ClaudeCode, Codex
-from support.chatting import file_with
+from support.chat import file_with
 from support.commands import ctxls
 from support.files import read
 from support.gateway import gateway_in_thread, post

@@ -8,7 +8,7 @@ from threading import Thread
 import pytest
 
 from ctxls.core.parts import Call, Result, Segment, Text
-from support.chatting import Chat, file_with
+from support.chat import Chat, file_with
 from support.commands import ctxls, rules_in
 from support.files import guarded_edit
 from support.gateway import gateway_in_thread

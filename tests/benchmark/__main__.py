@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import crowds, fitting, growth, serving, targets, transcripts
+from benchmark import crowds, fitting, growth, overheads, targets, transcripts
 from support.isolation import enter_private_home
 
 MEASURES = {
@@ -18,12 +18,12 @@ MEASURES = {
         growth.interference,
         growth.scaling,
         growth.endurance,
-        serving.syncs,
-        serving.gateways,
-        serving.gateway_endurance,
+        overheads.syncs,
+        overheads.gateways,
+        overheads.gateway_endurance,
         crowds.in_flight,
         crowds.stored,
-        serving.repairs,
+        overheads.repairs,
         transcripts.saved_listings,
         transcripts.saved_openings,
         fitting.fitted_replay,

@@ -14,8 +14,8 @@ import psutil
 from aiohttp import web
 
 from benchmark.contexts import MEGABYTE
+from benchmark.overheads import ask, instant_provider
 from benchmark.report import milliseconds, row, table, timed
-from benchmark.serving import ask, instant_provider
 from ctxls.gateway.descriptors import raise_open_file_limit
 from support.commands import ctxls_process
 from support.gateway import gateway_process

@@ -6,8 +6,8 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 
 from benchmark.contexts import MEGABYTE
+from benchmark.overheads import ask, in_anthropic, instant_provider, long_history, shown
 from benchmark.report import milliseconds, row, table
-from benchmark.serving import ask, in_anthropic, instant_provider, long_history, shown
 from support.gateway import gateway_process, post
 from support.messages import REAL_LOG, assistant, user
 from support.provider import Provider

@@ -5,8 +5,8 @@ from statistics import median
 from benchmark.contexts import MEGABYTE, SHAPES, make_context
 from benchmark.report import milliseconds, row, table, timed
 from benchmark.servers import opened
-from ctxls.analysis.checking import check
-from ctxls.analysis.trimming import plan_trim
+from ctxls.analysis.checker import check
+from ctxls.analysis.trim_plan import plan_trim
 from ctxls.core.format import Side
 from ctxls.workspace.live_file import LiveFile
 from support.files import read, replaced

@@ -5,9 +5,9 @@ dialogue.replace("green", "blue")
 assert dialogue.request(user("<q>The sky is green.</q>"), ...) == [["<q>The sky is blue.</q>"], ...]
 """
 
-from ctxls.conversation.following import followed_edits
+from ctxls.conversation.arrival import read_messages, receive
+from ctxls.conversation.followed_edits import followed_edits
 from ctxls.conversation.pieces import Piece, PieceKind, Spelling
-from ctxls.conversation.receiving import read_messages, receive
 from ctxls.conversation.state import Conversation
 from ctxls.core.parts import Text
 from ctxls.dialects.table import DIALECTS

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from ctxls.conversation.patching import patch
+from ctxls.conversation.text_patch import patch
 
 CLOCK = "It is 10:0{}. The key is {}."
 CASES = {

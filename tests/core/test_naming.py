@@ -1,6 +1,6 @@
 import pytest
 
-from ctxls.core.naming import conversation_name
+from ctxls.core.conversation_name import conversation_name
 
 
 @pytest.mark.parametrize(

@@ -5,15 +5,15 @@ from random import Random
 
 import pytest
 
-from ctxls.analysis.checking import check
-from ctxls.analysis.fixing import fix_all
+from ctxls.analysis.checker import check
+from ctxls.analysis.fixer import fix_all
 from ctxls.core.format import Side
 from ctxls.core.parts import Result
 from ctxls.core.plain import plain_segment
 from ctxls.dialects.table import DIALECTS
 from ctxls.engine import Session
+from ctxls.workspace.guarded_save import SaveStatus, save
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.saving import SaveStatus, save
 from dialects.simulation import MODEL, Agent
 
 SEEDS = range(int(os.environ.get("CTXLS_TEST_SEEDS", "2")))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import Call, Image, Result, Segment, Text
 from ctxls.dialects.providers.table import provider_for
 from ctxls.dialects.table import DIALECTS, likely_dialect
@@ -106,7 +106,7 @@ def test_a_history_in_another_dialect_is_refused_and_recognised(name):
         for message in SAMPLES[other]:
             try:
                 DIALECTS[name].decode(message)
-            except InvalidMessageError:
+            except MalformedMessageError:
                 guesses.append(likely_dialect([message]))
         assert other in guesses, (name, other)
 
@@ -146,7 +146,7 @@ def test_a_damaged_message_is_refused_or_kept_whole(name):
     for message in (copy for sample in SAMPLES[name] for copy in damaged(sample)):
         try:
             segments = dialect.decode(message)
-        except InvalidMessageError:
+        except MalformedMessageError:
             likely_dialect([message])
         else:
             assert dialect.encode(segments) == message

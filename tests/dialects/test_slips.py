@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from ctxls.analysis.checking import check
-from ctxls.analysis.fixing import fix_all
+from ctxls.analysis.checker import check
+from ctxls.analysis.fixer import fix_all
 from ctxls.core.format import Side
 from ctxls.engine import Session
+from ctxls.workspace.guarded_save import SaveStatus, save
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.saving import SaveStatus, save
 
 
 def call(number):

@@ -5,7 +5,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { bash, runClaudeCode, withClaudeCode } from "./support/agent.mjs";
 import { sharedEditor } from "./support/editor.mjs";
-import { eventually } from "./support/waiting.mjs";
+import { eventually } from "./support/waits.mjs";
 
 const { editor, scenario } = sharedEditor({ prepare: withClaudeCode });
 const KEY = `ghp_${"aB3dE6gH9".repeat(4)}`;

@@ -9,7 +9,7 @@ import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { openPage, pictureFailure, stopGroup } from "./support/codeServer.mjs";
 import { EXTENSION, VSIX } from "./support/places.mjs";
-import { eventually } from "./support/waiting.mjs";
+import { eventually } from "./support/waits.mjs";
 import { Workbench } from "./support/workbench.mjs";
 
 const DEMO = join(EXTENSION, "demo");

@@ -5,7 +5,7 @@ import { existsSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { sharedEditor } from "./support/editor.mjs";
 import { SHORT_TALK } from "./support/fixtures.mjs";
 import { assistant, Session, user } from "./support/session.mjs";
-import { eventually } from "./support/waiting.mjs";
+import { eventually } from "./support/waits.mjs";
 
 const { editor, scenario } = sharedEditor();
 const AUTO_SAVE = { "files.autoSave": "afterDelay", "files.autoSaveDelay": 30 };

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { sharedEditor } from "./support/editor.mjs";
 import { Session, user } from "./support/session.mjs";
-import { eventually } from "./support/waiting.mjs";
+import { eventually } from "./support/waits.mjs";
 
 const { editor, scenario } = sharedEditor();
 const KEY = `ghp_${"aB3dE6gH9".repeat(4)}`;

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { sharedEditor } from "./support/editor.mjs";
 import { logOf, SHORT_TALK } from "./support/fixtures.mjs";
 import { textsOf, user } from "./support/session.mjs";
-import { eventually } from "./support/waiting.mjs";
+import { eventually } from "./support/waits.mjs";
 
 const { editor, scenario } = sharedEditor();
 

@@ -5,7 +5,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { sharedEditor } from "./support/editor.mjs";
 import { longLog, picture, SHORT_TALK } from "./support/fixtures.mjs";
 import { parseLines, Session, textsOf, user } from "./support/session.mjs";
-import { eventually } from "./support/waiting.mjs";
+import { eventually } from "./support/waits.mjs";
 
 const { editor, scenario } = sharedEditor();
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { sharedEditor } from "./support/editor.mjs";
 import { SHORT_TALK } from "./support/fixtures.mjs";
 import { Session, user } from "./support/session.mjs";
-import { eventually } from "./support/waiting.mjs";
+import { eventually } from "./support/waits.mjs";
 
 const { editor, scenario } = sharedEditor({ asksForTrust: true });
 

@@ -7,7 +7,7 @@ import { sharedEditor } from "./support/editor.mjs";
 import { SHORT_TALK } from "./support/fixtures.mjs";
 import { CHECKOUT } from "./support/places.mjs";
 import { Session, user } from "./support/session.mjs";
-import { eventually } from "./support/waiting.mjs";
+import { eventually } from "./support/waits.mjs";
 
 const { editor, scenario } = sharedEditor();
 

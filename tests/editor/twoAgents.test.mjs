@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { bash, CLAUDE_CODE, runAgent, submit, withClaudeCode } from "./support/agent.mjs";
 import { sharedEditor } from "./support/editor.mjs";
-import { eventually } from "./support/waiting.mjs";
+import { eventually } from "./support/waits.mjs";
 
 const { editor, step } = sharedEditor({ prepare: withClaudeCode });
 const AUTH = "in the auth module";

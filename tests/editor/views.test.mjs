@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { sharedEditor } from "./support/editor.mjs";
 import { numberedLines, picture, SHORT_TALK } from "./support/fixtures.mjs";
 import { assistant, Session, toolExchange, user } from "./support/session.mjs";
-import { eventually } from "./support/waiting.mjs";
+import { eventually } from "./support/waits.mjs";
 
 const { editor, scenario } = sharedEditor();
 

@@ -9,7 +9,7 @@ from ctxls.engine import InvalidContextError, Session, UnsupportedOperationError
 from ctxls.engine.prompts import RECEIPT
 from ctxls.hosts.engine import STAGED_PROPOSAL
 from ctxls.hosts.session_files import SessionFiles
-from ctxls.store import pruning
+from ctxls.store import history_caps
 from ctxls.store.ledger import Ledger
 from engine.conversations import (
     call,
@@ -183,11 +183,11 @@ def test_a_session_that_stops_takes_the_changed_file_at_the_next_try(tmp_path):
 @pytest.mark.parametrize("is_changed", [True, False])
 def test_pruning_does_not_change_the_verdict(session, monkeypatch, is_changed):
     add_note(session, "A.")
-    monkeypatch.setattr(pruning, "MAX_PINS", 1)
+    monkeypatch.setattr(history_caps, "MAX_PINS", 1)
     with Ledger(SessionFiles(session.path.parent).ledger).writing() as transaction:
         assert transaction.text(transaction.pinned(STAGED_PROPOSAL)) == read(session.path)
         transaction.pin("newer", transaction.latest().blocks)
-        pruning.prune_drafts(transaction)
+        history_caps.prune_drafts(transaction)
         assert transaction.pinned(STAGED_PROPOSAL) is None
     assert not guarded_edit(session.path, "One.", "Mine.").succeeded
     if is_changed:

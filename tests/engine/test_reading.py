@@ -92,7 +92,7 @@ def test_a_hidden_command_is_only_audited(tmp_path, document):
     ],
 )
 def test_one_bad_message_refuses_all(tmp_path, monkeypatch, bad):
-    monkeypatch.setattr("ctxls.engine.recording._MOST_MESSAGE_BYTES", 1000)
+    monkeypatch.setattr("ctxls.engine.audit_log._MOST_MESSAGE_BYTES", 1000)
     session = Session.create(tmp_path)
     with pytest.raises(InvalidMessageError, match="Message 2 of 2"):
         session.append(user("Good."), bad)

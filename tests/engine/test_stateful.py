@@ -17,7 +17,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from ctxls.analysis.checking import check
+from ctxls.analysis.checker import check
 from ctxls.core.format import PlainMessage
 from ctxls.engine import InvalidContextError, Session
 from ctxls.formats.table import FORMATS

@@ -157,7 +157,7 @@ def test_a_missing_file_is_never_made_again_unasked(tmp_path):
 
 
 def test_a_file_never_grows_past_what_can_be_read(tmp_path, monkeypatch):
-    monkeypatch.setattr("ctxls.engine.publishing.MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr("ctxls.engine.publisher.MAX_FILE_BYTES", 1000)
     session = started(tmp_path, user("a" * 700))
     assert "Shorten it" in session.append(assistant("b" * 700)).problem
     with pytest.raises(InvalidContextError, match="limit"):

@@ -1,8 +1,8 @@
 """What must hold for a document of either format after any edits."""
 
-from ctxls.analysis.checking import check
-from ctxls.analysis.fixing import fix_all
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.checker import check
+from ctxls.analysis.fixer import fix_all
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.encoding import decode
 from ctxls.core.format import Side
 from ctxls.core.spans import Edit, apply_edits
@@ -26,7 +26,7 @@ def edited(document, fragments, data):
 
 def exercise(format, facts, fragments, data):
     document = edited(facts.accepted, fragments, data)
-    snapshot = Snapshot(format, document, facts)
+    snapshot = DocumentSnapshot(format, document, facts)
     report = check(snapshot)
     assert report == check(snapshot.of(format.parse(document.text)))
     for finding in report.findings:

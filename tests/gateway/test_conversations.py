@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.chatting import PATHS, Chat, file_with, live_files
+from support.chat import PATHS, Chat, file_with, live_files
 from support.commands import checked, ctxls, rules_in, state_of
 from support.files import guarded_edit, publish, read
 from support.gateway import eventually, gateway_in_thread, post

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from ctxls.analysis.fitting import size_to_fit
+from ctxls.analysis.fit_plan import size_to_fit
 from ctxls.core.tokens import Budget, Limit
 from ctxls.engine import Session
 from ctxls.engine.served import ServedSession, Setup
 from ctxls.store import places
-from support.chatting import PATHS, Chat, live_files
+from support.chat import PATHS, Chat, live_files
 from support.commands import ctxls, rules_in, state_of
 from support.files import guarded_edit, guarded_save, read, replaced
 from support.gateway import gateway_in_thread

@@ -6,7 +6,7 @@ import re
 import pytest
 from google import genai
 
-from support.chatting import file_with
+from support.chat import file_with
 from support.commands import ctxls, rules_in
 from support.files import guarded_save, read
 from support.gateway import answer_of, start_request

@@ -3,7 +3,7 @@
 import pytest
 
 from ctxls.engine import Session
-from support.chatting import file_with
+from support.chat import file_with
 from support.commands import ctxls
 from support.files import guarded_edit
 from support.gateway import post

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.chatting import Chat, file_with, live_files
+from support.chat import Chat, file_with, live_files
 from support.commands import ctxls
 from support.files import guarded_edit, publish, read
 from support.gateway import eventually, gateway_in_thread, post

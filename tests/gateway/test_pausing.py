@@ -2,8 +2,8 @@
 
 import pytest
 
-from ctxls.store.pausing import FlowFile
-from support.chatting import Chat, file_with, live_files
+from ctxls.store.flow_file import FlowFile
+from support.chat import Chat, file_with, live_files
 from support.commands import ctxls
 from support.files import guarded_edit
 from support.gateway import answer_of, eventually, gateway_in_thread, post, start_request

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from ctxls.core.parts import Image, Segment, Text
-from support.chatting import PATHS, Chat, file_with
+from support.chat import PATHS, Chat, file_with
 from support.commands import ctxls
 from support.messages import image
 from support.provider import Call, RefusalError, Reply

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.chatting import Chat, file_with
+from support.chat import Chat, file_with
 from support.commands import checked, ctxls, rules_in
 from support.files import guarded_edit, read
 from support.gateway import post

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.chatting import Chat, file_with
+from support.chat import Chat, file_with
 from support.commands import ctxls, rules_in
 from support.files import guarded_save, read
 from support.provider import Call, Reply

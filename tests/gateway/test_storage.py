@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from ctxls.registry.index import Index
-from support.chatting import Chat, file_with, live_files
+from support.chat import Chat, file_with, live_files
 from support.commands import ctxls, state_of
 from support.files import contents, guarded_edit, read
 from support.gateway import answer_of, eventually, gateway_in_thread, gateway_process, post

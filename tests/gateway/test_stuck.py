@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.chatting import Chat, file_with, live_files
+from support.chat import Chat, file_with, live_files
 from support.commands import checked, ctxls, rules_in
 from support.files import guarded_edit, read
 from support.gateway import eventually, post

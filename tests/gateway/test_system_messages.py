@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from ctxls.conversation.composing import QUOTATION_LABEL
+from ctxls.conversation.edited_item import QUOTATION_LABEL
 from ctxls.engine import InvalidContextError, Session
-from support.chatting import Chat, file_with
+from support.chat import Chat, file_with
 from support.commands import ctxls, rules_in
 from support.files import guarded_edit, read, replaced, write
 from support.gateway import gateway_in_thread

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from ctxls.engine import InvalidContextError, Session
-from support.chatting import file_with
+from support.chat import file_with
 from support.commands import ctxls, rules_in
 from support.files import guarded_edit, read
 from support.gateway import post

@@ -14,7 +14,7 @@ from itertools import count
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import Side
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.reapplying import reapply
+from ctxls.workspace.lost_changes import reapply
 from history.sessions import Draft
 from support.clearhead import RECEIPT, Clearhead
 from support.files import read, write

@@ -12,16 +12,16 @@ from collections import Counter
 from itertools import count
 from pathlib import Path
 
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
 from ctxls.core.format import PlainMessage, Side
 from ctxls.engine import Session
+from ctxls.workspace.guarded_save import save
 from ctxls.workspace.history import list_revisions
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.reapplying import reapply
-from ctxls.workspace.restoring import restore
-from ctxls.workspace.saving import save
+from ctxls.workspace.lost_changes import reapply
+from ctxls.workspace.restore_plan import restore
 from history.oracle import Turn, is_reordered, merged, outline, starts_like, texts_by_id, touched
 from support.clearhead import Clearhead
 from support.files import read, write
@@ -92,7 +92,9 @@ class Model:
         return self.counts
 
     def found(self):
-        snapshot = Snapshot(self.live.format, self.live.parse(read(self.session.path)), Facts())
+        snapshot = DocumentSnapshot(
+            self.live.format, self.live.parse(read(self.session.path)), Facts()
+        )
         return [snapshot.message_at(at).texts[0].strip() for at, _ in snapshot.document.entries()]
 
     def expect(self, truth, *what):

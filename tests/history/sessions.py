@@ -2,8 +2,8 @@
 
 from ctxls.core.format import PlainMessage
 from ctxls.engine import Session
+from ctxls.workspace.guarded_save import save
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.saving import save
 from support.files import read
 from support.messages import exchange, said
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.restoring import restore
+from ctxls.workspace.restore_plan import restore
 from history.sessions import KINDS, Agent, Draft, words_in
 from support.commands import ctxls, ctxls_process, shown_texts
 from support.editor import running_editor

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from ctxls.store import pruning
+from ctxls.store import history_caps
 from ctxls.workspace.live_file import LiveFile
 from support.commands import checked, ctxls, rules_in, state_of
 from support.files import contents, guarded_edit, guarded_save, read, replaced, write
@@ -161,7 +161,7 @@ def test_nothing_but_the_live_file_changes_in_its_directory(agent, monkeypatch):
 
 
 def test_history_is_capped_in_count_and_keeps_the_newest(agent, monkeypatch):
-    monkeypatch.setattr(pruning, "MAX_OBSERVED_REVISIONS", 6)
+    monkeypatch.setattr(history_caps, "MAX_OBSERVED_REVISIONS", 6)
     for number in range(20):
         agent.append(user(f"Step {number}."))
         assert len(revisions(agent.path)) <= 6
@@ -169,7 +169,7 @@ def test_history_is_capped_in_count_and_keeps_the_newest(agent, monkeypatch):
 
 
 def test_history_is_capped_in_size(agent, monkeypatch):
-    monkeypatch.setattr(pruning, "MAX_OBSERVED_BYTES", 400_000)
+    monkeypatch.setattr(history_caps, "MAX_OBSERVED_BYTES", 400_000)
     for _ in range(20):
         state_of(write(agent.path, os.urandom(50_000).hex()))
     assert LiveFile(agent.path).host.ledger.path.stat().st_size <= 400_000
@@ -177,7 +177,7 @@ def test_history_is_capped_in_size(agent, monkeypatch):
 
 def test_history_is_capped_in_age(agent, monkeypatch):
     state_of(agent.path)
-    monkeypatch.setattr(pruning, "MAX_AGE_DAYS", 0)
+    monkeypatch.setattr(history_caps, "MAX_AGE_DAYS", 0)
     assert [each["revision"] for each in revisions(with_line(agent, "More."))] == [2]
 
 

@@ -7,8 +7,8 @@ import weakref
 
 import pytest
 
-from ctxls.analysis.checking import check
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.checker import check
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.engine import Session
 from ctxls.lsp.mirror import Mirror
 from ctxls.workspace.live_file import LiveFile
@@ -31,7 +31,7 @@ def test_a_checked_version_is_freed_at_once(no_collector, tmp_path, document):
     session.next_request()
     live = LiveFile(session.path)
     edited = live.format.parse(replaced(read(session.path), "8080", "9090"))
-    assert not check(Snapshot(live.format, edited, live.inspect().sync_status.facts)).errors
+    assert not check(DocumentSnapshot(live.format, edited, live.inspect().sync_status.facts)).errors
     reference = weakref.ref(edited)
     del edited
     assert reference() is None

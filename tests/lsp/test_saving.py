@@ -8,8 +8,8 @@ import pytest
 from ctxls.core.redaction import Redactions
 from ctxls.core.secrets import REDACTED
 from ctxls.engine import Session
+from ctxls.workspace.context_redaction import redact
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.redacting import redact
 from support.clearhead import Clearhead
 from support.editor import running_editor
 from support.files import read, replaced, write

@@ -10,7 +10,7 @@ import pytest
 from ctxls.engine import Session
 from redaction.stored import holders
 from saving.seam import Seam
-from support.chatting import Chat, file_with
+from support.chat import Chat, file_with
 from support.clearhead import Clearhead
 from support.commands import ctxls, ctxls_process, shown_texts
 from support.files import read

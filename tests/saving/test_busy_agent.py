@@ -6,8 +6,8 @@ import re
 import pytest
 
 from ctxls.engine import Session
+from ctxls.workspace.guarded_save import save
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.saving import save
 from saving.neighbours import append_turns, poll
 from support.files import read, replaced
 from support.messages import user

@@ -11,7 +11,7 @@ import watchfiles
 
 from ctxls.engine import Session
 from ctxls.hosts import host
-from ctxls.store.watching import Watcher
+from ctxls.store.watcher import Watcher
 from ctxls.workspace.live_file import LiveFile
 from support.commands import ctxls, ctxls_process
 from support.editor import PATIENCE_SECONDS

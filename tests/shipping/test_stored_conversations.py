@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from shipping.samples import restore
-from support.chatting import PATHS, Chat, live_files
+from support.chat import PATHS, Chat, live_files
 from support.commands import ctxls
 from support.files import read
 from support.gateway import gateway_in_thread, post

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ctxls.formats.structured import STRUCTURED, publication, render
-from ctxls.formats.structured.restoring import bring_forward
+from ctxls.formats.structured.old_units import bring_forward
 from structured.support import (
     ALL_ROLES,
     DOCUMENTS,

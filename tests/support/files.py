@@ -1,7 +1,7 @@
 """Reads, edits and saves live files."""
 
+from ctxls.workspace.guarded_save import save
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.saving import save
 
 
 def read(path):

@@ -4,10 +4,10 @@ import random
 
 from hypothesis import strategies as st
 
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.facts import Facts, StoredImage
 from ctxls.formats.text import TEXT
-from ctxls.formats.text.rendering import with_messages
+from ctxls.formats.text.renderer import with_messages
 
 CHART = "c4a27f19" * 8
 PHOTO = "07b3e5d6" * 8
@@ -59,7 +59,7 @@ def awkward_text(chance, longest=10):
 
 def snapshot(text, accepted=PUBLISHED, **facts):
     known = {"images": IMAGES, "images_are_complete": True} | facts
-    return Snapshot(
+    return DocumentSnapshot(
         TEXT, parse(text), Facts(None if accepted is None else parse(accepted), **known)
     )
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from ctxls.analysis.checking import check
-from ctxls.analysis.fixing import fix_all
+from ctxls.analysis.checker import check
+from ctxls.analysis.fixer import fix_all
 from text.support import PUBLISHED, awkward_text, chances, parse, reading, snapshot
 
 MARKERS = [found.span() for found in re.finditer(r"\\?\[\[CTX_.*", PUBLISHED)]

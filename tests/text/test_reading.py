@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxls.analysis.checking import check
+from ctxls.analysis.checker import check
 from ctxls.core.encoding import decode
 from ctxls.core.format import PlainMessage
 from ctxls.core.lines import with_lf
 from ctxls.core.spans import Edit, apply_edits
 from ctxls.dialects.pi_messages import image_id
 from ctxls.formats.text import syntax
-from ctxls.formats.text.rendering import with_messages
+from ctxls.formats.text.renderer import with_messages
 from ctxls.hosts.agent_log import AgentLog
 from text.support import (
     AWKWARD_TEXTS,

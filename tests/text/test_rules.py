@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from ctxls.analysis.checking import check
-from ctxls.analysis.fixing import fix_all
+from ctxls.analysis.checker import check
+from ctxls.analysis.fixer import fix_all
 from ctxls.core.findings import Severity
 from ctxls.core.spans import apply_edits
 from ctxls.core.tokens import Budget

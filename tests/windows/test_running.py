@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ctxls.store.pausing import FlowFile
-from support.chatting import Chat, file_with
+from ctxls.store.flow_file import FlowFile
+from support.chat import Chat, file_with
 from support.files import guarded_edit, write
 from support.gateway import eventually
 from support.provider import Provider

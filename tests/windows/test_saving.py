@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from ctxls.engine import Session
-from ctxls.store.pausing import Flow, FlowFile
+from ctxls.store.flow_file import Flow, FlowFile
 from support.files import guarded_edit, read, write
 from support.messages import assistant, user
 from support.transcripts import ClaudeTranscript

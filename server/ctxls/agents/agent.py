@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from ctxls.agents.saved import Store
     from ctxls.conversation.state import Conversation
     from ctxls.core.parts import WireMessage
-    from ctxls.dialects.endpoints.body import Item
+    from ctxls.dialects.endpoints.body import RawMessage
     from ctxls.dialects.endpoints.endpoint import Prompt
 
 Namer = Callable[[Sender, "Prompt"], Sender]
+QuotationEditor = Callable[[Sequence["RawMessage"], "Conversation"], Sequence["RawMessage"]]
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,11 @@ class Agent:
     """For a request whose headers do not say what it is for."""
     namer: Callable[[Invocation], Namer] | None = None
     """For an agent that sends no ID, makes what finds one elsewhere. It runs on a worker."""
-    as_in_a_turn: "Callable[[Item], Item] | None" = None
+    as_in_a_turn: "Callable[[RawMessage], RawMessage] | None" = None
     """For an agent whose other requests spell a message differently, which edits would miss."""
-    edit_quotation: "Callable[[Sequence[Item], Conversation], Sequence[Item]] | None" = None
+    edit_quotation: QuotationEditor | None = None
     """For an agent whose request for a summary quotes the history, which edits by message miss."""
-    quoted_start: "Callable[[Sequence[Item], Conversation], int] | None" = None
+    quoted_start: "Callable[[Sequence[RawMessage], Conversation], int] | None" = None
     """How many of a conversation's messages such a request quotes, if that proves it a fork."""
     extension_dialect: str | None = None
     """For an agent whose extension gives the gateway its messages, in place of its requests."""

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 from ctxls.agents.saved import Progress, TranscriptError, WriteBackRefusedError, stamp_of
 from ctxls.core import exact_json
 from ctxls.core.limits import MAX_ROW_BYTES, MAX_TRANSCRIPT_BYTES
-from ctxls.store import disk, replacing
+from ctxls.store import atomic_file, disk
 
 Row = dict[str, Any]
 
@@ -108,7 +108,7 @@ def extend(
     """
     path = _inside(path, root)
     status = path.stat()
-    with replacing.staged(path, extended(path, added), status) as staged:
+    with atomic_file.staged(path, extended(path, added), status) as staged:
         verify(staged)
         if stamp_of(path.stat()) == stamp:
             if not disk.exchange(staged, path):
@@ -126,7 +126,7 @@ def create(path: Path, data: Iterable[bytes], root: Path, verify: Callable[[Path
     """Makes a new transcript, all or nothing. `verify` gets it while it is hidden."""
     path = _inside(path, root)
     disk.make_private_directory(path.parent)
-    with replacing.staged(path, data) as staged:
+    with atomic_file.staged(path, data) as staged:
         verify(staged)
         if path.exists():
             raise WriteBackRefusedError(f"{path} exists already. Repair that transcript instead.")

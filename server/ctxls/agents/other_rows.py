@@ -12,7 +12,7 @@ from ctxls.agents.saved import NewMessage
 _Row = TypeVar("_Row")
 
 
-class Place(NamedTuple, Generic[_Row]):
+class RowPlace(NamedTuple, Generic[_Row]):
     """Where a message stands among the other rows."""
 
     rows: Sequence[_Row]
@@ -38,7 +38,7 @@ def interleave(
 
     places = [each.origins[0].rows.place if each.origins else None for each in messages]
     # A note stays with the message before it, or at the start with the one after it.
-    place = next(filter(None, places), Place(current, 0))
+    place = next(filter(None, places), RowPlace(current, 0))
     for message, own in zip(messages, places, strict=True):
         place = own or place
         yield due(*place), message

@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ctxls.agents.running import started_in
+from ctxls.agents.process_search import started_in
 from ctxls.core.errors import CtxlsError
 from ctxls.core.parts import WireMessage
 

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ctxls.analysis import pointers
-from ctxls.analysis.cutting import cut
+from ctxls.analysis.cuts import cut
 from ctxls.analysis.differences import edits_between
 from ctxls.analysis.outputs import PartMove, keep_ends, move_to_file
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.analysis.tasks import whole_tasks
-from ctxls.analysis.trimming import trim_blocks
+from ctxls.analysis.trim_plan import trim_blocks
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import PlainMessage
 from ctxls.core.inert import counted, excerpt
@@ -57,7 +57,7 @@ class Repair(NamedTuple):
 
 
 class Selection:
-    def __init__(self, snapshot: Snapshot, span: Span) -> None:
+    def __init__(self, snapshot: DocumentSnapshot, span: Span) -> None:
         self.snapshot = snapshot
         self.span = span
         document = snapshot.document
@@ -270,7 +270,7 @@ def edits_of(selection: Selection, action: Action) -> list[Edit]:
             ]
 
 
-def _with_spare_number(snapshot: Snapshot, edits: list[Edit]) -> list[Edit]:
+def _with_spare_number(snapshot: DocumentSnapshot, edits: list[Edit]) -> list[Edit]:
     """The agent may add turns before the note is saved, and takes the next numbers."""
     if not isinstance(document := snapshot.document, TextDocument):
         return edits

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.errors import CtxlsError
 from ctxls.core.outline import Part, PartEditing, PartKind
 from ctxls.core.spans import Span, apply_edits
-from ctxls.formats.json_text.decoding import decode_rest, skip_gap, value_at
+from ctxls.formats.json_text.decoder import decode_rest, skip_gap, value_at
 from ctxls.formats.json_text.source import Path, Source, rewrite_string
 
 
@@ -28,12 +28,12 @@ def name_of(path: Path) -> str:
     return "".join(steps).removeprefix(".") or "input"
 
 
-def editable_calls(snapshot: Snapshot, index: int) -> list[Part]:
+def editable_calls(snapshot: DocumentSnapshot, index: int) -> list[Part]:
     calls = (part for part in snapshot.parts_at(index) if part.kind is PartKind.ARGUMENTS)
     return [part for part in calls if part.editing is not PartEditing.READ_ONLY]
 
 
-def arguments_at(snapshot: Snapshot, offset: int) -> list[tuple[int, StringArgument]]:
+def arguments_at(snapshot: DocumentSnapshot, offset: int) -> list[tuple[int, StringArgument]]:
     """The one at this offset, or else all of its turn, longest first, with their calls' numbers."""
     document = snapshot.document
     index = document.index_at(offset)

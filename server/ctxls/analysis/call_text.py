@@ -14,30 +14,30 @@ CHANGE_CONTEXT = 3
 _HUNK_HEADER = re.compile(r"@@ -[\d,]+ \+[\d,]+ @@")
 
 
-class Listing(NamedTuple):
+class ArgumentListing(NamedTuple):
     language: Literal["shell", "diff", "text"]
     caption: str
     """The argument's key, where its form does not tell what it is. One short value stands here."""
     lines: list[str]
 
 
-def listings(call: CallReading, *, context: int | None = None) -> Iterator[Listing]:
+def listings(call: CallReading, *, context: int | None = None) -> Iterator[ArgumentListing]:
     """`context` limits the unchanged lines around each change of a replacement."""
     for argument in call.arguments:
         lines = with_lf(argument.text).removesuffix("\n").split("\n")
         match argument.kind:
             case ArgumentKind.COMMAND:
-                yield Listing("shell", "", lines)
+                yield ArgumentListing("shell", "", lines)
             case ArgumentKind.REPLACEMENT:
-                yield Listing("diff", "", _replacement(argument, context))
+                yield ArgumentListing("diff", "", _replacement(argument, context))
             case ArgumentKind.PATCH:
-                yield Listing("diff", "", lines)
+                yield ArgumentListing("diff", "", lines)
             case ArgumentKind.OTHER if argument.key and len(lines) == 1:
-                yield Listing("text", f"{argument.key}: {lines[0]}", [])
+                yield ArgumentListing("text", f"{argument.key}: {lines[0]}", [])
             case ArgumentKind.OTHER if argument.key:
-                yield Listing("text", f"{argument.key}:", lines)
+                yield ArgumentListing("text", f"{argument.key}:", lines)
             case _:
-                yield Listing("text", "", lines)
+                yield ArgumentListing("text", "", lines)
 
 
 def _replacement(argument: Argument, context: int | None) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ctxls.analysis import sizes
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.analysis.tasks import tasks_of
 from ctxls.core.inert import excerpt
 from ctxls.core.outline import PartKind
@@ -13,7 +13,7 @@ from ctxls.core.outline import PartKind
 _LONGEST_PATH = 400
 
 
-def context_map(snapshot: Snapshot) -> dict[str, Any]:
+def context_map(snapshot: DocumentSnapshot) -> dict[str, Any]:
     cost = snapshot.format.cost(snapshot.document, snapshot.facts)
     return {
         "tokens": snapshot.tokens,
@@ -38,7 +38,7 @@ def context_map(snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
-def _tasks(snapshot: Snapshot) -> Iterator[dict[str, Any]]:
+def _tasks(snapshot: DocumentSnapshot) -> Iterator[dict[str, Any]]:
     first = 0
     for task in tasks_of(snapshot):
         yield {
@@ -54,7 +54,7 @@ def _tasks(snapshot: Snapshot) -> Iterator[dict[str, Any]]:
         first += len(task.entries)
 
 
-def _totals(snapshot: Snapshot) -> dict[str, list[dict[str, Any]]]:
+def _totals(snapshot: DocumentSnapshot) -> dict[str, list[dict[str, Any]]]:
     """Largest first. Each message's framing is left out."""
     kinds, parts, tools, calls = Counter[str](), Counter[str](), Counter[str](), Counter[str]()
     for index, _ in snapshot.document.entries():

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from ctxls.analysis.outputs import PartMove, call_behind, file_for
 from ctxls.analysis.pointers import argument_pointer, image_pointer, is_pointer, text_pointer
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.errors import CtxlsError
 from ctxls.core.outline import Part, PartEditing
 from ctxls.core.spans import Edit, Span, apply_edits
-from ctxls.formats.json_text.decoding import decode_rest, skip_gap
+from ctxls.formats.json_text.decoder import decode_rest, skip_gap
 from ctxls.formats.json_text.source import Path, Source
 
 SMALLEST_PASTED_BLOCK = 4000
@@ -22,7 +22,9 @@ _FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})[^\r\n]*(?:\r?\n|\Z)", re.MULTILINE)
 _PARAGRAPH = re.compile(r"^(?:[^\S\n]*+\S[^\n]*+(?:\n|\Z))++", re.MULTILINE)
 
 
-def drop_thinking(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartMove | None:
+def drop_thinking(
+    snapshot: DocumentSnapshot, index: int, part: Part, folder: str
+) -> PartMove | None:
     """No pointer is left, since a model does not go back to read its own thinking."""
     text = snapshot.format.read_part(snapshot.document, index, part)
     source = snapshot.document.blocks[index].text[part.span.start : part.span.end]
@@ -30,7 +32,7 @@ def drop_thinking(snapshot: Snapshot, index: int, part: Part, folder: str) -> Pa
     return PartMove(index, part, text, {}, snapshot.removal(index, [part]), part.size)
 
 
-def move_image(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartMove | None:
+def move_image(snapshot: DocumentSnapshot, index: int, part: Part, folder: str) -> PartMove | None:
     entry = snapshot.document.blocks[index].entry
     references = (each for each in entry.images if each.span.touches(part.span)) if entry else ()
     image_id = next((each.id for each in references), "")
@@ -53,7 +55,9 @@ def image_file(image_id: str, media_type: str, folder: str) -> str | None:
     return f"{folder}{image_id[:16]}.{media_type.removeprefix('image/')}" if is_readable else None
 
 
-def move_arguments(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartMove | None:
+def move_arguments(
+    snapshot: DocumentSnapshot, index: int, part: Part, folder: str
+) -> PartMove | None:
     text = snapshot.format.read_part(snapshot.document, index, part)
     is_json = part.editing is not PartEditing.ANY_TEXT
     shortened, files = shortened_arguments(text, folder, is_json=is_json)
@@ -103,7 +107,9 @@ def _moved_values(
         yield Edit(*span, pointer), file, data
 
 
-def move_pasted_blocks(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartMove | None:
+def move_pasted_blocks(
+    snapshot: DocumentSnapshot, index: int, part: Part, folder: str
+) -> PartMove | None:
     """What the user wrote around the blocks stays."""
     text = snapshot.format.read_part(snapshot.document, index, part)
     files, pointers = {}, []

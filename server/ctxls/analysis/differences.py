@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.alignment import Change, changes, differing_middle
 from ctxls.core.document import AnyDocument
 from ctxls.core.line_merge import join_lines
@@ -76,7 +76,7 @@ def _hunks(differences: Sequence[Change], context: int) -> list[list[Change]]:
     return hunks
 
 
-def first_change(snapshot: Snapshot) -> tuple[int, int] | None:
+def first_change(snapshot: DocumentSnapshot) -> tuple[int, int] | None:
     """The first block that differs from the accepted revision, and the tokens from there on.
 
     A provider caches a request's prefix, so those tokens are paid for again.

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ctxls.analysis.call_text import CHANGE_CONTEXT, Listing, listings
+from ctxls.analysis.call_text import CHANGE_CONTEXT, ArgumentListing, listings
 from ctxls.analysis.pointers import PointerLink, link_at
 from ctxls.analysis.sizes import SizeRow, about, describe_cost, row_at
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.calls import CallReading, read_call
 from ctxls.core.facts import StoredImage
 from ctxls.core.format import Explanation
@@ -25,10 +25,10 @@ class Hover(NamedTuple):
     title: str
     lines: list[str]
     image: StoredImage | None = None
-    listings: Sequence[Listing] = ()
+    listings: Sequence[ArgumentListing] = ()
 
 
-def hover(snapshot: Snapshot, offset: int) -> Hover | None:
+def hover(snapshot: DocumentSnapshot, offset: int) -> Hover | None:
     row = row_at(snapshot, snapshot.document.index_at(offset))
     if row is None:
         return None
@@ -53,7 +53,7 @@ def hover(snapshot: Snapshot, offset: int) -> Hover | None:
 
 
 def _call_hover(
-    snapshot: Snapshot, row: SizeRow, offset: int, marker: Explanation | None
+    snapshot: DocumentSnapshot, row: SizeRow, offset: int, marker: Explanation | None
 ) -> Hover | None:
     """Over a call's arguments, or over the marker above them."""
     document = snapshot.document
@@ -73,7 +73,7 @@ def _call_hover(
     return None
 
 
-def _shortened(call: CallReading) -> Iterator[Listing]:
+def _shortened(call: CallReading) -> Iterator[ArgumentListing]:
     room, left_out = _MOST_LISTED_LINES, 0
     for language, caption, lines in listings(call, context=CHANGE_CONTEXT):
         # Masked before it is cut, since half a secret would not be recognised.
@@ -84,14 +84,16 @@ def _shortened(call: CallReading) -> Iterator[Listing]:
         )
         if room:
             cut = [line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in shown]
-            yield Listing(language, excerpt(caption, _LONGEST_LINE), list(map(visible, cut)))
+            yield ArgumentListing(
+                language, excerpt(caption, _LONGEST_LINE), list(map(visible, cut))
+            )
         left_out += max(len(lines) - room, 0) + bool(caption and not room)
         room = max(room - len(lines) - bool(caption), 0)
     if left_out:
-        yield Listing("text", f"… and {counted(left_out, 'more line')}", [])
+        yield ArgumentListing("text", f"… and {counted(left_out, 'more line')}", [])
 
 
-def _lines(snapshot: Snapshot, row: SizeRow) -> list[str]:
+def _lines(snapshot: DocumentSnapshot, row: SizeRow) -> list[str]:
     share = row.tokens / max(snapshot.tokens, 1)
     lines = [f"{about(row.tokens)} (an estimate), {share:.0%} of the request."]
     index = snapshot.document.index_at(row.head.start)
@@ -130,7 +132,7 @@ def describe_image(image: StoredImage) -> str:
     return f"{excerpt(image.media_type)}, {sides}{_bytes(image.byte_count)}, from {image.origin}"
 
 
-def _image_hover(snapshot: Snapshot, reference: ImageReference, start: int) -> Hover:
+def _image_hover(snapshot: DocumentSnapshot, reference: ImageReference, start: int) -> Hover:
     span, title = reference.span.shifted(start), f"Image {reference.id[:12]}…"
     if image := snapshot.facts.images.get(reference.id):
         tokens = snapshot.facts.budget.tokens_of(image.size)

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ctxls.analysis.naming import answered_call
 from ctxls.analysis.pointers import text_pointer
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
+from ctxls.analysis.subjects import answered_call
 from ctxls.core.encoding import well_formed
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.lines import count_line_ends, split_lines
@@ -40,7 +40,7 @@ def file_for(text: str, folder: str, suffix: str = ".txt") -> tuple[str, bytes]:
     return f"{folder}{content_name(data)}{suffix}", data
 
 
-def move_to_file(snapshot: Snapshot, index: int, part: Part, folder: str) -> PartMove:
+def move_to_file(snapshot: DocumentSnapshot, index: int, part: Part, folder: str) -> PartMove:
     text = snapshot.format.read_part(snapshot.document, index, part)
     path, data = file_for(text, folder)
     noun, call = (
@@ -51,7 +51,7 @@ def move_to_file(snapshot: Snapshot, index: int, part: Part, folder: str) -> Par
     return PartMove(index, part, text, {path: data}, edits, len(text.strip()) - len(pointer))
 
 
-def call_behind(snapshot: Snapshot, index: int, part: Part) -> str | None:
+def call_behind(snapshot: DocumentSnapshot, index: int, part: Part) -> str | None:
     """Inert, such as `bash: pytest -q`. None unless a tool returned the part."""
     blocks = snapshot.document.blocks
     call, entry = answered_call(lambda at: blocks[at].entry, index), blocks[index].entry
@@ -62,7 +62,7 @@ def call_behind(snapshot: Snapshot, index: int, part: Part) -> str | None:
     return call.name if call else part.tool and excerpt(part.tool, 40)
 
 
-def keep_ends(snapshot: Snapshot, index: int, part: Part) -> list[Edit]:
+def keep_ends(snapshot: DocumentSnapshot, index: int, part: Part) -> list[Edit]:
     """No edit, if the output is too short to gain by it."""
     text = snapshot.format.read_part(snapshot.document, index, part)
     head = "".join(split_lines(text[:_KEPT_CHARACTERS])[:_KEPT_LINES])

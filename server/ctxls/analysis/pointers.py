@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.lines import count_line_ends
 from ctxls.core.moved_files import INTRODUCTION_END, MovedFile, Pointer, find_pointers
@@ -67,7 +67,9 @@ def _description(text: str) -> str:
     return f'{lines}, {round(len(text) / 1000):,} kB: "{excerpt(first_line)}"'
 
 
-def links_in(snapshot: Snapshot, index: int, pointers: Iterable[Pointer]) -> Iterator[PointerLink]:
+def links_in(
+    snapshot: DocumentSnapshot, index: int, pointers: Iterable[Pointer]
+) -> Iterator[PointerLink]:
     """Those of a block's pointers whose files exist."""
     text = snapshot.document.blocks[index].text
     for name, (start, end) in pointers:
@@ -78,18 +80,22 @@ def links_in(snapshot: Snapshot, index: int, pointers: Iterable[Pointer]) -> Ite
             yield PointerLink(index, span.shifted(snapshot.document.starts[index]), file)
 
 
-def links(snapshot: Snapshot, indexes: Iterable[int] | None = None) -> Iterator[PointerLink]:
+def links(
+    snapshot: DocumentSnapshot, indexes: Iterable[int] | None = None
+) -> Iterator[PointerLink]:
     document = snapshot.document
     for index in document.columns.where("pointers") if indexes is None else indexes:
         yield from links_in(snapshot, index, document.blocks[index].pointers)
 
 
-def link_at(snapshot: Snapshot, offset: int) -> PointerLink | None:
+def link_at(snapshot: DocumentSnapshot, offset: int) -> PointerLink | None:
     nearby = links(snapshot, [snapshot.document.index_at(offset)])
     return next((link for link in nearby if link.span.touches(Span(offset, offset))), None)
 
 
-def returnable(snapshot: Snapshot, indexes: Iterable[int]) -> Iterator[tuple[PointerLink, Part]]:
+def returnable(
+    snapshot: DocumentSnapshot, indexes: Iterable[int]
+) -> Iterator[tuple[PointerLink, Part]]:
     """The links that stand in for their files. A path that is merely mentioned is not one."""
     document = snapshot.document
     for link in links(snapshot, indexes):
@@ -105,7 +111,9 @@ def returnable(snapshot: Snapshot, indexes: Iterable[int]) -> Iterator[tuple[Poi
 
 
 def put_back(
-    snapshot: Snapshot, chosen: Iterable[tuple[PointerLink, Part]], read: Callable[[str], str]
+    snapshot: DocumentSnapshot,
+    chosen: Iterable[tuple[PointerLink, Part]],
+    read: Callable[[str], str],
 ) -> list[Edit]:
     """Takes what `returnable` gave, and a way to read a file's text."""
     format, document = snapshot.format, snapshot.document
@@ -141,7 +149,7 @@ def _pattern(file: MovedFile, part: Part) -> re.Pattern[str]:
     return re.compile(rf'{_INTRODUCTION}{path}|\[Moved to {path}(?: \([^\r\n]{{0,200}}"\))?\]')
 
 
-def _image_id(snapshot: Snapshot, file: MovedFile) -> str | None:
+def _image_id(snapshot: DocumentSnapshot, file: MovedFile) -> str | None:
     """A moved image is named after the start of its ID."""
     start = file.path.rpartition(".")[0][-16:]
     return next((each for each in snapshot.facts.images if each.startswith(start)), None)

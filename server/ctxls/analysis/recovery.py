@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.alignment import changes, pairs_around
 from ctxls.core.document import Block
 from ctxls.core.format import PlainMessage
@@ -34,7 +34,7 @@ class DeletedTurn(NamedTuple):
         return cls(f"a{position}", message.role, summary, size, "the audit log", [(after, message)])
 
 
-def describe(snapshot: Snapshot, deleted: DeletedTurn) -> dict[str, object]:
+def describe(snapshot: DocumentSnapshot, deleted: DeletedTurn) -> dict[str, object]:
     return {
         "id": deleted.id,
         "role": excerpt(deleted.role),
@@ -46,7 +46,7 @@ def describe(snapshot: Snapshot, deleted: DeletedTurn) -> dict[str, object]:
     }
 
 
-def bring_back(snapshot: Snapshot, deleted: DeletedTurn) -> list[Edit]:
+def bring_back(snapshot: DocumentSnapshot, deleted: DeletedTurn) -> list[Edit]:
     format, document, edits = snapshot.format, snapshot.document, []
     for after, content in deleted.runs:
         if after is not None and after not in deleted.partners:
@@ -60,7 +60,7 @@ def bring_back(snapshot: Snapshot, deleted: DeletedTurn) -> list[Edit]:
     return edits
 
 
-def _past_results(snapshot: Snapshot, after: int) -> int:
+def _past_results(snapshot: DocumentSnapshot, after: int) -> int:
     """Nothing may come between a call and its results."""
     last = max(snapshot.format.exchange(snapshot.document, after))
     entry, following = (snapshot.document.blocks[min(i, last)].entry for i in (after, after + 1))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ctxls.analysis.pointers import links_in
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.findings import Finding, Fix
 from ctxls.core.inert import excerpt
 from ctxls.core.outline import Part, PartEditing
@@ -14,7 +14,7 @@ from ctxls.formats.shared_rules import SECRET
 _ADVICE = "revoke it. `ctxls redact --secrets --purge` also erases it from the history."
 
 
-def secret_findings(snapshot: Snapshot) -> Iterator[Finding]:
+def secret_findings(snapshot: DocumentSnapshot) -> Iterator[Finding]:
     for index in snapshot.document.columns.where("secrets"):
         for secret in snapshot.document.blocks[index].secrets:
             yield _in_text(snapshot, index, secret)
@@ -22,7 +22,7 @@ def secret_findings(snapshot: Snapshot) -> Iterator[Finding]:
     yield from _in_moved_files(snapshot)
 
 
-def _in_text(snapshot: Snapshot, index: int, secret: Secret) -> Finding:
+def _in_text(snapshot: DocumentSnapshot, index: int, secret: Secret) -> Finding:
     span = secret.span.shifted(snapshot.document.starts[index])
 
     def fixes() -> Iterator[Fix]:
@@ -39,7 +39,7 @@ def _in_text(snapshot: Snapshot, index: int, secret: Secret) -> Finding:
     )
 
 
-def _in_hidden_text(snapshot: Snapshot) -> Iterator[Finding]:
+def _in_hidden_text(snapshot: DocumentSnapshot) -> Iterator[Finding]:
     hidden = snapshot.facts.hidden_text.secrets
     for index, text in enumerate(snapshot.document.texts() if hidden else ()):
         if any(key in text for key in hidden):
@@ -49,7 +49,7 @@ def _in_hidden_text(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _in_hidden_part(
-    snapshot: Snapshot, index: int, part: Part, secrets: Sequence[Secret]
+    snapshot: DocumentSnapshot, index: int, part: Part, secrets: Sequence[Secret]
 ) -> Finding:
     format, document = snapshot.format, snapshot.document
 
@@ -68,7 +68,7 @@ def _in_hidden_part(
     )
 
 
-def _in_moved_files(snapshot: Snapshot) -> Iterator[Finding]:
+def _in_moved_files(snapshot: DocumentSnapshot) -> Iterator[Finding]:
     for index in snapshot.document.columns.where("pointers"):
         for pointer in snapshot.document.blocks[index].pointers:
             file = snapshot.facts.moved_file(pointer.name)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ctxls.analysis.naming import subject_at
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
+from ctxls.analysis.subjects import subject_at
 from ctxls.core.document import AnyDocument
 from ctxls.core.format import Cost
 from ctxls.core.inert import excerpt
@@ -43,7 +43,7 @@ def extent_of(document: AnyDocument, index: int) -> Span:
     return Span(first, end).shifted(document.starts[index])
 
 
-def row_at(snapshot: Snapshot, index: int) -> SizeRow | None:
+def row_at(snapshot: DocumentSnapshot, index: int) -> SizeRow | None:
     document = snapshot.document
     if (entry := document.blocks[index].entry) is None:
         return None
@@ -59,7 +59,7 @@ def row_at(snapshot: Snapshot, index: int) -> SizeRow | None:
     )
 
 
-def rows(snapshot: Snapshot) -> Iterator[SizeRow]:
+def rows(snapshot: DocumentSnapshot) -> Iterator[SizeRow]:
     return filter(None, (row_at(snapshot, i) for i in range(len(snapshot.document.blocks))))
 
 
@@ -67,7 +67,7 @@ def about(tokens: int) -> str:
     return f"≈ {tokens:,} tokens"
 
 
-def describe_cost(snapshot: Snapshot, cost: Cost) -> str:
+def describe_cost(snapshot: DocumentSnapshot, cost: Cost) -> str:
     tokens_of = snapshot.facts.budget.tokens_of
     words = f"{about(tokens_of(cost.uncached))} miss the prefix cache"
     if cost.dropped_thinking:
@@ -75,7 +75,7 @@ def describe_cost(snapshot: Snapshot, cost: Cost) -> str:
     return words
 
 
-def lenses(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
+def lenses(snapshot: DocumentSnapshot) -> Iterator[tuple[int, str]]:
     """The offset and title of each."""
     cost = snapshot.format.cost(snapshot.document, snapshot.facts)
     total = max(snapshot.tokens, 1)

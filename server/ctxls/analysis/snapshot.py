@@ -12,12 +12,12 @@ from ctxls.core.spans import Edit
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class DocumentSnapshot:
     format: AnyFormat
     document: AnyDocument
     facts: Facts
 
-    def of(self, document: AnyDocument) -> "Snapshot":
+    def of(self, document: AnyDocument) -> "DocumentSnapshot":
         return replace(self, document=document)
 
     @cached_property

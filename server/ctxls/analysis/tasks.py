@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from ctxls.analysis.sizes import about
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.calls import file_name
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
@@ -20,7 +20,7 @@ _MOST_NAMED_FILES = 3
 
 @dataclass(frozen=True)
 class Task:
-    snapshot: Snapshot
+    snapshot: DocumentSnapshot
     number: int
     """Counts prompts from 1. The turns before the first one are task 0."""
     entries: dict[int, Entry]
@@ -77,7 +77,7 @@ def _file_names(paths: Sequence[str]) -> str:
     return f"{names} and {more:,} more" if more > 0 else names
 
 
-def tasks_of(snapshot: Snapshot) -> Iterator[Task]:
+def tasks_of(snapshot: DocumentSnapshot) -> Iterator[Task]:
     entries = list(snapshot.document.entries())
     starts = [at for at, (_, entry) in enumerate(entries) if entry.is_prompt]
     for number, (start, end) in enumerate(pairwise([0, *starts, len(entries)])):
@@ -97,7 +97,7 @@ def whole_tasks(document: AnyDocument, indexes: Iterable[int]) -> range:
     return range(start, next(filter(is_prompt, range(max(chosen) + 1, end)), end))
 
 
-def find_tasks(snapshot: Snapshot, written: str) -> range:
+def find_tasks(snapshot: DocumentSnapshot, written: str) -> range:
     """The blocks of a task, as in `5`, or of several, as in `3-5`."""
     tasks = {task.number: task for task in tasks_of(snapshot)}
     found = _WRITTEN_TASKS.fullmatch(written.strip())

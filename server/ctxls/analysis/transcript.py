@@ -5,10 +5,10 @@ from itertools import chain, repeat
 from typing import NamedTuple
 
 from ctxls.analysis.call_text import CHANGE_CONTEXT, call_lines
-from ctxls.analysis.cutting import short_label
-from ctxls.analysis.naming import answered_call
+from ctxls.analysis.cuts import short_label
 from ctxls.analysis.recovery import find_in_log
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
+from ctxls.analysis.subjects import answered_call
 from ctxls.core.calls import CallReading, read_call
 from ctxls.core.document import AnyDocument
 from ctxls.core.format import PlainMessage
@@ -28,14 +28,14 @@ class NamedMessage(NamedTuple):
     block: int | None = None
 
 
-class Transcript(NamedTuple):
+class ReadableText(NamedTuple):
     text: str
     headings: dict[int, NamedMessage]
     """By their line in `text`."""
 
 
 def read_messages(
-    snapshot: Snapshot, hosts_own: Sequence[PlainMessage] | None = None
+    snapshot: DocumentSnapshot, hosts_own: Sequence[PlainMessage] | None = None
 ) -> list[NamedMessage]:
     """`hosts_own` are the messages that the host sends for this document, if it left them so."""
     format, document, facts = snapshot.format, snapshot.document, snapshot.facts
@@ -49,7 +49,9 @@ def read_messages(
     ]
 
 
-def _likely_origins(snapshot: Snapshot, messages: Sequence[PlainMessage]) -> list[Sequence[int]]:
+def _likely_origins(
+    snapshot: DocumentSnapshot, messages: Sequence[PlainMessage]
+) -> list[Sequence[int]]:
     """A host writes a turn for each message, unless it joins some or leaves some out."""
     blocks = [index for index, _ in snapshot.document.entries()]
     if len(blocks) == len(messages):
@@ -65,7 +67,7 @@ def _label(document: AnyDocument, blocks: Sequence[int]) -> str:
     return excerpt(entries[0].label, 40) if entries else ""
 
 
-def transcript(messages: Iterable[NamedMessage], *, context: int | None = None) -> Transcript:
+def transcript(messages: Iterable[NamedMessage], *, context: int | None = None) -> ReadableText:
     """Bodies are indented, so that no text can pass for the start of a message."""
     sections, headings, line = [], {}, 0
     for each in messages:
@@ -75,7 +77,7 @@ def transcript(messages: Iterable[NamedMessage], *, context: int | None = None) 
         sections.append(f"── {' · '.join(filter(None, [each.label, role]))} ──\n{indented}\n")
         headings[line] = each
         line += len(body) + 2
-    return Transcript("\n".join(sections), headings)
+    return ReadableText("\n".join(sections), headings)
 
 
 def _body(message: PlainMessage, context: int | None) -> Iterator[str]:
@@ -93,7 +95,7 @@ def _read(call: str) -> CallReading:
     return read_call(tool, arguments)
 
 
-def changes_transcript(document: AnyDocument, messages: Iterable[NamedMessage]) -> Transcript:
+def changes_transcript(document: AnyDocument, messages: Iterable[NamedMessage]) -> ReadableText:
     """Only the prompts, the calls that write files, and the start of what those returned."""
     kept = []
     for each in messages:

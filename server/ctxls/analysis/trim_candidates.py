@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ctxls.analysis import deep_moves
 from ctxls.analysis.outputs import PartMove, content_name, move_to_file
 from ctxls.analysis.pointers import LEAST_SAVING, is_pointer
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.encoding import well_formed
 from ctxls.core.outline import Part, PartEditing, PartKind
 
@@ -34,7 +34,7 @@ _DEEP_KINDS = {
     PartKind.IMAGE: MoveKind.IMAGE,
 }
 _LONG_TEXT_KINDS = {"user": MoveKind.PASTED_BLOCK, "system": MoveKind.SYSTEM_MESSAGE}
-_MOVERS: dict[MoveKind, Callable[[Snapshot, int, Part, str], PartMove | None]] = {
+_MOVERS: dict[MoveKind, Callable[[DocumentSnapshot, int, Part, str], PartMove | None]] = {
     **dict.fromkeys(OUTPUT_KINDS, move_to_file),
     MoveKind.THINKING: deep_moves.drop_thinking,
     MoveKind.ARGUMENTS: deep_moves.move_arguments,
@@ -52,7 +52,7 @@ class TrimCandidate(NamedTuple):
 
 
 def find_candidates(
-    snapshot: Snapshot,
+    snapshot: DocumentSnapshot,
     folder: str,
     *,
     deep: bool,
@@ -87,7 +87,7 @@ def find_candidates(
 
 
 def _eligible_parts(
-    snapshot: Snapshot, blocks: Iterable[int] | None, advance: Callable[[], object]
+    snapshot: DocumentSnapshot, blocks: Iterable[int] | None, advance: Callable[[], object]
 ) -> Iterator[tuple[MoveKind, int, Part]]:
     document = snapshot.document
     findings = snapshot.format.check(document, snapshot.facts).findings
@@ -102,7 +102,7 @@ def _eligible_parts(
         advance()
 
 
-def _latest_reply(snapshot: Snapshot) -> int:
+def _latest_reply(snapshot: DocumentSnapshot) -> int:
     """Where it starts. Some providers' replies take a turn for the reasoning and for each call."""
     latest = None
     for index, block in reversed(list(enumerate(snapshot.document.blocks))):

@@ -24,7 +24,7 @@ def main() -> None:
 
     # Loading the parser and every command would take longer than listing 500 conversations.
     if (wanted := _PLAIN_LISTINGS.get(tuple(sys.argv[1:]))) and "CTXLS_WINDOW" not in os.environ:
-        from ctxls.cli.listing import show_listing
+        from ctxls.cli.list_output import show_listing
 
         run_command(lambda: show_listing(*wanted, window=None))
     from ctxls.cli.app import app

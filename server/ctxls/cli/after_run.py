@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ctxls.agents.table import agent_for
 from ctxls.core.errors import CtxlsError, describe_bug
 from ctxls.core.shell import command_line
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.store.conversations import conversations_folder
 from ctxls.store.redactions import RedactionsFile
 
@@ -19,7 +19,7 @@ class EndedRun(NamedTuple):
     may_write_back: bool
 
 
-def settle_edits(run: EndedRun, served: Sequence[Entry]) -> Iterator[str]:
+def settle_edits(run: EndedRun, served: Sequence[IndexEntry]) -> Iterator[str]:
     """Writes them back where it may. Yields what to tell the person, and never fails."""
     for entry in (each for each in served if not each.owner.parent):
         try:
@@ -34,7 +34,7 @@ def settle_edits(run: EndedRun, served: Sequence[Entry]) -> Iterator[str]:
             yield f"To try again: {_write_back_command(entry)}"
 
 
-def _write_back(run: EndedRun, entry: Entry) -> Iterator[str]:
+def _write_back(run: EndedRun, entry: IndexEntry) -> Iterator[str]:
     if not (entry.may_have_edits or RedactionsFile(conversations_folder()).read()):
         return
     from ctxls.engine.saved import SavedSession
@@ -59,7 +59,7 @@ def _write_back(run: EndedRun, entry: Entry) -> Iterator[str]:
             yield f"To take that back: {_write_back_command(entry)} --undo"
 
 
-def _left_in_force(run: EndedRun, entry: Entry) -> Iterator[str]:
+def _left_in_force(run: EndedRun, entry: IndexEntry) -> Iterator[str]:
     yield f"Edits are in force in {entry.stored.live_file}"
     options, names = agent_for(run.program).resume_options, entry.owner.agent_ids
     if options and names:
@@ -68,5 +68,5 @@ def _left_in_force(run: EndedRun, entry: Entry) -> Iterator[str]:
         yield f"To go on with them, start it again with: {command_line(run.command)} ..."
 
 
-def _write_back_command(entry: Entry) -> str:
+def _write_back_command(entry: IndexEntry) -> str:
     return command_line(["ctxls", "write-back", entry.id])

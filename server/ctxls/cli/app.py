@@ -6,7 +6,6 @@ import typer
 
 from ctxls import __version__
 from ctxls.cli import (
-    changing,
     check,
     cut,
     demo,
@@ -14,11 +13,12 @@ from ctxls.cli import (
     forget,
     gateway,
     history,
+    read_commands,
     redact,
+    save_commands,
     saved,
     session,
     trim,
-    viewing,
 )
 from ctxls.cli import run as running
 from ctxls.cli.help import Command
@@ -62,14 +62,14 @@ for command in (
     gateway.pause,
     gateway.step,
     gateway.resume,
-    viewing.list_,
+    read_commands.list_,
     saved.open_,
     saved.write_back,
     check.check,
-    viewing.show,
+    read_commands.show,
     edit.edit,
-    changing.save,
-    changing.apply,
+    save_commands.save,
+    save_commands.apply,
     map_,
     trim.trim,
     cut.cut,
@@ -80,7 +80,7 @@ for command in (
     history.reapply,
     history.bring_back,
     forget.forget,
-    viewing.rule,
+    read_commands.rule,
     demo.demo,
     serve,
 ):

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from ctxls.analysis.checking import check as check_snapshot
-from ctxls.analysis.checking import shown
-from ctxls.analysis.fixing import automatic_fix, fix_all
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.checker import check as check_snapshot
+from ctxls.analysis.checker import shown
+from ctxls.analysis.fixer import automatic_fix, fix_all
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.cli.console import COULD_NOT_RUN, REFUSED, print_json, show, tell
 from ctxls.cli.excerpts import place_of, show_finding
 from ctxls.cli.files import save_repair, snapshot_with_baselines
@@ -23,8 +23,8 @@ from ctxls.core.inert import counted
 from ctxls.core.redaction import Redactions
 from ctxls.formats.shared_rules import SECRET, SEND_ORIGINAL, UNPLACED_EDIT
 from ctxls.hosts.engine import EngineHost
+from ctxls.workspace.context_redaction import redact
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.redacting import redact
 
 
 class CheckOutput(StrEnum):
@@ -73,7 +73,9 @@ def check(
 ) -> None:
     """Say what the host would make of each file."""
     files, status = [], 0
-    repairs: list[Callable[[LiveFile, Snapshot], bool]] = [_send_original] if send_original else []
+    repairs: list[Callable[[LiveFile, DocumentSnapshot], bool]] = (
+        [_send_original] if send_original else []
+    )
     repairs += [partial(_fix, unsafe=unsafe_fixes)] if fix else []
     for given in paths or [live_file_for(None, Use.CHANGE if fix else Use.READ, is_followed=False)]:
         try:
@@ -99,11 +101,11 @@ def check(
     raise typer.Exit(status)
 
 
-def _snapshot(live: LiveFile, baselines: Baselines) -> Snapshot:
+def _snapshot(live: LiveFile, baselines: Baselines) -> DocumentSnapshot:
     return snapshot_with_baselines(live, live.inspect(record=not baselines), baselines)
 
 
-def _send_original(live: LiveFile, snapshot: Snapshot) -> bool:
+def _send_original(live: LiveFile, snapshot: DocumentSnapshot) -> bool:
     findings = [
         each for each in check_snapshot(snapshot).findings if each.rule == UNPLACED_EDIT.name
     ]
@@ -116,7 +118,7 @@ def _send_original(live: LiveFile, snapshot: Snapshot) -> bool:
     return result.succeeded
 
 
-def _fix(live: LiveFile, snapshot: Snapshot, unsafe: bool) -> bool:
+def _fix(live: LiveFile, snapshot: DocumentSnapshot, unsafe: bool) -> bool:
     # In an engine session a secret gets a lasting rule. An edit would leave a way back for it.
     is_engine = isinstance(live.host, EngineHost)
     fixed = fix_all(snapshot, unsafe=unsafe, skipped=[SECRET.name] if is_engine else [])
@@ -131,7 +133,7 @@ def _fix(live: LiveFile, snapshot: Snapshot, unsafe: bool) -> bool:
     return True
 
 
-def _as_json(path: Path, snapshot: Snapshot, report: Report) -> dict[str, Any]:
+def _as_json(path: Path, snapshot: DocumentSnapshot, report: Report) -> dict[str, Any]:
     findings, omitted = shown(report)
     return {
         "path": str(path),
@@ -152,7 +154,7 @@ def _as_json(path: Path, snapshot: Snapshot, report: Report) -> dict[str, Any]:
     }
 
 
-def _show(path: Path, snapshot: Snapshot, report: Report, *, with_source: bool) -> None:
+def _show(path: Path, snapshot: DocumentSnapshot, report: Report, *, with_source: bool) -> None:
     findings, omitted = shown(report)
     for finding in findings:
         show_finding(path, snapshot.document, finding, with_source=with_source)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ctxls.analysis import cutting
-from ctxls.analysis.checking import check
+from ctxls.analysis import cuts
+from ctxls.analysis.checker import check
 from ctxls.analysis.tasks import find_tasks
 from ctxls.cli import console
 from ctxls.cli.files import report_save, save_as_json, save_repair
@@ -42,8 +42,8 @@ def cut(
     live = LiveFile(changed_file(context, reference))
     before = live.snapshot(live.inspect())
     note = well_formed(note) if note and note.strip() else None
-    blocks = cutting.find_range(before, labels or "") if task is None else find_tasks(before, task)
-    document, indexes = cutting.cut(before, blocks, note)
+    blocks = cuts.find_range(before, labels or "") if task is None else find_tasks(before, task)
+    document, indexes = cuts.cut(before, blocks, note)
     after, saved = before.of(document), save_repair(live, before, document)
     entries = [entry for index in indexes if (entry := before.document.blocks[index].entry)]
     if output is Output.JSON:
@@ -51,7 +51,7 @@ def cut(
         sizes = {"before": before.tokens, "after": after.tokens}
         console.print_json({"deleted": deleted, **sizes, "save": save_as_json(saved)})
     elif saved.succeeded:
-        first, last = (excerpt(cutting.short_label(entries[end])) for end in (0, -1))
+        first, last = (excerpt(cuts.short_label(entries[end])) for end in (0, -1))
         what = excerpt(entries[0].label)
         if len(entries) > 1:
             what = f"{counted(len(entries), before.format.noun)} ({first}-{last})"

@@ -17,9 +17,9 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.format import Side
 from ctxls.core.shell import command_line
 from ctxls.store import disk, places
-from ctxls.store.replacing import write_private
+from ctxls.store.atomic_file import write_private
+from ctxls.workspace.guarded_save import SaveResult, SaveStatus, save
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.saving import SaveResult, SaveStatus, save
 
 
 def edit(path: EditedPath) -> None:

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ctxls.analysis.checking import check
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.checker import check
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.cli.console import print_json, refuse, show
 from ctxls.cli.options import Output
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
 from ctxls.store import disk
+from ctxls.workspace.guarded_save import SaveResult, save
 from ctxls.workspace.live_file import FileState, LiveFile
-from ctxls.workspace.saving import SaveResult, save
 
 
 def read_version(live: LiveFile, path: Path) -> AnyDocument:
@@ -23,7 +23,7 @@ def read_version(live: LiveFile, path: Path) -> AnyDocument:
 
 def snapshot_with_baselines(
     live: LiveFile, file_state: FileState, paths: Sequence[Path] | None
-) -> Snapshot:
+) -> DocumentSnapshot:
     snapshot = live.snapshot(file_state)
     if not paths:
         return snapshot
@@ -41,7 +41,7 @@ def snapshot_with_baselines(
     return replace(snapshot, facts=facts)
 
 
-def save_repair(live: LiveFile, snapshot: Snapshot, repaired: AnyDocument) -> SaveResult:
+def save_repair(live: LiveFile, snapshot: DocumentSnapshot, repaired: AnyDocument) -> SaveResult:
     """A file that the host already refuses is none the worse for being partly mended."""
     return save(live, snapshot.document, repaired, force=bool(check(snapshot).errors))
 

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from ctxls.cli import console
-from ctxls.cli.locating import live_file_at
+from ctxls.cli.paths import live_file_at
 from ctxls.cli.references import referred_to
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import counted
 from ctxls.hosts.outside import OutsideHost
-from ctxls.store import places, pruning
+from ctxls.store import history_caps, places
 from ctxls.store.conversations import StoredConversation, conversation_at, stored_conversations
 from ctxls.workspace.live_file import LiveFile
 
@@ -97,7 +97,7 @@ def _forget_one(live: LiveFile) -> None:
 
 def _remove(ledgers: list[Path], drafts: list[Path]) -> None:
     for ledger in ledgers:
-        pruning.forget(ledger)
+        history_caps.forget(ledger)
     for draft in drafts:
         shutil.rmtree(draft)
     removed = f", and removed {counted(len(drafts), 'draft')}" if drafts else ""

@@ -7,7 +7,7 @@ import typer
 
 from ctxls.cli import console
 from ctxls.cli.options import Fit, Output, OutputOption, SelfEdit, ServedPath, Window
-from ctxls.store.pausing import Action, FlowFile, NotServedError
+from ctxls.store.flow_file import Action, FlowFile, NotServedError
 
 
 def gateway(

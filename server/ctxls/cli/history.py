@@ -26,11 +26,11 @@ from ctxls.cli.references import live_file_for
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import counted
-from ctxls.workspace import history, reapplying, restoring
+from ctxls.workspace import history, lost_changes, restore_plan
 from ctxls.workspace.deleted import find_deleted
+from ctxls.workspace.guarded_save import save
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.revision_subjects import revision_subjects
-from ctxls.workspace.saving import save
 
 _DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 # A short ID is longer than any draft's name.
@@ -131,17 +131,17 @@ def restore(
     live = LiveFile(path)
     file_state = live.inspect()
     number = history.load_revision(live, revision_number(revision))[0].number
-    plan = restoring.plan_restore(live, file_state, number, keep_new=True)
+    plan = restore_plan.plan_restore(live, file_state, number, keep_new=True)
     newer = counted(plan.kept, f"newer {live.format.noun}")
     if not keep_new and plan.kept:
-        plan = restoring.plan_restore(live, file_state, number, keep_new=False)
+        plan = restore_plan.plan_restore(live, file_state, number, keep_new=False)
         console.tell(f"This removes {newer} of the agent's, which --keep-new would keep.")
     versions = (str(path), plan.replaces), (history.name_of(number), plan.draft)
     if asks := not yes and sys.stdin.isatty():
         _show_diff(*versions)
         if not console.confirm("Restore it?"):
             console.refuse("Nothing was changed.")
-    result = restoring.restore(live, number, keep_new=keep_new, shown=plan.replaces, force=force)
+    result = restore_plan.restore(live, number, keep_new=keep_new, shown=plan.replaces, force=force)
     if not asks:
         # After the save, since a reader that stops early, such as `head`, ends this process.
         _show_diff(*versions)
@@ -150,7 +150,7 @@ def restore(
 
 def reapply(path: LivePath, prefer: Prefer = None) -> None:
     """Save again the edits that the host overwrote, or dropped at a rejection or a compaction."""
-    report_save(reapplying.reapply(LiveFile(path), prefer))
+    report_save(lost_changes.reapply(LiveFile(path), prefer))
 
 
 def bring_back(

@@ -10,7 +10,7 @@ import typer
 
 from ctxls.analysis import sizes
 from ctxls.analysis.context_map import context_map
-from ctxls.analysis.cutting import short_label
+from ctxls.analysis.cuts import short_label
 from ctxls.analysis.sizes import SizeRow
 from ctxls.cli import console
 from ctxls.cli.options import LivePathOrNewest, Output, OutputOption, Window

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ctxls.cli.locating import session_directory_at
+from ctxls.cli.paths import session_directory_at
 from ctxls.cli.references import Use, is_interactive, live_file_for, offer_write_back, referred_to
 from ctxls.core.format import Side
 

@@ -12,7 +12,7 @@ from ctxls.cli.progress import progress
 from ctxls.core.errors import CtxlsError
 from ctxls.core.lines import split_lines
 from ctxls.core.redaction import Redactions
-from ctxls.workspace import redacting
+from ctxls.workspace import context_redaction
 from ctxls.workspace.live_file import LiveFile
 
 
@@ -28,7 +28,9 @@ def redact(
     """Keep the strings on standard input, one a line, out of every request."""
     live = LiveFile(path)
     rules = Redactions(_read_strings(may_ask=not secrets), covers_secrets=secrets)
-    report = redacting.redact(live, rules, purge=purge, progress=partial(progress, "Purging"))
+    report = context_redaction.redact(
+        live, rules, purge=purge, progress=partial(progress, "Purging")
+    )
     console.show(report.message)
     raise typer.Exit(0 if report.is_complete else console.REFUSED)
 

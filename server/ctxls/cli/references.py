@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from ctxls.cli.console import tell
-from ctxls.cli.locating import live_file_at
+from ctxls.cli.paths import live_file_at
 from ctxls.cli.progress import reading_progress
 from ctxls.core.errors import CtxlsError
 from ctxls.core.shell import command_line
@@ -16,7 +16,7 @@ from ctxls.hosts.session_files import LIVE_FILE_NAMES
 from ctxls.store.conversations import conversation_at
 
 if TYPE_CHECKING:
-    from ctxls.workspace.saved.references import Candidate
+    from ctxls.workspace.saved.references import Referent
 
 _MOST_OFFERED = 9
 
@@ -51,7 +51,7 @@ def live_file_for(given: Path | None, use: Use = Use.READ, *, is_followed: bool 
     return path
 
 
-def referred_to(given: Path) -> "Candidate | None":
+def referred_to(given: Path) -> "Referent | None":
     """None for a live file or a directory, whether or not it exists."""
     is_live_file = given.name in LIVE_FILE_NAMES.values() or given.suffix == ".txt"
     if is_live_file or given.is_dir() or (str(given).isdecimal() and not given.exists()):
@@ -74,7 +74,7 @@ def referred_to(given: Path) -> "Candidate | None":
     )
 
 
-def _default(use: Use) -> "Candidate":
+def _default(use: Use) -> "Referent":
     from ctxls.workspace.saved import references
 
     candidates = references.of_project(Path.cwd())
@@ -92,7 +92,7 @@ def _default(use: Use) -> "Candidate":
     return _chosen([newest, *running], running)
 
 
-def _chosen(candidates: "list[Candidate]", running: "list[Candidate]") -> "Candidate":
+def _chosen(candidates: "list[Referent]", running: "list[Referent]") -> "Referent":
     from ctxls.workspace.saved.references import listed
 
     if len(candidates) == 1:

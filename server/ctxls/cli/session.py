@@ -13,7 +13,7 @@ import typer
 from ctxls.cli.console import print_json, refuse, show, tell
 from ctxls.cli.options import Directory, DirectoryOrNewest, SelfEdit
 from ctxls.core import exact_json
-from ctxls.core.errors import CtxlsError, InvalidMessageError
+from ctxls.core.errors import CtxlsError, MalformedMessageError
 from ctxls.core.inert import counted
 from ctxls.store import disk
 
@@ -92,7 +92,7 @@ def append(directory: Directory) -> None:
             messages.append(_parse(text, place))
             try:
                 validate_message(messages[-1])
-            except InvalidMessageError as error:
+            except MalformedMessageError as error:
                 raise CtxlsError(f"{place}: {error} Nothing was appended.") from error
     appended = session.append(*messages)
     if problem := appended.problem:

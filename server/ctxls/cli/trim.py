@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 from ctxls.analysis.tasks import find_tasks
-from ctxls.analysis.trimming import TrimPlan, plan_trim, trim_blocks
+from ctxls.analysis.trim_plan import TrimPlan, plan_trim, trim_blocks
 from ctxls.cli import console
 from ctxls.cli.files import report_save, save_as_json, save_repair
 from ctxls.cli.options import LivePath, Output, OutputOption, TaskOption, Window
 from ctxls.cli.progress import progress
 from ctxls.core.errors import CtxlsError
 from ctxls.store.moved_outputs import outputs_folder, write_outputs
+from ctxls.workspace.guarded_save import SaveResult
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.saving import SaveResult
 
 # A model that trims its own context reads this list, which must not fill the room again.
 _MOST_LISTED_MOVES = 10

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import chain
 
 from ctxls.conversation.edits import Edits
-from ctxls.conversation.mending import SentItem
-from ctxls.conversation.sending import OutboundRequest, RewrittenMessage
+from ctxls.conversation.outbound_request import OutboundRequest, RewrittenMessage
+from ctxls.conversation.remedies import SentItem
 
 
 def with_cache_markers(outbound: OutboundRequest, edits: Edits) -> list[int | RewrittenMessage]:

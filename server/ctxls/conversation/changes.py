@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from ctxls.conversation.patching import patch
 from ctxls.conversation.pieces import THINKING, Piece, PieceKind, Spelling
 from ctxls.conversation.removals import excerpts_of, is_moved, removed_excerpts
+from ctxls.conversation.text_patch import patch
 from ctxls.core import alignment
 from ctxls.core.parts import Role
 from ctxls.core.reminders import find_reminders

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ctxls.conversation.history import History
 from ctxls.conversation.items import Item
-from ctxls.conversation.mending import reply_of
+from ctxls.conversation.remedies import reply_of
 from ctxls.conversation.state import Conversation
 from ctxls.core.parts import Result
 

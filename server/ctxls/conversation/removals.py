@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
-from ctxls.conversation.patching import removed_spans
 from ctxls.conversation.pieces import THINKING, Piece, PieceKind
+from ctxls.conversation.text_patch import removed_spans
 from ctxls.core.moved_files import find_pointers
 from ctxls.core.spans import Span
 

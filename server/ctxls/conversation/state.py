@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
-from ctxls.conversation import mending, sending
+from ctxls.conversation import outbound_request, remedies
 from ctxls.conversation.cache_markers import with_cache_markers
 from ctxls.conversation.changes import MessageChange
-from ctxls.conversation.composing import compose
+from ctxls.conversation.edited_item import compose
 from ctxls.conversation.edits import (
     Edits,
     ItemEdit,
@@ -21,15 +21,15 @@ from ctxls.conversation.edits import (
 from ctxls.conversation.history import History, ends_with_reply
 from ctxls.conversation.items import Item
 from ctxls.conversation.links import Links
-from ctxls.conversation.matching import DeletedItems
-from ctxls.conversation.mending import SentItem
-from ctxls.conversation.pieces import Piece, PieceKind, Spelling, is_unplaced_mark
-from ctxls.conversation.sending import (
+from ctxls.conversation.outbound_request import (
     Bindings,
     OutboundRequest,
     RequestConditions,
     RewrittenMessage,
 )
+from ctxls.conversation.pieces import Piece, PieceKind, Spelling, is_unplaced_mark
+from ctxls.conversation.remedies import SentItem
+from ctxls.conversation.turn_matcher import DeletedItems
 from ctxls.core.parts import Image, Part, Text
 from ctxls.core.redaction import Redactions
 from ctxls.dialects.dialect import Dialect
@@ -137,7 +137,7 @@ class Conversation:
             return frozenset()
         ids = {item.id for item in linked}
         edited = [item for item in self.view if item.id in ids or item.message is None]
-        return mending.lost_links(edited, linked, self.history)
+        return remedies.lost_links(edited, linked, self.history)
 
     @cached_property
     def provider(self) -> Provider:
@@ -153,7 +153,7 @@ class Conversation:
             self.is_setup_altered,
             self.lost_links,
         )
-        self._memo.outbound = sending.build(
+        self._memo.outbound = outbound_request.build(
             conditions, self.history, self.view, self.bindings, self._memo.outbound
         )
         return self._memo.outbound

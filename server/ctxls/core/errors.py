@@ -7,7 +7,7 @@ class CtxlsError(Exception):
     """The operation could not run. The message says why, and what to do about it."""
 
 
-class InvalidMessageError(CtxlsError, ValueError):
+class MalformedMessageError(CtxlsError, ValueError):
     """A message does not have the shape of a native message."""
 
 

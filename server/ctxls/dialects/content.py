@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from ctxls.core import exact_json
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import Call, Image, Opaque, Part, Result, Role, Segment, Text, Thinking
 from ctxls.dialects.fields import (
     Block,
@@ -45,14 +45,14 @@ class ContentCodec(ABC):
             return tuple([self.read_block(block, role) for block in content])
         if content is None:
             return ()
-        raise InvalidMessageError("its content is neither a string nor a list")
+        raise MalformedMessageError("its content is neither a string nor a list")
 
     def read_block(self, value: object, role: Role) -> Part:
         block = as_object(value, "a block")
         self.foreign_fields.refuse(block)
         kind = string_field(block, "type")
         if not kind:
-            raise InvalidMessageError("a block has no `type`")
+            raise MalformedMessageError("a block has no `type`")
         cache = self.cache_of(block)
         return self.read_known(kind, block, role, cache) or Opaque(
             kind,
@@ -114,5 +114,5 @@ def split_result(segment: Segment) -> tuple[Result, tuple[Part, ...]]:
 def role_of(message: Block, roles: dict[str, Role]) -> Role:
     name = string_field(message, "role")
     if name not in roles:
-        raise InvalidMessageError(f"its `role` is not one of {', '.join(roles)}")
+        raise MalformedMessageError(f"its `role` is not one of {', '.join(roles)}")
     return roles[name]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from ctxls.core import exact_json
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.dialects.wire_shape import WIRE_SHAPE
 
 Block = dict[str, Any]
@@ -16,7 +16,7 @@ _write_sorted = exact_json.writer(ensure_ascii=False, sort_keys=True, separators
 
 def as_object(value: object, what: str) -> Block:
     if not isinstance(value, dict):
-        raise InvalidMessageError(f"{what} is not a JSON object")
+        raise MalformedMessageError(f"{what} is not a JSON object")
     return value
 
 
@@ -27,7 +27,7 @@ def string_field(block: Block, name: str) -> str:
         return value
     if value is None:
         return ""
-    raise InvalidMessageError(f"`{name}` is not a string")
+    raise MalformedMessageError(f"`{name}` is not a string")
 
 
 def without(block: Block, names: Collection[str]) -> Block:
@@ -43,14 +43,14 @@ def sorted_json(value: object) -> str:
     try:
         return _write_sorted(value)
     except (TypeError, ValueError) as error:
-        raise InvalidMessageError("a block is not JSON data") from error
+        raise MalformedMessageError("a block is not JSON data") from error
 
 
 def arguments_text(arguments: object) -> str:
     try:
         return "{}" if arguments is None else _write_arguments(arguments)
     except (TypeError, ValueError) as error:
-        raise InvalidMessageError("a call's arguments are not JSON data") from error
+        raise MalformedMessageError("a call's arguments are not JSON data") from error
 
 
 def readable_text(value: object) -> str:

@@ -4,7 +4,7 @@ A codec passes on whatever it does not know, so without these it would take anot
 history, and show its tool calls as opaque parts. A dialect need not be listed.
 """
 
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.dialects.fields import Block
 
 _FIELDS = {
@@ -32,10 +32,10 @@ class ForeignFields:
         if not self._fields.isdisjoint(block):
             for name in sorted(self._fields):
                 if block.get(name) is not None:
-                    raise InvalidMessageError(f"the field `{name}` is of another dialect")
+                    raise MalformedMessageError(f"the field `{name}` is of another dialect")
         kind = block.get("type")
         if isinstance(kind, str) and kind in self._kinds:
-            raise InvalidMessageError(f"a block of type `{kind}` is of another dialect")
+            raise MalformedMessageError(f"a block of type `{kind}` is of another dialect")
 
 
 def _all_but(dialect: str, table: dict[str, tuple[str, ...]]) -> frozenset[str]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ctxls.core.call_ids import number_in, numbered_id
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import Part, Result, Role, Segment, WireMessage
 from ctxls.dialects.content import role_of, split_result
 from ctxls.dialects.dialect import Dialect
@@ -43,7 +43,7 @@ class Gemini(Dialect):
 
     def decode(self, message: WireMessage) -> list[Segment]:
         if foreign := as_object(message, "it").keys() & _MEMBERS_OF_OTHER_DIALECTS:
-            raise InvalidMessageError(f"the field `{min(foreign)}` is of another dialect")
+            raise MalformedMessageError(f"the field `{min(foreign)}` is of another dialect")
         role, blocks = _role_of(message), blocks_in(message)
         ids = _numbered_ids(blocks, CALL if role == "assistant" else RESULT)
         if role == "assistant":

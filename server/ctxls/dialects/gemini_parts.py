@@ -12,7 +12,7 @@ from typing import Any
 
 from ctxls.core import exact_json
 from ctxls.core.call_ids import number_in
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import Call, Image, Opaque, Part, Result, Role, Text, Thinking
 from ctxls.dialects.fields import (
     Block,
@@ -48,7 +48,7 @@ def member(block: Block, name: str) -> Any:
 def blocks_in(holder: Block) -> list[Block]:
     parts = holder.get("parts")
     if parts is not None and not isinstance(parts, list):
-        raise InvalidMessageError("`parts` is not a list")
+        raise MalformedMessageError("`parts` is not a list")
     return [as_object(each, "a part") for each in parts or ()]
 
 

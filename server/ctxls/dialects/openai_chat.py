@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ctxls.core import exact_json
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import (
     Call,
     Image,
@@ -143,7 +143,7 @@ def _read_calls_and_others(message: WireMessage) -> list[Part]:
     ]
     calls = message.get("tool_calls") or []
     if not isinstance(calls, list):
-        raise InvalidMessageError("`tool_calls` is not a list")
+        raise MalformedMessageError("`tool_calls` is not a list")
     return parts + [_read_call(as_object(call, "a tool call")) for call in calls]
 
 

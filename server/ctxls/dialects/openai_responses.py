@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ctxls.core import exact_json
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import (
     Call,
     Image,
@@ -128,7 +128,7 @@ def _kind_of(item: Block) -> str:
     if kind := string_field(item, "type"):
         return kind
     if "role" not in item and "id" not in item:
-        raise InvalidMessageError("it has neither a `type` nor a `role`")
+        raise MalformedMessageError("it has neither a `type` nor a `role`")
     return "message" if "role" in item else "item_reference"
 
 

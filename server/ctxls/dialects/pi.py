@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ctxls.core import exact_json
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import (
     Call,
     Image,
@@ -87,7 +87,7 @@ class Pi(Dialect):
         _CONTENT.foreign_fields.refuse(as_object(message, "it"))
         kind = string_field(message, "role")
         if not kind:
-            raise InvalidMessageError("it has no `role`")
+            raise MalformedMessageError("it has no `role`")
         was_cut_short = kind == "assistant" and message.get("stopReason") in ("error", "aborted")
         is_sent = not was_cut_short and not message.get("excludeFromContext")
         role, timestamp = _ROLES.get(kind, "system"), str(message.get("timestamp") or "")

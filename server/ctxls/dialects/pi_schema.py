@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.inert import excerpt
 
 
@@ -76,7 +76,7 @@ def validate_message(message: object) -> None:
     try:
         _MESSAGE.validate_python(message)
     except ValidationError as error:
-        raise InvalidMessageError(f"Not a valid message: {_first_problem(error)}.") from None
+        raise MalformedMessageError(f"Not a valid message: {_first_problem(error)}.") from None
 
 
 def _first_problem(error: ValidationError) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import Opaque
 from ctxls.dialects import anthropic, gemini, openai_chat, openai_responses, pi, pydantic_ai
 from ctxls.dialects.dialect import Dialect
@@ -34,6 +34,6 @@ def likely_dialect(messages: Sequence[Any]) -> str | None:
 def _known_parts(dialect: Dialect, message: Any) -> int:
     try:
         segments = dialect.decode(dialect.to_wire([message])[0])
-    except InvalidMessageError:
+    except MalformedMessageError:
         return 0
     return sum(not isinstance(part, Opaque) for segment in segments for part in segment.parts)

@@ -5,7 +5,7 @@ import json
 from typing import NamedTuple
 
 from ctxls.dialects.pi_messages import Message, was_cut_short
-from ctxls.engine.recording import record
+from ctxls.engine.audit_log import record
 from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ctxls.dialects import pi_messages
 from ctxls.dialects.pi_messages import Message
-from ctxls.engine.recording import to_json
+from ctxls.engine.audit_log import to_json
 
 
 def place(

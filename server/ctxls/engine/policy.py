@@ -11,9 +11,9 @@ from ctxls.core.redaction import Redactions
 from ctxls.core.tokens import Budget
 from ctxls.dialects.pi_messages import Message
 from ctxls.engine.errors import UnsupportedOperationError
-from ctxls.engine.judging import Candidate, judge
-from ctxls.engine.publishing import Publisher
+from ctxls.engine.publisher import Publisher
 from ctxls.engine.results import Appended, Proposed, Request
+from ctxls.engine.verdicts import Candidate, judge
 from ctxls.hosts.engine import EngineHost
 from ctxls.hosts.session_files import SessionFiles, session_facts
 from ctxls.store.ledger import Ledger, LedgerError

@@ -8,11 +8,11 @@ from os import PathLike
 from typing import Any, NamedTuple
 
 from ctxls.conversation import forks
-from ctxls.conversation.receiving import read_messages, receive
+from ctxls.conversation.arrival import read_messages, receive
 from ctxls.conversation.state import Conversation
 from ctxls.core.encoding import encode
 from ctxls.dialects.endpoints.complaints import Complaint
-from ctxls.engine import budgeting, creating
+from ctxls.engine import budgets, factory
 from ctxls.engine.policies.native import refusals
 from ctxls.engine.policies.native.policy import NativePolicy
 from ctxls.engine.policies.native.setup import Setup
@@ -21,11 +21,11 @@ from ctxls.hosts.native import overview_of
 from ctxls.hosts.overview import Overview
 from ctxls.hosts.session_files import SessionFiles
 from ctxls.store import disk
+from ctxls.store.atomic_file import write_private
 from ctxls.store.conversation_tables import ConversationTables
 from ctxls.store.conversations import Owner, StoredConversation, owner_in, stamp_of, store_owner
 from ctxls.store.ledger import Ledger
 from ctxls.store.records import Outcome, RevisionKind
-from ctxls.store.replacing import write_private
 
 __all__ = ["ServedSession", "Setup", "WrittenState"]
 
@@ -119,7 +119,7 @@ class ServedSession(Session):
             self._policy.commit()
             shutil.rmtree(fork.hidden.directory, ignore_errors=True)
             disk.make_private_directory(files.folder)
-            creating.copy_session(self._policy, files)
+            factory.copy_session(self._policy, files)
             with Ledger(files.ledger).writing() as transaction:
                 store_owner(transaction, owner)
                 transaction.state.fork_point = point
@@ -183,7 +183,7 @@ class ServedSession(Session):
             last_edit = next((each.number for each in edits), 0)
             refusal = refusals.refusal_of(complaint, request, last, last_edit)
             self._policy.change_head(transaction, replace(head, refusal=refusal))
-            budgeting.learn_overflow(
+            budgets.learn_overflow(
                 transaction, head.request_size, complaint.tokens, complaint.most_tokens
             )
 

@@ -9,14 +9,14 @@ from typing import Any, Self
 from ctxls.core.format import FormatName
 from ctxls.dialects.pi_messages import Message
 from ctxls.dialects.wire_shape import WIRE_SHAPE
-from ctxls.engine import activity, budgeting, creating, prompts
-from ctxls.engine.creating import Mode, OnInvalid
+from ctxls.engine import activity, budgets, factory, prompts
+from ctxls.engine.audit_log import checked, from_json
 from ctxls.engine.errors import SessionError
+from ctxls.engine.factory import Mode, OnInvalid
 from ctxls.engine.guard import Guard
 from ctxls.engine.policy import revision_number
-from ctxls.engine.recording import checked, from_json
-from ctxls.engine.reporting import status_of
 from ctxls.engine.results import Appended, Proposed, Request, Snapshot, Status
+from ctxls.engine.session_status import status_of
 from ctxls.hosts.session_files import SessionFiles
 from ctxls.store import disk
 
@@ -35,7 +35,7 @@ class Session:
             if not files.folder.is_dir():
                 raise SessionError(f"{directory} holds no session.")
         with self._guard.locked():
-            self._mode, self._policy = creating.recover_session(files)
+            self._mode, self._policy = factory.recover_session(files)
 
     @classmethod
     def create(
@@ -66,7 +66,7 @@ class Session:
         with guard.locked():
             is_new = not files.holds_session()
             if is_new:
-                creating.create_session(files, mode, logged)
+                factory.create_session(files, mode, logged)
             elif not exist_ok:
                 raise SessionError(f"{directory} already holds a session.")
         session = cls(directory)
@@ -139,7 +139,7 @@ class Session:
 
         `instructions` and `tools` are only measured. Without both, their last size stands.
         """
-        fixed_size = budgeting.fixed_size(instructions, tools)
+        fixed_size = budgets.fixed_size(instructions, tools)
         with self._guard.writing():
             return self._policy.next_request(fixed_size)
 
@@ -155,7 +155,7 @@ class Session:
 
     def set_budget(self, window: int | None, headroom: int | None = None) -> None:
         """For a change of model. Without a window there is no budget."""
-        creating.check_budget(window, headroom)
+        factory.check_budget(window, headroom)
         with self._guard.writing(), self._policy.ledger.writing() as transaction:
             transaction.state.window, transaction.state.headroom = window, headroom
             transaction.state.limit = None
@@ -189,7 +189,7 @@ class Session:
             if rules := self._policy.redactions:
                 files.redactions.add(rules)
             if self.dialect:
-                creating.copy_session(self._policy, files)
+                factory.copy_session(self._policy, files)
                 return type(self)(directory)
             with self._policy.ledger.reading() as transaction:
                 mode, texts = Mode.saved_in(transaction), activity.normal_input(transaction)

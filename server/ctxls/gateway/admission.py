@@ -12,8 +12,8 @@ from aiohttp import web
 from ctxls.gateway.errors import RequestRefusedError
 from ctxls.gateway.peers import user_of
 from ctxls.store import disk, places
+from ctxls.store.atomic_file import write_private
 from ctxls.store.lock import locked
-from ctxls.store.replacing import write_private
 
 _LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)
 

@@ -17,7 +17,7 @@ from ctxls.gateway.errors import RequestRefusedError
 from ctxls.registry.lease import Lease
 from ctxls.registry.registry import Registry
 from ctxls.store.conversations import StoredConversation
-from ctxls.store.pausing import Action, Flow
+from ctxls.store.flow_file import Action, Flow
 
 
 class ExtensionApi:

@@ -14,9 +14,9 @@ from ctxls.gateway.admission import admit, make_secret
 from ctxls.gateway.compression import check_size
 from ctxls.gateway.errors import RequestRefusedError
 from ctxls.gateway.extension import ExtensionApi
-from ctxls.gateway.forwarding import Forwarding
+from ctxls.gateway.forwarder import Forwarder
 from ctxls.gateway.routes import RouteTable
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.registry.registry import Registry
 from ctxls.registry.run import Run
 from ctxls.store import disk, presence
@@ -79,7 +79,7 @@ class Gateway:
     def let_extension_add_routes(self) -> None:
         self._extension.add_route = self.route
 
-    async def stored(self) -> list[Entry]:
+    async def stored(self) -> list[IndexEntry]:
         """The conversations that it has served, once their files show all that has passed."""
         conversations = self._registry.conversations
         await conversations.settled()
@@ -116,7 +116,7 @@ class Gateway:
         headers = relay.end_to_end(request.headers)
         upstream_request = relay.UpstreamRequest(upstream, request.method, url, headers, [body])
         if request.method == "POST" and (found := endpoint_at(request.path)):
-            forwarding = Forwarding(
+            forwarding = Forwarder(
                 request, upstream_request, found[0], self._client, self._registry
             )
             return await forwarding.run(found[1])

@@ -12,14 +12,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ctxls.core.errors import CtxlsError, InvalidMessageError
+from ctxls.core.errors import CtxlsError, MalformedMessageError
 from ctxls.core.facts import StoredImage
 from ctxls.core.secrets import find_secrets
 from ctxls.core.tokens import Calibration
 from ctxls.dialects import pi_messages
 from ctxls.dialects.pi_messages import Message
 from ctxls.formats.text.marks import find_marks
-from ctxls.formats.text.rendering import message_size
+from ctxls.formats.text.renderer import message_size
 from ctxls.hosts.images import excess_size
 from ctxls.hosts.thinking import reply_key
 from ctxls.store import disk
@@ -126,7 +126,7 @@ class AgentLog:
             with self._open() as file:
                 file.seek(offset)
                 message = _message_of(parse_row(file.readline()) or {})
-        except (OSError, InvalidMessageError):
+        except (OSError, MalformedMessageError):
             message = None
         if message is None:
             raise self._rewritten()
@@ -148,7 +148,7 @@ class AgentLog:
             try:
                 message = _message_of(row)
                 self._link(row, self._summarize(message, offset) if message else None)
-            except (InvalidMessageError, RecursionError):
+            except (MalformedMessageError, RecursionError):
                 contents.broken_lines.append(number)
                 self._link(row, None)
 

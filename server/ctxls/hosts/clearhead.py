@@ -37,12 +37,12 @@ from ctxls.hosts.clearhead_evidence import (
     summaries_in,
     took,
 )
-from ctxls.hosts.dropping import record_drop, record_new_baseline
+from ctxls.hosts.edit_drops import record_drop, record_new_baseline
 from ctxls.hosts.generations import last_publication, publication_details, unit_counts
 from ctxls.hosts.host import ACCEPTED, PENDING, DiskFile, State, SyncStatus
 from ctxls.hosts.outside import OutsideHost
 from ctxls.hosts.pi_files import find_log
-from ctxls.hosts.reworking import was_reworked
+from ctxls.hosts.reworked_edits import was_reworked
 from ctxls.hosts.thinking import thinking_by_reply
 from ctxls.store.blobs import Manifest
 from ctxls.store.ledger import LedgerError

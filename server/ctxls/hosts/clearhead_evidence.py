@@ -8,7 +8,7 @@ from ctxls.core.format import PlainMessage
 from ctxls.formats.structured import STRUCTURED, publication
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.units import NOTE_SHAPE
-from ctxls.hosts.dropping import BRANCH, COMPACTION
+from ctxls.hosts.edit_drops import BRANCH, COMPACTION
 from ctxls.hosts.generations import last_publication
 from ctxls.hosts.receipts import is_receipt
 from ctxls.store.records import Revision, RevisionKind

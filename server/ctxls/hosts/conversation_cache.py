@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
+from ctxls.conversation.arrival import from_storage
 from ctxls.conversation.history import ReceivedMessage
-from ctxls.conversation.receiving import from_storage
-from ctxls.conversation.sending import Binding
+from ctxls.conversation.outbound_request import Binding
 from ctxls.conversation.state import Conversation
 from ctxls.core import facts
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import Image
 from ctxls.core.redaction import Redactions
 from ctxls.dialects.table import DIALECTS
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.facts import AcceptedState, Refusal
-from ctxls.formats.native.rendering import render_view
+from ctxls.formats.native.renderer import render_view
 from ctxls.store.conversation_tables import ConversationTables, Head
 from ctxls.store.transaction import Transaction
 
@@ -59,7 +59,7 @@ class ConversationCache:
         try:
             head, conversation = self._catch_up(transaction, redactions)
             refusal = Refusal(*head.refusal) if head.refusal else None  # type: ignore[arg-type]
-        except (TypeError, ValueError, LookupError, InvalidMessageError):
+        except (TypeError, ValueError, LookupError, MalformedMessageError):
             self.forget()
             raise sqlite3.DatabaseError("its conversation cannot be read") from None
         except BaseException:

@@ -9,7 +9,7 @@ from ctxls.store.records import Revision
 
 
 def publication_details(header: Header, cause: str | None = None) -> dict[str, Any]:
-    """`cause` says why the conversation was replaced: see `ctxls.hosts.dropping`."""
+    """`cause` says why the conversation was replaced: see `ctxls.hosts.edit_drops`."""
     return {
         "generation": header.generation,
         "revision": header.revision,

@@ -13,10 +13,10 @@ from typing import NamedTuple
 from ctxls.core.document import AnyDocument
 from ctxls.core.facts import Facts
 from ctxls.core.format import AnyFormat, PlainMessage, Side
-from ctxls.hosts.reworking import was_reworked
+from ctxls.hosts.reworked_edits import was_reworked
 from ctxls.store.blobs import Manifest
+from ctxls.store.flow_file import Flow
 from ctxls.store.ledger import Ledger
-from ctxls.store.pausing import Flow
 from ctxls.store.records import Draft, Outcome, Revision, RevisionKind
 from ctxls.store.transaction import Transaction
 

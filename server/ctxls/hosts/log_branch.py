@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.dialects import pi_messages
 from ctxls.dialects.pi_log_rows import message_of_row
 from ctxls.dialects.pi_log_tree import Node, linked, path_to_last, split_at_compaction
@@ -27,7 +27,7 @@ _ROWS_WITHOUT_MESSAGE = (
 
 
 @dataclass
-class Branch:
+class LogBranch:
     is_log: bool = False
     messages: list[Message] = field(default_factory=list)
     unreadable_lines: list[int] = field(default_factory=list)
@@ -35,8 +35,8 @@ class Branch:
     """Rows of a type, or messages of a role, that a session cannot hold."""
 
 
-def read_branch(path: Path) -> Branch:
-    branch = Branch()
+def read_branch(path: Path) -> LogBranch:
+    branch = LogBranch()
     rows = list(linked(_read_rows(path, branch)))
     branch.is_log = any(row.members.get("type") in ("session", "message") for row in rows)
     # A parent whose line is unreadable must not take the whole earlier conversation with it.
@@ -53,7 +53,7 @@ def read_branch(path: Path) -> Branch:
     return branch
 
 
-def _read_rows(path: Path, branch: Branch) -> Iterator[tuple[int, dict[str, Any]]]:
+def _read_rows(path: Path, branch: LogBranch) -> Iterator[tuple[int, dict[str, Any]]]:
     if not path.is_file():
         raise LogError(f"The log {path} is missing, or is not a regular file.")
     try:
@@ -68,7 +68,7 @@ def _read_rows(path: Path, branch: Branch) -> Iterator[tuple[int, dict[str, Any]
         raise LogError(f"Cannot read the log {path}: {disk.explain(error)}.") from error
 
 
-def _take(branch: Branch, row: Node, edits: dict[str, Any]) -> None:
+def _take(branch: LogBranch, row: Node, edits: dict[str, Any]) -> None:
     message, kind = message_of_row(row.members), row.members.get("type")
     if row.id in edits and edits[row.id] is None:
         return
@@ -83,5 +83,5 @@ def _take(branch: Branch, row: Node, edits: dict[str, Any]) -> None:
     try:
         validate_message(message)
         branch.messages.append(message)
-    except (InvalidMessageError, RecursionError):
+    except (MalformedMessageError, RecursionError):
         branch.unreadable_lines.append(row.place)

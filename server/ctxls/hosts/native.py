@@ -21,7 +21,7 @@ from ctxls.dialects.table import DIALECTS
 from ctxls.formats.native import NATIVE
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.facts import AcceptedState, NativeFacts
-from ctxls.formats.native.reading import request_of
+from ctxls.formats.native.reader import request_of
 from ctxls.formats.native.syntax import marker_line
 from ctxls.hosts.conversation_cache import ConversationCache
 from ctxls.hosts.engine import EngineHost
@@ -32,8 +32,8 @@ from ctxls.hosts.session_files import SessionFiles, session_budget
 from ctxls.store.conversation_tables import ConversationTables
 from ctxls.store.conversations import Owner, conversation_at, owner_in
 from ctxls.store.fit_record import FitRecord
+from ctxls.store.flow_file import FlowFile
 from ctxls.store.ledger import Ledger, LedgerError
-from ctxls.store.pausing import FlowFile
 from ctxls.store.records import Revision
 from ctxls.store.transaction import Transaction
 from ctxls.store.write_backs import write_backs_in

@@ -14,7 +14,7 @@ from ctxls.core.format import AnyFormat, PlainMessage
 from ctxls.dialects.pi_messages import Message, first_prompt, plain_message
 from ctxls.hosts.agent_log import AgentLog, LogError
 from ctxls.hosts.host import Description, DiskFile, Host, SyncStatus
-from ctxls.store import disk, places, pruning
+from ctxls.store import disk, history_caps, places
 from ctxls.store.ledger import Ledger, LedgerError
 from ctxls.store.lock import locked
 from ctxls.store.records import Revision, RevisionKind
@@ -51,7 +51,7 @@ class OutsideHost(Host):
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         if not self.ledger.exists():
-            pruning.forget_stale_ledgers()
+            history_caps.forget_stale_ledgers()
             with self.ledger.creating() as transaction:
                 transaction.set(observed=True, path=str(self.path))
         with self.ledger.writing() as transaction:
@@ -138,7 +138,7 @@ class OutsideHost(Host):
         revision = transaction.add_revision(
             number, kind, document, accepted=accepted, details=details
         )
-        pruning.prune_observed(transaction)
+        history_caps.prune_observed(transaction)
         return revision
 
     def audit(self) -> Iterator[PlainMessage]:

@@ -10,7 +10,7 @@ from ctxls.core.alignment import common_prefix
 from ctxls.core.lines import with_lf
 from ctxls.dialects.pi_messages import Message, blocks_of_type, calls_of, verbatim_texts
 from ctxls.formats.text.document import TextDocument
-from ctxls.formats.text.reading import read_turns
+from ctxls.formats.text.reader import read_turns
 from ctxls.formats.text.syntax import unescape
 from ctxls.formats.text.turn import Turn
 

@@ -9,7 +9,7 @@ from ctxls.lsp.positions import Json
 from ctxls.lsp.server import Server
 from ctxls.store.conversations import conversation_at
 from ctxls.store.fit_record import OFF
-from ctxls.store.pausing import Action, FlowFile
+from ctxls.store.flow_file import Action, FlowFile
 
 
 async def control(action: Action, server: Server, params: parameters.Control) -> Json:

@@ -7,9 +7,9 @@ from lsprotocol import types
 
 from ctxls.analysis import actions
 from ctxls.analysis.arguments import arguments_at
-from ctxls.analysis.checking import check
+from ctxls.analysis.checker import check
 from ctxls.analysis.differences import edits_between
-from ctxls.analysis.fixing import fix_all
+from ctxls.analysis.fixer import fix_all
 from ctxls.analysis.refusals import token_limit_named
 from ctxls.core.findings import Finding
 from ctxls.core.inert import excerpt

@@ -2,8 +2,8 @@
 
 from lsprotocol import types
 
-from ctxls.analysis.checking import check, shown
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.checker import check, shown
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.findings import Finding, Severity
 from ctxls.lsp.positions import Json, Positions
 
@@ -16,7 +16,7 @@ _SEVERITIES = {
 _FILE_START = {"start": {"line": 0, "character": 0}, "end": {"line": 0, "character": 0}}
 
 
-def diagnostics(snapshot: Snapshot, positions: Positions) -> list[Json]:
+def diagnostics(snapshot: DocumentSnapshot, positions: Positions) -> list[Json]:
     findings, omitted = shown(check(snapshot))
     findings.sort(key=lambda finding: finding.span)
     items = [diagnostic(finding, positions) for finding in findings]

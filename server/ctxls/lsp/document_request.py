@@ -6,7 +6,7 @@ from typing import Any
 from lsprotocol import types
 from pygls.capabilities import get_capability  # type: ignore[attr-defined]
 
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.lsp.parameters import Settings
 from ctxls.lsp.pictures import Pictures
 from ctxls.lsp.positions import Positions
@@ -18,7 +18,7 @@ class DocumentRequest:
 
     uri: str
     version: int
-    snapshot: Snapshot
+    snapshot: DocumentSnapshot
     positions: Positions
     pictures: Pictures
     capabilities: types.ClientCapabilities

@@ -8,7 +8,7 @@ from typing import get_args
 
 from lsprotocol import types
 
-from ctxls.analysis.call_text import Listing
+from ctxls.analysis.call_text import ArgumentListing
 from ctxls.analysis.hover import describe_image
 from ctxls.analysis.hover import hover as hover_at
 from ctxls.analysis.pointers import link_at
@@ -109,7 +109,7 @@ def hover(request: DocumentRequest, params: types.HoverParams) -> Json | None:
     return {"contents": contents, "range": request.positions.range(found.span)}
 
 
-def _as_markdown(listing: Listing) -> Iterator[str]:
+def _as_markdown(listing: ArgumentListing) -> Iterator[str]:
     if listing.caption:
         yield markdown_text(listing.caption)
     if listing.lines:

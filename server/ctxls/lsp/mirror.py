@@ -15,9 +15,9 @@ from ctxls.hosts.engine import EngineHost
 from ctxls.hosts.host import Description
 from ctxls.hosts.session_files import SessionFiles
 from ctxls.lsp.transcript_poll import TranscriptPoll
-from ctxls.store.pausing import FlowFile
-from ctxls.store.purging import purge_count
-from ctxls.store.watching import Watcher
+from ctxls.store.flow_file import FlowFile
+from ctxls.store.ledger_purge import purge_count
+from ctxls.store.watcher import Watcher
 from ctxls.workspace.bases import Bases
 from ctxls.workspace.live_file import FileState, LiveFile
 from ctxls.workspace.names import name_of

@@ -8,7 +8,7 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import well_formed
 from ctxls.core.facts import Facts
@@ -70,7 +70,7 @@ class OpenDocument:
         is_new = self.buffer.known_base not in (None, self.stored_base)
         return was_typed_in and not self.is_guarded and is_new
 
-    def snapshot(self, window: int | None) -> Snapshot:
+    def snapshot(self, window: int | None) -> DocumentSnapshot:
         file_state = self.mirror.file_state if self.mirror else None
         facts = file_state.sync_status.facts if file_state else Facts(budget=Budget(window))
         if (
@@ -80,7 +80,9 @@ class OpenDocument:
         ):
             # The guarded save carries it over. Until then its IDs are those of its base.
             facts = replace(facts, accepted=self.buffer.base, trusted=False, unit_counts={})
-        return Snapshot(self.format, self.buffer.document, replace(facts, base=self.buffer.base))
+        return DocumentSnapshot(
+            self.format, self.buffer.document, replace(facts, base=self.buffer.base)
+        )
 
     def status(self, window: int | None) -> Json:
         file_state = self.mirror.file_state if self.mirror else None
@@ -88,7 +90,9 @@ class OpenDocument:
             file_state.sync_status if file_state else SyncStatus(Facts(budget=Budget(window)))
         )
         on_disk = file_state.on_disk.document if file_state and file_state.on_disk else None
-        tokens = Snapshot(self.format, on_disk or self.buffer.document, sync_status.facts).tokens
+        tokens = DocumentSnapshot(
+            self.format, on_disk or self.buffer.document, sync_status.facts
+        ).tokens
         limit = sync_status.facts.budget.limit
         description = self.mirror.description if self.mirror else Description()
         return {

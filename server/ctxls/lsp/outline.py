@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lsprotocol import types
 
 from ctxls.analysis import sizes
-from ctxls.analysis.folding import folds
+from ctxls.analysis.folds import folds
 from ctxls.analysis.tasks import Task, tasks_of
 from ctxls.core.inert import excerpt
 from ctxls.core.spans import Span

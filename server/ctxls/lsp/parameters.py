@@ -68,7 +68,7 @@ class OpenSaved(Parameters, frozen=True):
     work_done_token: int | str | None = None
 
 
-class WriteBack(FileParameters, frozen=True):
+class WriteBackParameters(FileParameters, frozen=True):
     dry_run: bool = False
     undo: bool = False
     work_done_token: int | str | None = None

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from ctxls.core.facts import StoredImage
-from ctxls.store.replacing import write_private
+from ctxls.store.atomic_file import write_private
 
 # No SVG, which can carry scripts and links.
 _SUFFIXES = {"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/webp": "webp"}

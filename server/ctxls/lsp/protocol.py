@@ -22,7 +22,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageServerProtocol
 
 from ctxls.core.errors import describe_bug
-from ctxls.lsp.holding import HeldMessages
+from ctxls.lsp.message_order import HeldMessages
 
 T = TypeVar("T")
 _ITEMS_ENCODED_AT_ONCE = 200

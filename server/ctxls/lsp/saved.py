@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from ctxls.core.conversation_name import conversation_name
 from ctxls.core.errors import CtxlsError
-from ctxls.core.naming import conversation_name
 from ctxls.core.shell import command_line
 from ctxls.lsp import parameters
 from ctxls.lsp.positions import Json
@@ -45,7 +45,7 @@ async def open_(server: Server, params: parameters.OpenSaved) -> Json:
         return await server.compute(work)
 
 
-async def write_back(server: Server, params: parameters.WriteBack) -> Json:
+async def write_back(server: Server, params: parameters.WriteBackParameters) -> Json:
     mirror = server.mirror(params.uri)
     with reading_progress(server, params.work_done_token) as progress:
 

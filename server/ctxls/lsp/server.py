@@ -19,7 +19,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from ctxls import __version__
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError, describe_bug
 from ctxls.core.inert import visible
@@ -31,7 +31,7 @@ from ctxls.lsp.parameters import Settings
 from ctxls.lsp.pictures import Pictures
 from ctxls.lsp.positions import Json, Positions
 from ctxls.lsp.protocol import Protocol, make_converter
-from ctxls.workspace.listing import Listing
+from ctxls.workspace.live_contexts import Listing
 from ctxls.workspace.live_file import FileState
 
 T = TypeVar("T")
@@ -117,7 +117,7 @@ class Server(LanguageServer):
     def documents_of(self, mirror: Mirror) -> list[OpenDocument]:
         return [document for document in self.documents.values() if document.mirror is mirror]
 
-    async def snapshot(self, uri: str) -> Snapshot:
+    async def snapshot(self, uri: str) -> DocumentSnapshot:
         """Of the buffer, or of the file if it is not open."""
         if uri in self.documents:
             return self.document(uri).snapshot(self.window)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import count
 
 from ctxls.analysis import arguments
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
@@ -16,7 +16,7 @@ from ctxls.core.line_merge import keep_line_ends
 from ctxls.lsp import parameters
 from ctxls.lsp.mirror import Mirror
 from ctxls.lsp.positions import Json
-from ctxls.lsp.saving import stored, write_draft
+from ctxls.lsp.save_commands import stored, write_draft
 from ctxls.lsp.server import Server
 
 _LINE_OF_THE_FILE = re.compile(r"^Not saved: line \d+ ")
@@ -34,7 +34,9 @@ class _Slot:
         entry = document.blocks[index].entry if index < len(document.blocks) else None
         parts = entry.parts if entry else ()
         if entry and path is not None:
-            parts = tuple(arguments.editable_calls(Snapshot(format, document, Facts()), index))
+            parts = tuple(
+                arguments.editable_calls(DocumentSnapshot(format, document, Facts()), index)
+            )
         if entry is None or address.part >= len(parts):
             raise CtxlsError("That text is no longer there.")
         self._part = part = parts[address.part]

@@ -7,11 +7,11 @@ from ctxls.analysis import recovery
 from ctxls.analysis.context_map import context_map as map_of
 from ctxls.analysis.refusals import refusal_finding, token_limit_named
 from ctxls.analysis.sizes import extent_of
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.analysis.tasks import find_tasks
 from ctxls.analysis.transcript import (
     NamedMessage,
-    Transcript,
+    ReadableText,
     changes_transcript,
     transcript,
     within,
@@ -20,11 +20,11 @@ from ctxls.core.encoding import well_formed
 from ctxls.core.errors import CtxlsError
 from ctxls.core.findings import Severity
 from ctxls.lsp import parameters
-from ctxls.lsp.editing import folder_for, plan_of
+from ctxls.lsp.edit_commands import folder_for, plan_of
 from ctxls.lsp.positions import Json
 from ctxls.lsp.server import Server
 from ctxls.store import disk, places
-from ctxls.workspace import history, restoring
+from ctxls.workspace import history, restore_plan
 from ctxls.workspace.deleted import find_deleted
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.names import name_of
@@ -54,7 +54,7 @@ async def view(server: Server, params: parameters.View) -> Json:
     return await server.compute(lambda: _stored_view(file, params))
 
 
-def _preview(live: LiveFile | None, snapshot: Snapshot) -> Json:
+def _preview(live: LiveFile | None, snapshot: DocumentSnapshot) -> Json:
     shown, warning = transcript(history.model_messages(live, snapshot)), ""
     if errors := snapshot.format.check(snapshot.document, snapshot.facts).errors:
         line = snapshot.document.line_at(errors[0].span.start) + 1
@@ -64,7 +64,7 @@ def _preview(live: LiveFile | None, snapshot: Snapshot) -> Json:
     return _view(title, warning + shown.text) | {"links": links}
 
 
-def _changes(live: LiveFile | None, snapshot: Snapshot, task: int | None) -> Json:
+def _changes(live: LiveFile | None, snapshot: DocumentSnapshot, task: int | None) -> Json:
     messages = history.model_messages(live, snapshot)
     if task is not None:
         messages = within(messages, find_tasks(snapshot, str(task)))
@@ -73,7 +73,7 @@ def _changes(live: LiveFile | None, snapshot: Snapshot, task: int | None) -> Jso
     return _view(title, shown.text) | {"links": _links(snapshot, shown, 0)}
 
 
-def _links(snapshot: Snapshot, shown: Transcript, first_line: int) -> list[Json]:
+def _links(snapshot: DocumentSnapshot, shown: ReadableText, first_line: int) -> list[Json]:
     document = snapshot.document
     return [
         {
@@ -96,7 +96,7 @@ def _stored_view(live: LiveFile, params: parameters.View) -> Json:
     if params.view in ("revision", "restored") and params.revision is None:
         raise CtxlsError("Name a revision.")
     if params.view == "restored" and params.revision is not None:
-        plan = restoring.plan_restore(live, file_state, params.revision, keep_new=True)
+        plan = restore_plan.plan_restore(live, file_state, params.revision, keep_new=True)
         title = f"{history.name_of(params.revision).capitalize()}, with what the agent added since"
         return _view(title, plan.draft.text, params.revision)
     revision, document = history.load_revision(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ctxls.dialects.endpoints.endpoint import Prompt
 from ctxls.registry import evidence
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.registry.evidence import End, Kind
 from ctxls.registry.index import Index
 from ctxls.registry.marks import Mark, MarkedHistory
@@ -19,7 +19,7 @@ def setup_digest(prompt: Prompt) -> str:
     return hashlib.sha256(text).hexdigest()[:16]
 
 
-def note_turn(index: Index, entry: Entry, marks: Sequence[Mark], known: int) -> None:
+def note_turn(index: Index, entry: IndexEntry, marks: Sequence[Mark], known: int) -> None:
     """Records a request. Its first `known` marks are those of the request before it."""
     old, keys = entry.end, []
     if marks:
@@ -60,7 +60,7 @@ def goes_on_from(marks: Sequence[Mark], end: End) -> bool:
     return evidence.extends(marks, end) or any(kind is not Kind.LAST_MESSAGE for kind in held)
 
 
-def resumed_end(marks: Sequence[Mark], entry: Entry) -> End | None:
+def resumed_end(marks: Sequence[Mark], entry: IndexEntry) -> End | None:
     """The history that a conversation had left, if the request goes on from that one."""
     left = (end for end in reversed(entry.left) if goes_on_from(marks, end))
     if entry.end is None or (resumed := next(left, None)) is None:

@@ -7,7 +7,7 @@ from ctxls.store.conversations import Owner, StoredConversation, conversations_f
 
 
 @dataclass(frozen=True)
-class Entry:
+class IndexEntry:
     folder: str
     dialect: str
     owner: Owner

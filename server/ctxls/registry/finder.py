@@ -8,7 +8,7 @@ from itertools import groupby, islice
 from typing import NamedTuple
 
 from ctxls.registry import evidence
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.registry.evidence import OF_REPLIES, OF_THE_END, Clue, Kind
 from ctxls.registry.index import Index
 from ctxls.registry.marks import Mark
@@ -17,8 +17,8 @@ _ENOUGH_STRENGTH = 2
 _MOST_RIVALS = 16
 
 
-class Candidate(NamedTuple):
-    entry: Entry
+class PossibleOwner(NamedTuple):
+    entry: IndexEntry
     clues: Mapping[int, Clue]
 
     @property
@@ -31,14 +31,14 @@ class Candidate(NamedTuple):
 
 class Finder:
     def __init__(
-        self, index: Index, gateway: str, project: str | None, is_busy: Callable[[Entry], bool]
+        self, index: Index, gateway: str, project: str | None, is_busy: Callable[[IndexEntry], bool]
     ) -> None:
         """`is_busy` tells whether a conversation's latest request is on its way to the model."""
         self._index, self._gateway, self._project, self._is_busy = index, gateway, project, is_busy
 
-    def continued(self, marks: Sequence[Mark], dialect: str) -> list[Candidate]:
+    def continued(self, marks: Sequence[Mark], dialect: str) -> list[PossibleOwner]:
         """The conversation without an ID that the request goes on with, or all that it may."""
-        best: list[tuple[tuple[int, ...], Candidate]] = []
+        best: list[tuple[tuple[int, ...], PossibleOwner]] = []
         for group in self._ranked(evidence.continuation_clues(marks), dialect, _reply_count):
             best = [(self._rank(each, marks), each) for each in group if self._fits(each, marks)]
             if best:
@@ -53,7 +53,7 @@ class Finder:
             return rivals[:1]
         return rivals + self._copies_of(rivals)
 
-    def sources(self, marks: Sequence[Mark], dialect: str) -> list[Candidate]:
+    def sources(self, marks: Sequence[Mark], dialect: str) -> list[PossibleOwner]:
         """The conversation whose past reaches furthest into the request, or all that do."""
         group = next(self._ranked(evidence.fork_clues(marks), dialect, _depth), [])
         at_end = [each for each in group if each.is_extended(marks)]
@@ -64,7 +64,7 @@ class Finder:
         clues: Mapping[int, Clue],
         dialect: str,
         score: Callable[[list[Clue]], tuple[int, ...]],
-    ) -> Iterator[list[Candidate]]:
+    ) -> Iterator[list[PossibleOwner]]:
         """Groups of equal score, the best first. Among equals, the latest used comes first."""
         holders = self._index.holders(clues)
         scores = {folder: score([clues[key] for key in keys]) for folder, keys in holders.items()}
@@ -72,14 +72,14 @@ class Finder:
         for _, folders in groupby(in_order, scores.__getitem__):
             entries = filter(None, map(self._index.get, islice(folders, _MOST_RIVALS)))
             group = [
-                Candidate(entry, {key: clues[key] for key in holders[entry.folder]})
+                PossibleOwner(entry, {key: clues[key] for key in holders[entry.folder]})
                 for entry in entries
                 if entry.dialect == dialect
             ]
             if group:
                 yield group
 
-    def _copies_of(self, rivals: Sequence[Candidate]) -> list[Candidate]:
+    def _copies_of(self, rivals: Sequence[PossibleOwner]) -> list[PossibleOwner]:
         """The conversations that were split from the best rival, and share the evidence for it."""
         best, known = rivals[0], {each.entry.folder for each in rivals}
         if not best.kinds.isdisjoint(OF_THE_END):
@@ -90,17 +90,17 @@ class Finder:
         entries = filter(None, map(self._index.get, islice(others, _MOST_RIVALS)))
         origin = self._origin_of(best.entry)
         return [
-            Candidate(entry, latest)
+            PossibleOwner(entry, latest)
             for entry in entries
             if not entry.is_named and self._origin_of(entry) == origin
         ]
 
-    def _origin_of(self, entry: Entry) -> str:
+    def _origin_of(self, entry: IndexEntry) -> str:
         while entry.owner.source and (source := self._index.get(entry.owner.source)):
             entry = source
         return entry.owner.source or entry.folder
 
-    def _fits(self, candidate: Candidate, marks: Sequence[Mark]) -> bool:
+    def _fits(self, candidate: PossibleOwner, marks: Sequence[Mark]) -> bool:
         entry, kinds = candidate.entry, candidate.kinds
         is_elsewhere = entry.project != self._project and kinds.isdisjoint(
             {Kind.RELAYED, Kind.REPLY}
@@ -114,7 +114,7 @@ class Finder:
         keeps_prompts = Kind.MESSAGE in kinds and entry.first_mark == marks[0].digest.hex()
         return strength + keeps_prompts >= _ENOUGH_STRENGTH
 
-    def _rank(self, candidate: Candidate, marks: Sequence[Mark]) -> tuple[int, ...]:
+    def _rank(self, candidate: PossibleOwner, marks: Sequence[Mark]) -> tuple[int, ...]:
         entry, kinds = candidate.entry, candidate.kinds
         is_retry = Kind.UNANSWERED in kinds and not self._is_busy(entry)
         is_ours = entry.gateway == self._gateway

@@ -16,7 +16,7 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.registry.evidence import Kind, key_of
 from ctxls.store import disk
 from ctxls.store.conversations import (
@@ -68,13 +68,13 @@ class Index:
     def __exit__(self, *exception: object) -> None:
         self._connection.close()
 
-    def get(self, folder: str) -> Entry | None:
+    def get(self, folder: str) -> IndexEntry | None:
         return next(iter(self._select("WHERE folder = ?", folder)), None)
 
-    def entries(self, unused_since: float | None = None) -> list[Entry]:
+    def entries(self, unused_since: float | None = None) -> list[IndexEntry]:
         return self._select("WHERE used < coalesce(?, 9e999)", unused_since)
 
-    def named(self, agent: str | None, agent_id: str) -> list[Entry]:
+    def named(self, agent: str | None, agent_id: str) -> list[IndexEntry]:
         """One for each dialect that the conversation was met in, the latest first."""
         key = key_of(Kind.NAME, agent or ANY_AGENT, agent_id)
         return self._select("WHERE id IN (SELECT entry FROM keys WHERE key = ?)", key)
@@ -89,7 +89,9 @@ class Index:
             held[folder].append(key)
         return held
 
-    def put(self, entry: Entry, keys: Sequence[int] = (), first_held: Sequence[int] = ()) -> None:
+    def put(
+        self, entry: IndexEntry, keys: Sequence[int] = (), first_held: Sequence[int] = ()
+    ) -> None:
         """Adds `keys`, and those of `first_held` that no other conversation has."""
         self._write(lambda: self._put(entry, keys, first_held, time.time()))
 
@@ -108,7 +110,7 @@ class Index:
     def remove(self, folder: str) -> None:
         self._rows("DELETE FROM entries WHERE folder = ?", folder)
 
-    def overviews(self) -> list[tuple[Entry, Any]]:
+    def overviews(self) -> list[tuple[IndexEntry, Any]]:
         """Each entry, with what `put_overview` was last given for it."""
         rows = self._rows("SELECT entry, overview FROM entries")
         return [(_entry(text), json.loads(overview or "null")) for text, overview in rows]
@@ -134,7 +136,7 @@ class Index:
                 self.remove(folder)
 
     def _put(
-        self, entry: Entry, keys: Sequence[int], first_held: Sequence[int], used: float
+        self, entry: IndexEntry, keys: Sequence[int], first_held: Sequence[int], used: float
     ) -> None:
         execute, old = self._connection.execute, self.get(entry.folder)
         ((row,),) = execute(
@@ -154,7 +156,7 @@ class Index:
             [(key, row, step) for key in first_held],
         )
 
-    def _select(self, condition: str, *values: object) -> list[Entry]:
+    def _select(self, condition: str, *values: object) -> list[IndexEntry]:
         query = f"SELECT entry FROM entries {condition} ORDER BY used DESC"
         return [_entry(text) for (text,) in self._rows(query, *values)]
 
@@ -221,6 +223,6 @@ def _opened(uri: str) -> sqlite3.Connection:
     return connection
 
 
-def _entry(text: str) -> Entry:
+def _entry(text: str) -> IndexEntry:
     # msgspec's own parser refuses half a surrogate pair, which a path or a header may hold.
-    return msgspec.convert(json.loads(text), Entry)
+    return msgspec.convert(json.loads(text), IndexEntry)

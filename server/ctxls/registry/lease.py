@@ -12,7 +12,7 @@ from ctxls.conversation.state import Conversation
 from ctxls.core.errors import CtxlsError
 from ctxls.core.redaction import Redactions
 from ctxls.core.shell import command_line
-from ctxls.dialects.endpoints.body import Item, decoded
+from ctxls.dialects.endpoints.body import RawMessage, decoded
 from ctxls.dialects.endpoints.complaints import Complaint
 from ctxls.dialects.endpoints.endpoint import Prompt, Reply, paragraphs
 from ctxls.dialects.table import DIALECTS
@@ -45,7 +45,7 @@ class Lease:
 
     async def wait_out_pause(self) -> None: ...
 
-    async def prepare(self) -> Sequence[Item] | None:
+    async def prepare(self) -> Sequence[RawMessage] | None:
         """The history to send, or None if it goes as it came. Raises if nothing may be sent."""
         messages = list(map(decoded, self.history)) if self._redactions else []
         redacted = self._redactions.value(messages, WIRE_SHAPE)
@@ -112,7 +112,7 @@ class ConversationLease(Lease):
         await hold(self.conversation.stored, self._is_replaced)
         self.is_held = False
 
-    async def prepare(self) -> Sequence[Item] | None:
+    async def prepare(self) -> Sequence[RawMessage] | None:
         try:
             if self.purpose is not Purpose.TURN:
                 return await self.conversation.ask(self._preview)
@@ -189,7 +189,7 @@ class ConversationLease(Lease):
             self._run.warn(f"{self._path}: {session.warning}")
         return request
 
-    def _preview(self, session: ServedSession) -> Sequence[Item] | None:
+    def _preview(self, session: ServedSession) -> Sequence[RawMessage] | None:
         history, edit_quotation = self.history, self._agent.edit_quotation
         if self.purpose is Purpose.COMPACTION and edit_quotation and session.edited().edits:
             history = edit_quotation(history, session.edited())
@@ -197,7 +197,7 @@ class ConversationLease(Lease):
         return history if edited is None and history is not self.history else edited
 
 
-def _history_of(state: Conversation, given: Sequence[Item]) -> list[Item] | None:
+def _history_of(state: Conversation, given: Sequence[RawMessage]) -> list[RawMessage] | None:
     messages = state.messages
     if not state.history.redacted and messages == list(range(len(given))):
         return None

@@ -14,7 +14,7 @@ from ctxls.conversation.measures import segment_digest
 from ctxls.core.alignment import common_prefix
 from ctxls.core.parts import Call, Part, Result, Segment, Text, Thinking
 from ctxls.dialects.dialect import Dialect
-from ctxls.dialects.endpoints.body import Item, decoded
+from ctxls.dialects.endpoints.body import RawMessage, decoded
 
 _SHORTEST_DISTINCTIVE_TEXT = 32
 _LONG_WORD = re.compile(r"[A-Za-z0-9]{16,}")
@@ -41,18 +41,18 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class MarkedHistory:
-    messages: Sequence[Item] = ()
+    messages: Sequence[RawMessage] = ()
     marks: Sequence[Mark] = ()
     counts: Sequence[int] = ()
     """How many marks there are up to the end of each message."""
 
-    def shared_with(self, messages: Sequence[Item]) -> "MarkedHistory":
+    def shared_with(self, messages: Sequence[RawMessage]) -> "MarkedHistory":
         """The start of this history that `messages` start with too."""
         same = common_prefix(self.messages, messages)
         count = self.counts[same - 1] if same else 0
         return MarkedHistory(self.messages[:same], self.marks[:count], self.counts[:same])
 
-    def continued(self, messages: Iterable[Item], dialect: Dialect) -> "MarkedHistory":
+    def continued(self, messages: Iterable[RawMessage], dialect: Dialect) -> "MarkedHistory":
         kept, marks, counts = [*self.messages], [*self.marks], [*self.counts]
         for message in messages:
             for segment in dialect.decode(decoded(message)):

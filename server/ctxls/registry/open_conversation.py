@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ctxls.core.errors import CtxlsError, describe_bug
 from ctxls.engine.errors import StorageError
 from ctxls.engine.served import ServedSession
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.registry.index import Index
 from ctxls.registry.marks import MarkedHistory
 from ctxls.registry.run import Run
@@ -24,7 +24,7 @@ T = TypeVar("T")
 class OpenConversation:
     """It lives on the event loop. Only its session is used elsewhere: by one job at a time."""
 
-    def __init__(self, entry: Entry, index: Index, run: Run, workers: Executor) -> None:
+    def __init__(self, entry: IndexEntry, index: Index, run: Run, workers: Executor) -> None:
         self.entry = entry
         """As it was when the conversation was last found. The index has the latest."""
         self.stored = entry.stored

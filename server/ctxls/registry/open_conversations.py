@@ -7,8 +7,8 @@ from contextlib import suppress
 from ctxls.agents.table import AGENTS
 from ctxls.core.errors import CtxlsError
 from ctxls.core.shell import command_line
-from ctxls.dialects.endpoints.body import Item
-from ctxls.registry.entry import Entry
+from ctxls.dialects.endpoints.body import RawMessage
+from ctxls.registry.entry import IndexEntry
 from ctxls.registry.index import Index
 from ctxls.registry.open_conversation import OpenConversation
 from ctxls.registry.run import Run
@@ -30,7 +30,7 @@ class OpenConversations:
         self._workers = ThreadPoolExecutor(_WORKERS)
         self._pauses_next = run.starts_paused
 
-    def open(self, entry: Entry) -> OpenConversation:
+    def open(self, entry: IndexEntry) -> OpenConversation:
         if entry.has_edits and not entry.stored.exists():
             command = command_line(["ctxls", "forget", entry.stored.live_file])
             raise CtxlsError(
@@ -52,14 +52,14 @@ class OpenConversations:
         latest = list(self._open.values())[-_MOST_IDLE:]
         return [each for each in latest if each.entry.dialect == dialect]
 
-    def likely_history(self, agent_id: str | None, dialect: str) -> Sequence[Item]:
+    def likely_history(self, agent_id: str | None, dialect: str) -> Sequence[RawMessage]:
         """A guess at what a request starts with. A wrong one costs only time."""
         for each in reversed(self.in_dialect(dialect)):
             if agent_id in (each.entry.owner.agent_ids or (None,)):
                 return each.history.messages
         return ()
 
-    def is_busy(self, entry: Entry) -> bool:
+    def is_busy(self, entry: IndexEntry) -> bool:
         """Whether a request of it is on its way to the model, or another gateway serves it."""
         if entry.gateway != self._run.folder.name:
             return bool(entry.gateway) and presence.is_running(places.gateways() / entry.gateway)

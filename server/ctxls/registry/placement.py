@@ -18,9 +18,9 @@ from ctxls.dialects.table import DIALECTS
 from ctxls.dialects.wire_shape import WIRE_SHAPE
 from ctxls.engine.errors import InvalidContextError, StorageError
 from ctxls.registry.bookkeeping import resumed_end
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.registry.evidence import OF_THE_PAST
-from ctxls.registry.finder import Candidate, Finder
+from ctxls.registry.finder import Finder, PossibleOwner
 from ctxls.registry.index import Index
 from ctxls.registry.marks import MarkedHistory
 from ctxls.registry.open_conversation import OpenConversation
@@ -32,7 +32,7 @@ from ctxls.registry.sessions import named_entry
 from ctxls.store.conversations import Owner, StoredConversation
 
 
-class Placement:
+class Placer:
     def __init__(self, index: Index, conversations: OpenConversations, run: Run) -> None:
         self.turn = asyncio.Lock()
         """Held from the search until the index has the result, so that no request is misled."""
@@ -66,18 +66,20 @@ class Placement:
 
     def _search(
         self, sender: Sender, dialect: str, history: MarkedHistory
-    ) -> tuple[list[Candidate], list[Candidate]]:
+    ) -> tuple[list[PossibleOwner], list[PossibleOwner]]:
         """The conversations that the request may continue, or else those that it may fork."""
         if not sender.conversation and (rivals := self._finder.continued(history.marks, dialect)):
             return rivals, []
         if sender.forked_from and (
             said := named_entry(self._index, sender.agent, sender.forked_from, dialect)
         ):
-            return [], [Candidate(said, {})]
+            return [], [PossibleOwner(said, {})]
         sources = self._finder.sources(history.marks, dialect)
         return [], self._current_among(sources, history) or sources
 
-    def _current_among(self, sources: list[Candidate], history: MarkedHistory) -> list[Candidate]:
+    def _current_among(
+        self, sources: list[PossibleOwner], history: MarkedHistory
+    ) -> list[PossibleOwner]:
         """The agent's current conversation, if it shares as much history as the best source does.
 
         A person forks the conversation that they are in, and not an older fork of it.
@@ -92,13 +94,13 @@ class Placement:
         depth = max(clue.position for clue in sources[0].clues.values())
         entry = self._index.get(current.entry.folder)
         shares = common_prefix(current.history.marks, history.marks) > depth
-        return [Candidate(entry, {})] if entry and shares else []
+        return [PossibleOwner(entry, {})] if entry and shares else []
 
     async def _agreed(
-        self, sources: Sequence[Candidate], history: MarkedHistory
-    ) -> Candidate | None:
+        self, sources: Sequence[PossibleOwner], history: MarkedHistory
+    ) -> PossibleOwner | None:
         """The best source. Raises if several would make different requests of this history."""
-        by_result: dict[object, Candidate] = {}
+        by_result: dict[object, PossibleOwner] = {}
         for each in sources:
             changes: object = ()
             if len(sources) > 1 and each.entry.may_have_edits:
@@ -126,12 +128,12 @@ class Placement:
         if source is None:
             return None
         history = MarkedHistory().continued(source.shared, DIALECTS[dialect])
-        fork = await self._start(sender, dialect, history, Candidate(source.entry, {}))
+        fork = await self._start(sender, dialect, history, PossibleOwner(source.entry, {}))
         await fork.ask(lambda session: session.take_history(source.shared))
         return fork
 
     async def _start(
-        self, sender: Sender, dialect: str, history: MarkedHistory, source: Candidate | None
+        self, sender: Sender, dialect: str, history: MarkedHistory, source: PossibleOwner | None
     ) -> OpenConversation:
         entry = self._new_entry(sender, dialect)
         if sender.conversation:
@@ -142,7 +144,9 @@ class Placement:
         self._index.put(entry, [key for key, clue in clues.items() if clue.kind in OF_THE_PAST])
         return self._conversations.open(entry)
 
-    async def _fork(self, source: Entry, new: Entry, history: MarkedHistory | None) -> Entry:
+    async def _fork(
+        self, source: IndexEntry, new: IndexEntry, history: MarkedHistory | None
+    ) -> IndexEntry:
         """Without a history, the fork has the source's own, and all of its edits."""
         owner = replace(new.owner, source=source.folder)
         messages = history.messages if history else None
@@ -176,7 +180,7 @@ class Placement:
         self._index.change(entry.folder, end=resumed._replace(step=entry.end.step), left=left)
         return conversation
 
-    def _new_entry(self, sender: Sender, dialect: str) -> Entry:
+    def _new_entry(self, sender: Sender, dialect: str) -> IndexEntry:
         name, parent = sender.conversation, None
         if sender.parent:
             known = named_entry(self._index, sender.agent, sender.parent, dialect)
@@ -188,7 +192,7 @@ class Placement:
             else StoredConversation.unnamed()
         )
         owner = Owner(sender.agent or self._run.agent, (name,) if name else (), bool(name), parent)
-        return Entry(stored.directory.name, dialect, owner, self._run.project)
+        return IndexEntry(stored.directory.name, dialect, owner, self._run.project)
 
     def _warn_of_other_dialects(self, agent: str | None, agent_id: str) -> None:
         for other in self._index.named(agent, agent_id):

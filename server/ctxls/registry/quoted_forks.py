@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from ctxls.agents.table import agent_for
 from ctxls.core.errors import CtxlsError
-from ctxls.dialects.endpoints.body import Item
+from ctxls.dialects.endpoints.body import RawMessage
 from ctxls.engine.served import ServedSession
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.registry.open_conversations import OpenConversations
 
 # A quotation has no key in the index, so each possible source must be opened.
@@ -17,13 +17,13 @@ _MOST_SOURCES_TRIED = 8
 
 
 class QuotedSource(NamedTuple):
-    entry: Entry
+    entry: IndexEntry
     shared: list[Any]
     """Those of its messages that the request quotes."""
 
 
 async def quoted_source(
-    request: Sequence[Item], entries: Iterable[Entry], conversations: OpenConversations
+    request: Sequence[RawMessage], entries: Iterable[IndexEntry], conversations: OpenConversations
 ) -> QuotedSource | None:
     """Of the `entries`, latest first, the one that is quoted furthest."""
     best = None

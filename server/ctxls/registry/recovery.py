@@ -14,7 +14,7 @@ from ctxls.dialects.endpoints.body import decoded
 from ctxls.dialects.table import DIALECTS
 from ctxls.hosts.session_files import SessionFiles
 from ctxls.registry import evidence
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.registry.marks import MarkedHistory
 from ctxls.store import disk, places
 from ctxls.store.blobs import unpack
@@ -28,7 +28,7 @@ _SUMMARY_FILE = "conversation.json"
 
 
 class RecoveredEntry(NamedTuple):
-    entry: Entry
+    entry: IndexEntry
     keys: list[int]
     random_id_keys: list[int]
     used: float
@@ -65,7 +65,7 @@ def _read(
     given = sum(max(row.ids, default=0) <= opening for row in rows)
     keys = _keys(history, given, owner) + _keys(audit, _messages_in(audit, opening, dialect), owner)
     is_saved = not _holds(stored, transaction.text(latest.blocks))
-    entry = Entry(
+    entry = IndexEntry(
         stored.directory.name,
         dialect.name,
         owner,

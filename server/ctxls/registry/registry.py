@@ -8,20 +8,20 @@ from typing import Self
 
 from ctxls.agents.sender import Purpose, Sender
 from ctxls.core.alignment import common_prefix
-from ctxls.core.errors import CtxlsError, InvalidMessageError
+from ctxls.core.errors import CtxlsError, MalformedMessageError
 from ctxls.core.redaction import Redactions
-from ctxls.dialects.endpoints.body import Item, UnreadableBodyError
+from ctxls.dialects.endpoints.body import RawMessage, UnreadableBodyError
 from ctxls.dialects.endpoints.endpoint import Prompt
 from ctxls.dialects.table import DIALECTS
 from ctxls.registry import bookkeeping
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.registry.evidence import Kind, key_of
 from ctxls.registry.index import Index
 from ctxls.registry.lease import ConversationLease, Lease
 from ctxls.registry.marks import MarkedHistory
 from ctxls.registry.open_conversation import OpenConversation
 from ctxls.registry.open_conversations import OpenConversations
-from ctxls.registry.placement import Placement
+from ctxls.registry.placement import Placer
 from ctxls.registry.retention import forget_stale
 from ctxls.registry.run import Run
 from ctxls.registry.sessions import named_entry
@@ -42,7 +42,7 @@ class Registry:
         self.index = await asyncio.to_thread(Index)
         forget_stale(self.index)
         self.conversations = OpenConversations(self.index, self.run)
-        self._placement = Placement(self.index, self.conversations, self.run)
+        self._placement = Placer(self.index, self.conversations, self.run)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -57,7 +57,7 @@ class Registry:
         """Raises if the request must not be sent."""
         try:
             conversation, purpose = await self._find(sender, dialect, prompt)
-        except (InvalidMessageError, UnreadableBodyError) as error:
+        except (MalformedMessageError, UnreadableBodyError) as error:
             self.allow_unreadable(sender, dialect, str(error))
             conversation = None
         if conversation is None:
@@ -141,7 +141,7 @@ def _response_key(reply_id: str) -> int:
 
 
 async def _marked(
-    messages: Sequence[Item], dialect: str, likely: Sequence[OpenConversation]
+    messages: Sequence[RawMessage], dialect: str, likely: Sequence[OpenConversation]
 ) -> MarkedHistory:
     """Decodes only what follows the longest start that one of the `likely` conversations has."""
     starts = (each.history.shared_with(messages) for each in likely)
@@ -152,7 +152,7 @@ async def _marked(
     return await asyncio.to_thread(start.continued, new, DIALECTS[dialect])
 
 
-def _is_aside(last_turn: Entry, prompt: Prompt, history: MarkedHistory) -> bool:
+def _is_aside(last_turn: IndexEntry, prompt: Prompt, history: MarkedHistory) -> bool:
     """For an agent that gives a side request its conversation's ID, and no other sign."""
     if last_turn.has_tools != bool(prompt.tools):
         return last_turn.has_tools

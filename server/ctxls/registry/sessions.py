@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from ctxls.engine.served import ServedSession, WrittenState
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.registry.index import Index
 from ctxls.store.conversations import Owner, StoredConversation
 
 
-def named_entry(index: Index, agent: str | None, agent_id: str, dialect: str) -> Entry | None:
+def named_entry(index: Index, agent: str | None, agent_id: str, dialect: str) -> IndexEntry | None:
     for known in index.named(agent, agent_id):
         if known.dialect == dialect:
             return known
@@ -17,7 +17,7 @@ def named_entry(index: Index, agent: str | None, agent_id: str, dialect: str) ->
         return None
     # Its ledger cannot be read, or its ID was lost with release 0.2's file for it.
     entry = index.get(stored.directory.name)
-    entry = entry or Entry(stored.directory.name, dialect, Owner(agent), has_edits=True)
+    entry = entry or IndexEntry(stored.directory.name, dialect, Owner(agent), has_edits=True)
     entry = replace(entry, owner=replace(entry.owner, agent_ids=(agent_id,)))
     index.put(entry)
     return entry
@@ -25,13 +25,13 @@ def named_entry(index: Index, agent: str | None, agent_id: str, dialect: str) ->
 
 def open_named(
     index: Index, agent: str, agent_id: str, dialect: str, project: str | None, parent: str | None
-) -> Entry:
+) -> IndexEntry:
     """Creates the conversation if it is new. Call `note_written` after each change."""
     entry = named_entry(index, agent, agent_id, dialect)
     if entry is None:
         folder = StoredConversation.named(agent, agent_id, dialect).directory.name
         owner = Owner(agent, (agent_id,), parent=live_file_of(index, agent, parent, dialect))
-        index.put(entry := Entry(folder, dialect, owner, project))
+        index.put(entry := IndexEntry(folder, dialect, owner, project))
     open_session(entry)
     return entry
 
@@ -46,7 +46,7 @@ def live_file_of(index: Index, agent: str | None, agent_id: str | None, dialect:
     )
 
 
-def open_session(entry: Entry) -> ServedSession:
+def open_session(entry: IndexEntry) -> ServedSession:
     session = ServedSession.create(
         entry.stored.directory, dialect=entry.dialect, project=entry.project, exist_ok=True
     )
@@ -54,7 +54,7 @@ def open_session(entry: Entry) -> ServedSession:
     return session
 
 
-def add_name(index: Index, entry: Entry, agent_id: str) -> None:
+def add_name(index: Index, entry: IndexEntry, agent_id: str) -> None:
     """For a conversation that goes on under a new ID."""
     earlier = (each for each in entry.owner.agent_ids if each != agent_id)
     owner = replace(entry.owner, agent_ids=(*earlier, agent_id))

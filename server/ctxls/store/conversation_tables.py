@@ -18,7 +18,7 @@ from typing import NamedTuple
 from ctxls.conversation.edits import Edits
 from ctxls.conversation.links import Link
 from ctxls.conversation.measures import DIGEST_BYTES
-from ctxls.conversation.sending import Binding
+from ctxls.conversation.outbound_request import Binding
 from ctxls.store.blobs import load_text, store_text
 from ctxls.store.edit_rows import EditReader, edit_as_json
 from ctxls.store.transaction import Transaction

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from ctxls.store import disk, places
 
 if TYPE_CHECKING:
-    from ctxls.store.pausing import FlowFile
+    from ctxls.store.flow_file import FlowFile
     from ctxls.store.transaction import Transaction
 
 ANY_AGENT = "agent"
@@ -70,7 +70,7 @@ class StoredConversation:
 
     @property
     def flow(self) -> "FlowFile":
-        from ctxls.store.pausing import FlowFile  # A listing starts sooner without the locks.
+        from ctxls.store.flow_file import FlowFile  # A listing starts sooner without the locks.
 
         return FlowFile(self.live_file)
 

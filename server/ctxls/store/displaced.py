@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxls.store import disk, replacing, writers
+from ctxls.store import atomic_file, disk, writers
 
 _PREFIX = ".displaced-"
 _BASE_SUFFIX = ".base"
@@ -42,9 +42,9 @@ def rename_over(source: Path, live: Path, base: bytes, seen: os.stat_result | No
         disk.rename(source, live)
         return
     if seen is None:
-        replacing.write_private(old.base, base)
+        atomic_file.write_private(old.base, base)
     disk.rename(source, live)
     if seen and (writers.is_open(old.path) or not writers.is_unchanged(old.path, seen)):
-        replacing.write_private(old.base, base)
+        atomic_file.write_private(old.base, base)
     elif seen:
         disk.remove(old.path)

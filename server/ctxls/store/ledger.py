@@ -15,7 +15,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path, PurePath
 
 from ctxls.core.errors import CtxlsError
-from ctxls.store import disk, schema, waiting
+from ctxls.store import disk, lock_wait, schema
 from ctxls.store.blobs import BlobCache
 from ctxls.store.transaction import Transaction
 from ctxls.store.upgrade import upgrade
@@ -109,7 +109,7 @@ class Ledger:
             yield transaction
             if connection.total_changes > changes:
                 self._patiently(connection, lambda: commit(connection))
-                waiting.note_free(self.path)
+                lock_wait.note_free(self.path)
             self._epoch = epoch
 
     def _connect(self) -> sqlite3.Connection:
@@ -136,7 +136,7 @@ class Ledger:
                 return False
             return True
 
-        if not waiting.wait_for(self.path, attempt, self.patience_seconds):
+        if not lock_wait.wait_for(self.path, attempt, self.patience_seconds):
             raise LedgerError(f"Another process keeps the ledger {self.path} locked.")
 
     def _check_version(self, connection: sqlite3.Connection) -> None:

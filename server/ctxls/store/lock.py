@@ -7,7 +7,7 @@ from pathlib import Path
 import filelock
 
 from ctxls.core.errors import CtxlsError
-from ctxls.store import disk, waiting
+from ctxls.store import disk, lock_wait
 
 _PATIENCE_SECONDS = 30
 # Holders keep it for milliseconds, and a busy agent leaves only short gaps.
@@ -31,11 +31,11 @@ def locked(path: Path) -> Iterator[None]:
         return lock.is_locked
 
     try:
-        if not waiting.wait_for(path, attempt, _PATIENCE_SECONDS):
+        if not lock_wait.wait_for(path, attempt, _PATIENCE_SECONDS):
             raise LockError(f"Another process has held {path} for {_PATIENCE_SECONDS} s.")
     except OSError as error:
         raise LockError(f"Cannot lock {path}: {disk.explain(error)}.") from error
-    waiting.note_free(path)
+    lock_wait.note_free(path)
     try:
         disk.give_to_owner_of_folder(path)
         yield

@@ -9,7 +9,7 @@ from pathlib import Path
 from ctxls.analysis.outputs import PartMove
 from ctxls.core.errors import CtxlsError
 from ctxls.store import disk, places
-from ctxls.store.replacing import write_private
+from ctxls.store.atomic_file import write_private
 
 # Each sync waits for the disk, and a file system commits those that wait together at once.
 _PARALLEL_SYNCS = 8

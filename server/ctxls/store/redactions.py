@@ -7,7 +7,7 @@ from pathlib import Path
 from ctxls.core.errors import CtxlsError
 from ctxls.core.redaction import Redactions
 from ctxls.store import disk
-from ctxls.store.replacing import clear_leftovers, write_private
+from ctxls.store.atomic_file import clear_leftovers, write_private
 
 FILE_NAME = ".ctxls-redactions.json"
 

@@ -3,11 +3,11 @@
 import secrets
 from contextlib import suppress
 
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
-from ctxls.store import pruning
+from ctxls.store import history_caps
 from ctxls.store.ledger import LedgerError
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.recorded import find_publication, find_recorded
@@ -30,7 +30,7 @@ class Bases:
         name = name or f"@{secrets.token_hex(8)}"
         with suppress(CtxlsError), self._live.locked(), self._live.host.writing() as transaction:
             transaction.pin(name, transaction.store(document))
-            pruning.prune_drafts(transaction)
+            history_caps.prune_drafts(transaction)
         latest = [*self._remembered.items(), (name, document)]
         self._remembered = dict(latest[-_MOST_REMEMBERED:])
         return name
@@ -85,7 +85,7 @@ class Bases:
             log = list(self._live.host.audit())
         except CtxlsError:
             return None
-        snapshot = Snapshot(self._live.format, on_disk, Facts())
+        snapshot = DocumentSnapshot(self._live.format, on_disk, Facts())
         if len(log) < len(on_disk.blocks) or not all(block.entry for block in on_disk.blocks):
             return None
         for index, (block, message) in enumerate(zip(on_disk.blocks, log, strict=False)):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ctxls.analysis.line_changes import line_changes, surviving_line
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.document import AnyDocument
 from ctxls.core.findings import Finding
 
@@ -16,7 +16,7 @@ class Blame(NamedTuple):
 
 
 def blame(
-    errors: Sequence[Finding], merged: Snapshot, draft: AnyDocument, on_disk: AnyDocument
+    errors: Sequence[Finding], merged: DocumentSnapshot, draft: AnyDocument, on_disk: AnyDocument
 ) -> Blame:
     error, document = errors[0], merged.document
     more = f", and {len(errors) - 1} more" if len(errors) > 1 else ""
@@ -42,6 +42,6 @@ def blame(
     return Blame(f"{cause}. {error.message}")
 
 
-def _same_error(error: Finding, snapshot: Snapshot) -> Finding | None:
+def _same_error(error: Finding, snapshot: DocumentSnapshot) -> Finding | None:
     errors = snapshot.format.check(snapshot.document, snapshot.facts).errors
     return next((e for e in errors if (e.rule, e.message) == (error.rule, error.message)), None)

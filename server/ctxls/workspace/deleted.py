@@ -5,9 +5,9 @@ from contextlib import suppress
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from ctxls.analysis.naming import subject_at
 from ctxls.analysis.recovery import DeletedTurn, find_in_log
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
+from ctxls.analysis.subjects import subject_at
 from ctxls.core.errors import CtxlsError
 from ctxls.core.format import PlainMessage
 from ctxls.core.succession import Author
@@ -16,7 +16,7 @@ from ctxls.store.records import RevisionKind
 from ctxls.store.transaction import Transaction
 from ctxls.workspace.lineage import Lineage, Version
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.tracing import Trace
+from ctxls.workspace.merge_trace import Trace
 
 _MOST_EDITS_SEARCHED = 50
 _TYPED = "t"
@@ -28,7 +28,7 @@ class _LastSighting(NamedTuple):
     position: int
 
 
-def find_deleted(live: LiveFile, snapshot: Snapshot) -> list[DeletedTurn]:
+def find_deleted(live: LiveFile, snapshot: DocumentSnapshot) -> list[DeletedTurn]:
     """The latest deletion first. What no recent revision holds is sought in the audit log."""
     document, base = snapshot.document, snapshot.facts.base or snapshot.document
     lineage, steps = Lineage(live.format.tracker), []
@@ -57,7 +57,7 @@ def _start(transaction: Transaction) -> int:
 class _Search:
     def __init__(
         self,
-        snapshot: Snapshot,
+        snapshot: DocumentSnapshot,
         lineage: Lineage,
         version: Version,
         steps: list[tuple[str, Version]],

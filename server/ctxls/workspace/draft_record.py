@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from ctxls.core.document import AnyDocument
 from ctxls.hosts.host import Host
-from ctxls.store import pruning
+from ctxls.store import history_caps
 from ctxls.store.blobs import Manifest
 from ctxls.store.ledger import LedgerError
 from ctxls.store.records import Outcome
@@ -12,8 +12,8 @@ from ctxls.store.transaction import Transaction
 from ctxls.workspace import save_notes
 from ctxls.workspace.growth import Growth
 from ctxls.workspace.lineage import Version
+from ctxls.workspace.merge_trace import ON_DISK, Trace
 from ctxls.workspace.recorded import draft_key, replaced_key
-from ctxls.workspace.tracing import ON_DISK, Trace
 
 REPLACED = "replaced by a restore"
 """The reason of a draft that the history lists, since no revision holds it."""
@@ -56,7 +56,7 @@ class DraftRecord:
                     save_notes.note_save(transaction, draft_id, sources, self._is_restore)
                     steps.append((draft_key(draft_id), version))
                     _keep_submitted(transaction, trace, submitted, steps)
-                pruning.prune_drafts(transaction)
+                history_caps.prune_drafts(transaction)
             self._id = draft_id
         except LedgerError as error:
             self.problem = str(error)

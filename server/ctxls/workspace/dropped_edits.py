@@ -11,10 +11,10 @@ from ctxls.hosts.clearhead_evidence import is_unseen_edit
 from ctxls.hosts.generations import last_publication
 from ctxls.hosts.receipts import is_receipt
 from ctxls.store.records import Revision, RevisionKind
+from ctxls.workspace.guarded_save import DraftChange
 from ctxls.workspace.lineage import Lineage, Version
+from ctxls.workspace.merge_trace import Trace
 from ctxls.workspace.recorded import revision_key
-from ctxls.workspace.saving import DraftChange
-from ctxls.workspace.tracing import Trace
 from ctxls.workspace.unseen_edits import key, place
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.analysis.transcript import NamedMessage, read_messages
 from ctxls.core.document import AnyDocument
 from ctxls.core.errors import CtxlsError
@@ -111,10 +111,10 @@ def revision_messages(live: LiveFile, number: int | None) -> list[NamedMessage]:
     facts = Facts(accepted=document)
     if native is not None and live.format.keeps_parts:
         facts = live.inspect(record=False).sync_status.facts
-    return read_messages(Snapshot(live.format, document, facts), native)
+    return read_messages(DocumentSnapshot(live.format, document, facts), native)
 
 
-def model_messages(live: LiveFile | None, snapshot: Snapshot) -> list[NamedMessage]:
+def model_messages(live: LiveFile | None, snapshot: DocumentSnapshot) -> list[NamedMessage]:
     """What the model would get. An untouched file keeps its native messages."""
     format, native = snapshot.format, None
     is_unchanged = format.check(snapshot.document, snapshot.facts).verdict is Verdict.UNCHANGED

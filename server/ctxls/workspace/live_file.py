@@ -8,7 +8,7 @@ from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
-from ctxls.analysis.snapshot import Snapshot
+from ctxls.analysis.snapshot import DocumentSnapshot
 from ctxls.core.document import AnyDocument
 from ctxls.core.encoding import decode
 from ctxls.core.errors import CtxlsError
@@ -116,5 +116,5 @@ class LiveFile:
             sync_status = replace(sync_status, detail=str(problem))
         return FileState(next(self._serials), sync_status, on_disk, self._recent[0], problem)
 
-    def snapshot(self, file_state: FileState) -> Snapshot:
-        return Snapshot(self.format, file_state.document, file_state.sync_status.facts)
+    def snapshot(self, file_state: FileState) -> DocumentSnapshot:
+        return DocumentSnapshot(self.format, file_state.document, file_state.sync_status.facts)

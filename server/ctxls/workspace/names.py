@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+from ctxls.core.conversation_name import conversation_name
 from ctxls.core.errors import CtxlsError
-from ctxls.core.naming import conversation_name
 from ctxls.hosts.host import Description
 from ctxls.store.conversations import conversation_at, owner_in, short_id
 from ctxls.workspace.live_file import LiveFile

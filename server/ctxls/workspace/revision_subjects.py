@@ -3,7 +3,7 @@
 from functools import cache, partial
 from itertools import pairwise
 
-from ctxls.analysis.naming import EntryAt, subject_among
+from ctxls.analysis.subjects import EntryAt, subject_among
 from ctxls.core.alignment import Change, changes
 from ctxls.core.inert import excerpt
 from ctxls.core.outline import Entry

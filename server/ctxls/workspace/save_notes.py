@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ctxls.core.document import AnyDocument
-from ctxls.store.pruning import MAX_DRAFTS
+from ctxls.store.history_caps import MAX_DRAFTS
 from ctxls.store.transaction import Transaction
 
 Source = tuple[str, int]

@@ -15,7 +15,7 @@ from ctxls.core.tracker import AnyTracker
 from ctxls.hosts.receipts import calls_context_edit, is_receipt
 
 
-class Placement(NamedTuple):
+class UnitPlacement(NamedTuple):
     partners: dict[int, int]
     """From the context's units to those of the unedited conversation."""
     end: int
@@ -29,7 +29,7 @@ def place(
     latest_activity: Sequence[Block],
     unedited: Sequence[Block],
     least_end: int,
-) -> Placement:
+) -> UnitPlacement:
     """`latest_activity` is how the context's last publication ended, before any edit of it."""
 
     def keys(units: Sequence[Block]) -> list[Hashable]:
@@ -53,7 +53,7 @@ def place(
     is_twin_cut = any(
         kept[said[partners[at]]] < all_said[said[partners[at]]] for at in found.unsure
     )
-    return Placement(partners, end, len(ends) == 1 and not is_twin_cut)
+    return UnitPlacement(partners, end, len(ends) == 1 and not is_twin_cut)
 
 
 def key(tracker: AnyTracker, unit: Block) -> Hashable:

@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { EXTENSION, VSIX } from "./places.mjs";
-import { PATIENCE_MILLISECONDS } from "./waiting.mjs";
+import { PATIENCE_MILLISECONDS } from "./waits.mjs";
 
 const { chromium } = createRequire(join(EXTENSION, "package.json"))("playwright-core");
 

@@ -17,7 +17,7 @@ import { basename, delimiter, join } from "node:path";
 import { after, before, test } from "node:test";
 import { addressOf, openPage, pictureFailure, startCodeServer, stopGroup } from "./codeServer.mjs";
 import { privateEnvironment, PYTHON } from "./places.mjs";
-import { eventually } from "./waiting.mjs";
+import { eventually } from "./waits.mjs";
 import { Workbench } from "./workbench.mjs";
 
 const QUIET = {

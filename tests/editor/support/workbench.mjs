@@ -1,7 +1,7 @@
 /** What a person can do and see in VS Code's window. */
 
 import assert from "node:assert/strict";
-import { eventually } from "./waiting.mjs";
+import { eventually } from "./waits.mjs";
 
 const ACTIVE_GROUP = ".editor-group-container.active";
 const LIVE_TAB = '.tab[data-resource-name^="context." i]';

@@ -5,7 +5,7 @@ import { registerCommand } from "../notifications";
 import { Server } from "../server";
 import { reveal } from "../tabs";
 import { liveUriForPath } from "../uris";
-import { fitOption } from "./fitting";
+import { fitOption } from "./keepFitted";
 import { AgentTerminals } from "./terminals";
 
 const TITLE = "Run Agent";

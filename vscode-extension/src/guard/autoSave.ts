@@ -5,7 +5,7 @@ import { openDocumentAt } from "../tabs";
 import { Throttle } from "../throttle";
 import { sourceOf } from "../uris";
 import { Saves } from "./saves";
-import { Typing } from "./typing";
+import { Typing } from "./typingPlace";
 
 const RETRY_MILLISECONDS = 1000;
 

@@ -14,7 +14,7 @@ import { Overrides, Position, WriteResult } from "../protocol";
 import { ServerDownError } from "../server";
 import { isSameUri, openDocumentAt } from "../tabs";
 import { RecentStore } from "./recentStore";
-import { Typing } from "./typing";
+import { Typing } from "./typingPlace";
 
 /** VS Code queues every other save behind one that waits, so the wait must end. */
 const LONGEST_WAIT_MILLISECONDS = 15_000;

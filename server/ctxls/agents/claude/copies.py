@@ -9,7 +9,14 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from uuid import uuid4
 
-from ctxls.agents.claude.messages import Block, Source, blocks_in, is_result, messages_of, text_of
+from ctxls.agents.claude.messages import (
+    RowSource,
+    StoredBlock,
+    blocks_in,
+    is_result,
+    messages_of,
+    text_of,
+)
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import object_at
 from ctxls.agents.saved import NewMessage
@@ -62,11 +69,11 @@ def _reply_rows(reply: NewMessage, model: str | None) -> Iterator[Row]:
 
 
 def _prompt_rows(
-    run: Sequence[NewMessage], unsent: list[Source], reply: list[Row], model: str | None
+    run: Sequence[NewMessage], unsent: list[RowSource], reply: list[Row], model: str | None
 ) -> list[Row]:
     """The rows keep their stored order, unless Claude Code would then send something else."""
     pairs = [(each.wire["role"], block, old) for each in run for block, old in _paired(each)]
-    sources: list[Source] = []
+    sources: list[RowSource] = []
     for role, block, old in pairs:
         order = max((each.order for each in sources), default=-1)
         sources += _sources(role, block, old) if old else [_new_source(order, role, block)]
@@ -86,11 +93,11 @@ def _prompt_rows(
     return _joined([*sources, *unsent])
 
 
-def _paired(message: NewMessage) -> list[tuple[Json, Block | None]]:
+def _paired(message: NewMessage) -> list[tuple[Json, StoredBlock | None]]:
     """Each block, with the stored one that it was made from."""
     blocks = blocks_in(message.wire["content"])
-    left: list[Block] = [block for origin in message.origins for block in origin.rows.blocks]
-    olds: list[Block | None] = []
+    left: list[StoredBlock] = [block for origin in message.origins for block in origin.rows.blocks]
+    olds: list[StoredBlock | None] = []
     for block in blocks:
         olds.append(old := next((each for each in left if each.sent == block), None))
         if old:
@@ -110,7 +117,7 @@ def _likeness(old: Json, new: Json) -> tuple[bool, bool, int]:
     return old.get("type") == new.get("type"), is_same_call, common_prefix(*starts)
 
 
-def _sources(role: str, block: Json, old: Block) -> list[Source]:
+def _sources(role: str, block: Json, old: StoredBlock) -> list[RowSource]:
     if block == old.sent and (role == "user" or "renderedRole" in old.sources[0].row):
         return old.sources
     order, row, _ = old.sources[0]
@@ -118,15 +125,15 @@ def _sources(role: str, block: Json, old: Block) -> list[Source]:
         return [_new_source(order, role, block)]
     if row.get("type") == "attachment" and role != row.get("renderedRole"):
         row = row | {"renderedRole": role}
-    return [Source(order, row, _without_joint(block, old))]
+    return [RowSource(order, row, _without_joint(block, old))]
 
 
-def _new_source(order: int, role: str, block: Json, is_meta: bool = False) -> Source:
+def _new_source(order: int, role: str, block: Json, is_meta: bool = False) -> RowSource:
     row: Row = {"type": "user", "message": {"role": "user", "content": ""}}
-    return Source(order, row | {"isMeta": True} if is_meta else row, block)
+    return RowSource(order, row | {"isMeta": True} if is_meta else row, block)
 
 
-def _without_joint(block: Json, old: Block) -> Json:
+def _without_joint(block: Json, old: StoredBlock) -> Json:
     """Claude Code adds the line break between two rows' texts again."""
     is_joined = text_of(old.sent) == f"{text_of(old.sources[0].block)}\n"
     text = text_of(block)
@@ -137,7 +144,7 @@ def _trimmed(block: Json) -> Json:
     return block if (text := text_of(block)) is None else block | {"text": text.rstrip("\n")}
 
 
-def _joined(sources: Sequence[Source]) -> list[Row]:
+def _joined(sources: Sequence[RowSource]) -> list[Row]:
     groups = (list(group) for _, group in groupby(sources, lambda source: id(source.row)))
     return [
         _holding(group[0].row, [each.block for each in group if each.block]) for group in groups

@@ -20,7 +20,7 @@ _VERSION = re.compile(r"claude-(?:[a-z]+-)?(\d)(?:[-.](\d)(?!\d))?")
 _FIRST_WITH_SYSTEM_MESSAGES = (4, 8)
 
 
-class Source(NamedTuple):
+class RowSource(NamedTuple):
     order: int
     """Of the row in its branch."""
     row: Row
@@ -29,19 +29,19 @@ class Source(NamedTuple):
 
 
 @dataclass(eq=False)
-class Block:
+class StoredBlock:
     sent: Json
-    sources: list[Source]
+    sources: list[RowSource]
     """Several where reminders were joined, or put inside a result."""
 
 
 @dataclass(eq=False)
-class Message:
+class MergedMessage:
     role: str
-    blocks: list[Block]
+    blocks: list[StoredBlock]
     is_string: bool = False
     reply_id: str | None = None
-    unsent: list[Source] = field(default_factory=list)
+    unsent: list[RowSource] = field(default_factory=list)
     """The rows beside it that add nothing to a request."""
 
     @property
@@ -50,7 +50,7 @@ class Message:
         return {"role": self.role, "content": blocks[0]["text"] if self.is_string else blocks}
 
 
-def messages_of(rows: Sequence[Row], model: str | None) -> list[Message]:
+def messages_of(rows: Sequence[Row], model: str | None) -> list[MergedMessage]:
     joiner = _Joiner(rows, _takes_system_messages(model))
     for order, row in _with_attachments_first(rows):
         joiner.add(order, row)
@@ -106,11 +106,11 @@ class _Joiner:
         self._answered = {text_at(block, "tool_use_id") for block in blocks if is_result(block)}
         self._called: set[str | None] = set()
         self._takes_system_messages = takes_system_messages
-        self._messages: list[Message] = []
-        self._reply: Message | None = None
+        self._messages: list[MergedMessage] = []
+        self._reply: MergedMessage | None = None
         """The latest, until a prompt follows it."""
-        self._reminders: list[list[Source]] = []
-        self._unsent: list[Source] = []
+        self._reminders: list[list[RowSource]] = []
+        self._unsent: list[RowSource] = []
 
     def add(self, order: int, row: Row) -> None:
         content = _content(row)
@@ -121,17 +121,17 @@ class _Joiner:
         elif row.get("type") == "assistant":
             self._add_reply(_blocks(order, row, content), row)
         elif blocks := [each for each in _blocks(order, row, content) if self._has_call(each)]:
-            self._add_prompt(Message("user", blocks, isinstance(content, str)))
+            self._add_prompt(MergedMessage("user", blocks, isinstance(content, str)))
         if self._messages:
             self._messages[-1].unsent += self._unsent
             self._unsent = []
 
-    def finish(self) -> list[Message]:
+    def finish(self) -> list[MergedMessage]:
         self._end_reply()
         self._place_reminders()
         return [message for message in self._messages if message.blocks]
 
-    def _has_call(self, block: Block) -> bool:
+    def _has_call(self, block: StoredBlock) -> bool:
         return not is_result(block.sent) or text_at(block.sent, "tool_use_id") in self._called
 
     def _add_unsent(self, order: int, row: Row) -> None:
@@ -140,9 +140,9 @@ class _Joiner:
                 message.blocks = [b for b in message.blocks if b.sent.get("type") not in THINKING]
         # A copy would hide the old branch's boundary, since only a file's last one counts.
         if row.get("subtype") != "compact_boundary":
-            self._unsent.append(Source(order, row, {}))
+            self._unsent.append(RowSource(order, row, {}))
 
-    def _add_reply(self, blocks: list[Block], row: Row) -> None:
+    def _add_reply(self, blocks: list[StoredBlock], row: Row) -> None:
         calls = {text_at(b.sent, "id") for b in blocks if b.sent.get("type") == "tool_use"}
         is_blank = all(not (text_of(b.sent) or "-").strip() for b in blocks)
         if is_blank or (calls and not calls & self._answered):
@@ -154,7 +154,7 @@ class _Joiner:
             return
         self._end_reply()
         self._place_reminders()
-        self._reply = Message("assistant", blocks, reply_id=reply_id)
+        self._reply = MergedMessage("assistant", blocks, reply_id=reply_id)
         self._messages.append(self._reply)
 
     def _end_reply(self) -> None:
@@ -164,7 +164,7 @@ class _Joiner:
             self._messages.remove(reply)
             self._unsent += reply.unsent
 
-    def _add_prompt(self, message: Message) -> None:
+    def _add_prompt(self, message: MergedMessage) -> None:
         if not any(is_result(block.sent) for block in message.blocks):
             self._end_reply()
         if last := self._last_user_message():
@@ -185,7 +185,7 @@ class _Joiner:
                 _attach(last, block)
         else:
             pairs = zip(groups, contents, strict=True)
-            self._messages += (Message("user", g, isinstance(c, str)) for g, c in pairs if g)
+            self._messages += (MergedMessage("user", g, isinstance(c, str)) for g, c in pairs if g)
 
     def _place_reminders(self) -> None:
         """They make one system message after a user's, and are user text anywhere else."""
@@ -194,33 +194,33 @@ class _Joiner:
             return
         if self._last_user_message():
             texts = ("\n".join(_untagged(each.block["text"]) for each in group) for group in groups)
-            block = Block(text_block("\n\n".join(texts)), sources)
-            self._messages.append(Message("system", [block], is_string=True))
+            block = StoredBlock(text_block("\n\n".join(texts)), sources)
+            self._messages.append(MergedMessage("system", [block], is_string=True))
         else:
-            blocks = [Block(source.block, [source]) for source in sources]
-            self._messages.append(Message("user", blocks, is_string=len(blocks) == 1))
+            blocks = [StoredBlock(source.block, [source]) for source in sources]
+            self._messages.append(MergedMessage("user", blocks, is_string=len(blocks) == 1))
 
-    def _last_user_message(self) -> Message | None:
+    def _last_user_message(self) -> MergedMessage | None:
         return self._messages[-1] if self._messages and self._messages[-1].role == "user" else None
 
 
-def _blocks(order: int, row: Row, content: object) -> list[Block]:
+def _blocks(order: int, row: Row, content: object) -> list[StoredBlock]:
     is_prompt = isinstance(content, str) and row.get("type") == "user"
     blocks = (each for each in blocks_in(content) if is_prompt or text_of(each) != "")
-    return [Block(block, [Source(order, row, block)]) for block in blocks]
+    return [StoredBlock(block, [RowSource(order, row, block)]) for block in blocks]
 
 
-def _extend(message: Message, blocks: Sequence[Block]) -> None:
+def _extend(message: MergedMessage, blocks: Sequence[StoredBlock]) -> None:
     message.blocks = sorted([*message.blocks, *blocks], key=lambda each: not is_result(each.sent))
     message.is_string = False
 
 
-def _start_new_line(block: Block, following: Json) -> None:
+def _start_new_line(block: StoredBlock, following: Json) -> None:
     if text_of(following) is not None and (text := text_of(block.sent)) is not None:
         block.sent = block.sent | {"text": f"{text}\n"}
 
 
-def _attach(message: Message, block: Block) -> None:
+def _attach(message: MergedMessage, block: StoredBlock) -> None:
     """What follows a result goes inside it."""
     last, text = message.blocks[-1], text_of(block.sent)
     content = last.sent.get("content") or ""
@@ -229,7 +229,7 @@ def _attach(message: Message, block: Block) -> None:
         return
     if isinstance(content, str):
         content = "\n\n".join(filter(None, [content.strip(), text.strip()]))
-    elif inner := [Block(each, []) for each in objects_in(content)]:
+    elif inner := [StoredBlock(each, []) for each in objects_in(content)]:
         _start_new_line(inner[-1], block.sent)
         content = [*(each.sent for each in inner), block.sent]
     last.sent = last.sent | {"content": content}

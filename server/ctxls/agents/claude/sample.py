@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from uuid import uuid4
 
-from ctxls.agents.claude.linking import linked
 from ctxls.agents.claude.messages import blocks_in, text_block
+from ctxls.agents.claude.new_branch import linked
 from ctxls.agents.jsonl import Row
 from ctxls.core.parts import WireMessage
 

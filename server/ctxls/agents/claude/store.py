@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ctxls.agents import jsonl
-from ctxls.agents.claude import listing
+from ctxls.agents.claude import summary
 from ctxls.agents.jsonl import Row
 from ctxls.agents.saved import (
     NewMessage,
@@ -35,18 +35,18 @@ class ClaudeStore(Store):
         return self._root / "projects"
 
     def conversations(self, project: Path | None) -> Iterator[SavedConversation]:
-        start = listing.folder_name(str(project)).lower() if project else ""
+        start = summary.folder_name(str(project)).lower() if project else ""
         folders = (each for each in self._projects.glob("*") if each.name.lower().startswith(start))
-        return _described(path for folder in folders for path in listing.transcripts_in(folder))
+        return _described(path for folder in folders for path in summary.transcripts_in(folder))
 
     def find(self, start: str) -> list[SavedConversation]:
         name = f"agent-{start.partition('/')[2]}" if "/" in start else start
-        paths = (p for folder in self._projects.glob("*") for p in listing.transcripts_in(folder))
+        paths = (p for folder in self._projects.glob("*") for p in summary.transcripts_in(folder))
         named = (path for path in paths if path.name.startswith(name))
         return [each for each in _described(named) if each.agent_id.startswith(start)]
 
     def recognise(self, path: Path) -> SavedConversation | None:
-        return listing.describe(path)
+        return summary.describe(path)
 
     def read(
         self, saved: SavedConversation, mark: Any = None, progress: Progress | None = None
@@ -75,7 +75,7 @@ class ClaudeStore(Store):
         verify: Callable[[Transcript], None],
     ) -> SavedConversation:
         from ctxls.agents.claude.copies import rows_for
-        from ctxls.agents.claude.linking import new_branch
+        from ctxls.agents.claude.new_branch import new_branch
 
         saved, (stamp, branch) = transcript.saved, transcript.source
         if saved.parent:
@@ -96,7 +96,7 @@ class ClaudeStore(Store):
             return saved
         is_here = saved.project and Path(saved.project).is_dir()
         project = saved.project if saved.project and is_here else str(Path.cwd())
-        path = self._projects / listing.folder_name(project) / f"{saved.agent_id}.jsonl"
+        path = self._projects / summary.folder_name(project) / f"{saved.agent_id}.jsonl"
         jsonl.create(path, jsonl.extended(saved.transcript, added), self._projects, verify_file)
         return replace(saved, transcript=path, project=project)
 
@@ -116,7 +116,7 @@ class ClaudeStore(Store):
 def _described(paths: Iterable[Path]) -> Iterator[SavedConversation]:
     for path in paths:
         with suppress(TranscriptError):
-            if saved := listing.describe(path):
+            if saved := summary.describe(path):
                 yield saved
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ctxls.agents import jsonl
 from ctxls.agents.claude.branch import Branch, active_branch
-from ctxls.agents.claude.messages import Message, blocks_in, messages_of, text_of
+from ctxls.agents.claude.messages import MergedMessage, blocks_in, messages_of, text_of
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import object_at, text_at
 from ctxls.agents.saved import (
@@ -57,7 +57,7 @@ def _model_of(row: Row) -> str | None:
     return None if model == "<synthetic>" else model
 
 
-def _usage(rows: Iterable[Row], messages: Sequence[Message]) -> Usage | None:
+def _usage(rows: Iterable[Row], messages: Sequence[MergedMessage]) -> Usage | None:
     """That of the first of these rows that has one."""
     places = {message.reply_id: index for index, message in enumerate(messages)}
     for row in rows:

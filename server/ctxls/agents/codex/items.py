@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import count_at, objects_at, text_at
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import WireMessage
 from ctxls.dialects.fields import without
 from ctxls.dialects.table import DIALECTS
@@ -40,7 +40,7 @@ def is_sent(item: Row) -> bool:
         return False
     try:
         DIALECTS[DIALECT].decode(item)
-    except (InvalidMessageError, RecursionError):
+    except (MalformedMessageError, RecursionError):
         return False
     return bool(item.get("type"))
 

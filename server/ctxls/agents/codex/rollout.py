@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ctxls.agents.codex import events, items
-from ctxls.agents.codex.segments import Position, Segments, kind_of
+from ctxls.agents.codex.segments import RolloutPosition, Segments, kind_of
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import count_at, member_at, object_at, objects_at, text_at
-from ctxls.agents.other_rows import Place
+from ctxls.agents.other_rows import RowPlace
 from ctxls.agents.saved import (
     Progress,
     SavedConversation,
@@ -25,16 +25,16 @@ _REFUSED_CONTENT = ("context_window_exceeded", "bad_request")
 @dataclass
 class Rollout:
     segments: Segments
-    summarised: list[Position] = field(default_factory=list)
+    summarised: list[RolloutPosition] = field(default_factory=list)
     """The rows before the last compaction."""
     compaction: Row | None = None
     others: list[Row] = field(default_factory=list)
     """The later rows that belong to no item, such as the starts and ends of turns."""
 
 
-class Entry(NamedTuple):
+class RolloutEntry(NamedTuple):
     row: Row
-    place: Place[Row]
+    place: RowPlace[Row]
     rollout: Rollout
     events: list[Row]
     """What the screen shows of it. Those of a call lie with its output."""
@@ -52,7 +52,7 @@ def read_rollout(
             object_at(segments.row(positions[last[kind]]), "payload") if kind in last else {}
             for kind in ("turn_context", "task_started")
         )
-        reader = _Reader(Rollout(segments), text_at(settings, "model"))
+        reader = _RolloutReader(Rollout(segments), text_at(settings, "model"))
         reader.window = count_at(started, "model_context_window")
         if (start := last.get("compacted", -1)) >= 0:
             reader.take_compaction(segments.row(positions[start]), positions[:start])
@@ -72,7 +72,7 @@ def read_rollout(
     )
 
 
-class _Reader:
+class _RolloutReader:
     def __init__(self, rollout: Rollout, model: str) -> None:
         self.rollout, self.model, self.window = rollout, model, 0
         self.messages: list[StoredMessage] = []
@@ -82,7 +82,7 @@ class _Reader:
         self._events = events.Attribution()
         self._request_length = 0
 
-    def take_compaction(self, row: Row, summarised: list[Position]) -> None:
+    def take_compaction(self, row: Row, summarised: list[RolloutPosition]) -> None:
         rollout = self.rollout
         rollout.compaction, rollout.summarised = row, summarised
         history = objects_at(row, "payload", "replacement_history")
@@ -95,7 +95,9 @@ class _Reader:
             own = {"metadata": metadata[index]} if len(metadata) == len(history) else {}
             if items.is_sent(item):
                 made = {"type": "response_item", "payload": item, **own}
-                entry = Entry(made, Place(rollout.others, 0), rollout, [], is_retained=True)
+                entry = RolloutEntry(
+                    made, RowPlace(rollout.others, 0), rollout, [], is_retained=True
+                )
                 self.messages.append(StoredMessage(items.wire_of(item), entry))
 
     def take(self, row: Row) -> None:
@@ -117,8 +119,8 @@ class _Reader:
             self.refusal = None
             if not (self.messages and items.is_from_model(self.messages[-1].wire)):
                 self._request_length = len(self.messages)
-        place = Place(self.rollout.others, len(self.rollout.others))
-        entry = Entry(row, place, self.rollout, self._events.of(item))
+        place = RowPlace(self.rollout.others, len(self.rollout.others))
+        entry = RolloutEntry(row, place, self.rollout, self._events.of(item))
         self.messages.append(StoredMessage(items.with_cut_output(row, self.model), entry))
 
     def _take_usage(self, info: Row) -> None:

@@ -24,7 +24,7 @@ _CHUNK_BYTES = 1 << 20
 _TURN_ENDS = ("task_complete", "turn_aborted")
 
 
-class Position(NamedTuple):
+class RolloutPosition(NamedTuple):
     segment: int
     offset: int
     kind: str
@@ -52,12 +52,14 @@ class Segments:
     def __exit__(self, *exception: object) -> None:
         self._stack.close()
 
-    def row(self, position: Position) -> Row:
+    def row(self, position: RolloutPosition) -> Row:
         return _wrapped(jsonl.row_at(self._files[position.segment], position.offset))
 
-    def positions(self, end: int | None, progress: Progress | None) -> tuple[list[Position], int]:
+    def positions(
+        self, end: int | None, progress: Progress | None
+    ) -> tuple[list[RolloutPosition], int]:
         """Those before `end` in the newest file, and the end that gives just these again."""
-        found: list[Position] = []
+        found: list[RolloutPosition] = []
         offset = 0
         for segment, file in enumerate(self._files):
             is_newest = file is self._files[-1]
@@ -69,7 +71,7 @@ class Segments:
                 if kind == "thread_rolled_back":
                     del found[_start_of_turns(found, count_at(row, "payload", "num_turns")) :]
                 elif kind != "session_meta":
-                    found.append(Position(segment, offset, kind))
+                    found.append(RolloutPosition(segment, offset, kind))
         return found, offset + 1
 
 
@@ -128,7 +130,7 @@ def _inherited(rows: Iterator[tuple[int, Row]], heir: Row) -> Iterator[tuple[int
     return takewhile(lambda each: count_at(each[1], "ordinal") < end, rows)
 
 
-def _start_of_turns(positions: Sequence[Position], count: int) -> int:
+def _start_of_turns(positions: Sequence[RolloutPosition], count: int) -> int:
     """Where the last turns start, with what Codex put before their first prompt."""
     prompts = [index for index, each in enumerate(positions) if each.kind == "prompt"]
     if not count or not prompts:

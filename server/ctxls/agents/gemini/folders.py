@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ctxls.agents.settings_files import read_or_empty
 from ctxls.store import disk
-from ctxls.store.replacing import write_private
+from ctxls.store.atomic_file import write_private
 
 _MARKER = ".project_root"
 

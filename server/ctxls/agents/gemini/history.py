@@ -12,7 +12,7 @@ from ctxls.agents.gemini.call_ids import as_sent
 from ctxls.agents.gemini.records import parts_of
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import object_at, objects_at, text_at
-from ctxls.agents.other_rows import Place
+from ctxls.agents.other_rows import RowPlace
 from ctxls.agents.saved import StoredMessage
 
 NO_SIGNATURE = "skip_thought_signature_validator"
@@ -27,7 +27,7 @@ _NO_RESULT = {
 }
 
 
-class Turn(NamedTuple):
+class HistoryTurn(NamedTuple):
     role: str
     record: Row
     """Empty for results that were taken from their calls' record."""
@@ -35,11 +35,11 @@ class Turn(NamedTuple):
     others_before: int
 
 
-class Origin(NamedTuple):
+class RecordOrigin(NamedTuple):
     """What a stored message is made of."""
 
-    turns: Sequence[Turn]
-    place: Place[Row]
+    turns: Sequence[HistoryTurn]
+    place: RowPlace[Row]
 
 
 def is_ignored(parts: Sequence[Row]) -> bool:
@@ -69,12 +69,12 @@ def history_of(records: Sequence[Row]) -> tuple[list[StoredMessage], list[Row]]:
     for role, run in groupby(_with_sent_parts(_turns(records, others)), lambda turn: turn.role):
         turns = list(run)
         parts = [part for turn in turns for part in turn.parts]
-        origin = Origin(turns, Place(others, turns[0].others_before))
+        origin = RecordOrigin(turns, RowPlace(others, turns[0].others_before))
         messages.append(StoredMessage({"role": role, "parts": _signed(parts)}, origin))
     return messages, others
 
 
-def _turns(records: Sequence[Row], others: list[Row]) -> Iterator[Turn]:
+def _turns(records: Sequence[Row], others: list[Row]) -> Iterator[HistoryTurn]:
     starts = [at for at, record in enumerate(records) if record.get("type") == "gemini"]
     for start, end in zip([0, *starts], [*starts, len(records)], strict=True):
         exchange = records[start:end]
@@ -85,11 +85,11 @@ def _turns(records: Sequence[Row], others: list[Row]) -> Iterator[Turn]:
         for record in exchange:
             parts = parts_of(record) + (missing if record is first_answer else [])
             if record is reply:
-                yield Turn("model", record, _with_calls(parts, record), len(others))
+                yield HistoryTurn("model", record, _with_calls(parts, record), len(others))
                 if first_answer is None:
-                    yield Turn("user", {}, list(_once_each(missing, seen)), len(others))
+                    yield HistoryTurn("user", {}, list(_once_each(missing, seen)), len(others))
             elif record.get("type") == "user" and not is_ignored(parts):
-                yield Turn("user", record, list(_once_each(parts, seen)), len(others))
+                yield HistoryTurn("user", record, list(_once_each(parts, seen)), len(others))
             else:
                 others.append(record)
 
@@ -134,7 +134,7 @@ def _once_each(parts: Sequence[Row], seen: set[str]) -> Iterator[Row]:
         seen.add(name)
 
 
-def _with_sent_parts(turns: Iterator[Turn]) -> Iterator[Turn]:
+def _with_sent_parts(turns: Iterator[HistoryTurn]) -> Iterator[HistoryTurn]:
     is_after_results = False
     for turn in turns:
         kept = (part for part in turn.parts if part.get("text") or part.keys() - _TEXT_MEMBERS)

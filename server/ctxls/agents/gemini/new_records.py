@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from ctxls.agents.copies import timestamp
 from ctxls.agents.gemini.call_ids import as_stored, sent_id
-from ctxls.agents.gemini.history import Turn, is_ignored
+from ctxls.agents.gemini.history import HistoryTurn, is_ignored
 from ctxls.agents.gemini.records import parts_of
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import member_at, object_at, objects_at, text_at
@@ -35,7 +35,7 @@ def records_of(messages: Sequence[NewMessage], others: Sequence[Row]) -> list[Ro
     return list(_with_unique_ids(records))
 
 
-def _turns_of(message: NewMessage, role: str) -> list[Turn]:
+def _turns_of(message: NewMessage, role: str) -> list[HistoryTurn]:
     return [turn for each in message.origins for turn in each.rows.turns if turn.role == role]
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ctxls.agents.sender import Purpose, Sender
 
 if TYPE_CHECKING:
-    from ctxls.dialects.endpoints.body import Item
+    from ctxls.dialects.endpoints.body import RawMessage
     from ctxls.dialects.endpoints.endpoint import Prompt
 
 
@@ -25,7 +25,7 @@ def evident_purpose(prompt: "Prompt") -> Purpose:
     return Purpose.COMPACTION if is_summary else Purpose.SIDE
 
 
-def as_in_a_turn(item: "Item") -> "Item":
+def as_in_a_turn(item: "RawMessage") -> "RawMessage":
     """A request for a summary, or for the choice of a model, has each call's ID as it is stored."""
     from ctxls.agents.gemini.call_ids import as_sent
     from ctxls.agents.members import objects_at

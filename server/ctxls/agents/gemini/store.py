@@ -8,7 +8,7 @@ from typing import Any
 
 from ctxls.agents import jsonl
 from ctxls.agents.gemini.folders import folders_of, make_folder, project_of, transcripts_in
-from ctxls.agents.gemini.listing import described, last_updated
+from ctxls.agents.gemini.summary import described, last_updated
 from ctxls.agents.members import text_at
 from ctxls.agents.saved import (
     NewMessage,

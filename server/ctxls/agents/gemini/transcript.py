@@ -22,7 +22,7 @@ from ctxls.agents.saved import (
 from ctxls.dialects.endpoints.error_texts import read_error
 
 
-class Source(NamedTuple):
+class RecordSource(NamedTuple):
     header: Row
     stamp: str
     first_id: str
@@ -48,7 +48,9 @@ def read_transcript(
         next(filter(None, (text_at(each, "model") for each in reversed(records))), None),
         usage=usages[-1] if usages else None,
         refusal=_refusal(records),
-        source=Source(replayed.header, stamp_of(status), next(iter(replayed.by_id), ""), others),
+        source=RecordSource(
+            replayed.header, stamp_of(status), next(iter(replayed.by_id), ""), others
+        ),
     )
 
 

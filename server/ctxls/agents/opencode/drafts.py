@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 
 from ctxls.agents.jsonl import Row
 from ctxls.agents.opencode.model import GEMINI, RESPONSES, Model
-from ctxls.agents.opencode.session import Message
-from ctxls.agents.opencode.steps import Piece, Step, outcome_of
+from ctxls.agents.opencode.session import SessionMessage
+from ctxls.agents.opencode.steps import Step, StepPiece, outcome_of
 from ctxls.agents.opencode.tool_parts import file_part, signed_as, tool_part, with_attachments
-from ctxls.agents.opencode.transcript import Source
+from ctxls.agents.opencode.transcript import PartSource
 from ctxls.agents.other_rows import interleave
 from ctxls.agents.saved import NewMessage, WriteBackRefusedError
 from ctxls.core.call_ids import number_in
@@ -24,9 +24,9 @@ _OF_OLD_TEXT = ("source", "ignored")
 
 
 @dataclass
-class Draft:
+class MessageDraft:
     role: str
-    old: Message | None
+    old: SessionMessage | None
     step: Step | None = None
     parts: list[Row] = field(default_factory=list)
     """Those that are sent."""
@@ -40,27 +40,27 @@ class Draft:
         return [*old[:first], *self.parts, *(part for part in old[first:] if id(part) not in sent)]
 
 
-def drafts_of(messages: Sequence[NewMessage], source: Source) -> list[Draft]:
+def drafts_of(messages: Sequence[NewMessage], source: PartSource) -> list[MessageDraft]:
     drafting = _Drafting(source.model)
     for others, message in interleave(messages, source.others, _key):
-        drafting.drafts += (Draft(other.role, other) for other in others)
+        drafting.drafts += (MessageDraft(other.role, other) for other in others)
         if message:
             drafting.take(message)
     return drafting.finished()
 
 
-def _key(message: Message) -> str:
+def _key(message: SessionMessage) -> str:
     return json.dumps(message.parts)
 
 
 class _Drafting:
     def __init__(self, model: Model) -> None:
         self._model, self._dialect = model, DIALECTS[model.dialect]
-        self.drafts: list[Draft] = []
-        self._open: Draft | None = None
-        self._calls: list[tuple[Call, Part | None, Piece | None, Row]] = []
+        self.drafts: list[MessageDraft] = []
+        self._open: MessageDraft | None = None
+        self._calls: list[tuple[Call, Part | None, StepPiece | None, Row]] = []
         """Those that await a result, each with what it was and the part that is to be filled in."""
-        self._answered: list[tuple[Piece | None, Row]] = []
+        self._answered: list[tuple[StepPiece | None, Row]] = []
         self._used: set[Step] = set()
 
     def take(self, message: NewMessage) -> None:
@@ -80,14 +80,14 @@ class _Drafting:
             else:
                 self._take_parts(segment, known)
 
-    def finished(self) -> list[Draft]:
+    def finished(self) -> list[MessageDraft]:
         if self._calls:
             raise WriteBackRefusedError(
                 "OpenCode stores a call only with its result. Add a result, or delete the call."
             )
         return self.drafts
 
-    def _take_parts(self, segment: Segment, known: list[tuple[Part, Piece]]) -> None:
+    def _take_parts(self, segment: Segment, known: list[tuple[Part, StepPiece]]) -> None:
         if segment.role == "user":
             self._open = None
         for part, old, piece in _matched(segment.parts, known):
@@ -101,13 +101,13 @@ class _Drafting:
             else:
                 self._add_changed(draft, part, piece)
 
-    def _suits(self, piece: Piece, draft: Draft) -> bool:
+    def _suits(self, piece: StepPiece, draft: MessageDraft) -> bool:
         """Whether its stored parts would be sent from this draft as they were before."""
         if piece.sent["type"] == "text" and not piece.sent["text"].strip():
             return False
         return piece.step.message.role == draft.role or piece.parts[0].get("type") == "file"
 
-    def _draft_for(self, role: str, piece: Piece | None) -> Draft:
+    def _draft_for(self, role: str, piece: StepPiece | None) -> MessageDraft:
         step = piece.step if piece and piece.step.message.role == role else None
         draft = self._open
         if draft and draft.role == role and (step in (None, draft.step) or self._calls):
@@ -117,12 +117,12 @@ class _Drafting:
             # What is not sent of a step goes with the first draft of it.
             old = replace(step.message, parts=[]) if step in self._used else step.message
             self._used.add(step)
-        self._open = Draft(role, old, step)
+        self._open = MessageDraft(role, old, step)
         self.drafts.append(self._open)
         self._answered = []
         return self._open
 
-    def _add_changed(self, draft: Draft, part: Part, piece: Piece | None) -> None:
+    def _add_changed(self, draft: MessageDraft, part: Part, piece: StepPiece | None) -> None:
         kind = "reasoning" if isinstance(part, Thinking) else "text"
         old = next((p for p in (piece.parts if piece else ()) if p.get("type") == kind), {})
         if not isinstance(part, Text | Thinking):
@@ -161,7 +161,7 @@ class _Drafting:
         self._answered.append((piece, tool))
         self._open = None
 
-    def _restore_attachments(self, pieces: Sequence[Piece]) -> bool:
+    def _restore_attachments(self, pieces: Sequence[StepPiece]) -> bool:
         """Puts the files of a message that OpenCode made from results back into those results."""
         owned = [
             (tool, outcome_of(piece.sent).attachments) for piece, tool in self._answered if piece
@@ -176,10 +176,10 @@ class _Drafting:
 
 
 def _matched(
-    parts: Sequence[Part], known: list[tuple[Part, Piece]]
-) -> Iterator[tuple[Part, Part | None, Piece | None]]:
+    parts: Sequence[Part], known: list[tuple[Part, StepPiece]]
+) -> Iterator[tuple[Part, Part | None, StepPiece | None]]:
     """Each part with the one that it was. Those that are found are taken out of `known`."""
-    found: dict[int, tuple[Part, Piece]] = {}
+    found: dict[int, tuple[Part, StepPiece]] = {}
     for is_match in (_is_equal, _is_renumbered, _is_same_call, _is_same_kind):
         for index, part in enumerate(parts):
             at = next((at for at, (old, _) in enumerate(known) if is_match(part, old)), None)

@@ -15,10 +15,10 @@ from ctxls.agents import database, jsonl
 from ctxls.agents.copies import next_title
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import count_at, object_at, objects_at, text_at
-from ctxls.agents.opencode.drafts import Draft, drafts_of
-from ctxls.agents.opencode.session import Message, parts_of
+from ctxls.agents.opencode.drafts import MessageDraft, drafts_of
+from ctxls.agents.opencode.session import SessionMessage, parts_of
 from ctxls.agents.opencode.steps import STAND_INS
-from ctxls.agents.opencode.transcript import Source
+from ctxls.agents.opencode.transcript import PartSource
 from ctxls.agents.saved import NewMessage
 from ctxls.dialects.fields import without
 
@@ -31,7 +31,7 @@ _TIME_BITS = (1 << 48) - 1
 
 
 def add_session(
-    connection: sqlite3.Connection, source: Source, messages: Sequence[NewMessage]
+    connection: sqlite3.Connection, source: PartSource, messages: Sequence[NewMessage]
 ) -> str:
     """Returns its ID."""
     written = list(_settled(drafts_of(messages, source), source))
@@ -44,7 +44,7 @@ def add_session(
     return writer.session
 
 
-def _settled(drafts: Sequence[Draft], source: Source) -> Iterator[Message]:
+def _settled(drafts: Sequence[MessageDraft], source: PartSource) -> Iterator[SessionMessage]:
     """With no usage, and with no task that OpenCode would take up at the next prompt."""
     summaries = [each.old for each in drafts[1:2] if each.old and each.old.is_summary]
     is_compacted = bool(summaries) and any(p.get("type") == "compaction" for p in drafts[0].parts)
@@ -65,10 +65,10 @@ def _settled(drafts: Sequence[Draft], source: Source) -> Iterator[Message]:
                 parts[at] = without(part, ("tail_start_id",))
             elif kind == "compaction" or (kind == "subtask" and index > last_reply):
                 parts[at] = {"type": "text", "text": STAND_INS[kind], "synthetic": True}
-        yield Message("", draft.old.created if draft.old else 0, info, parts)
+        yield SessionMessage("", draft.old.created if draft.old else 0, info, parts)
 
 
-def _new_info(role: str, source: Source) -> Row:
+def _new_info(role: str, source: PartSource) -> Row:
     model = {"providerID": source.model.provider, "modelID": source.model.id}
     agent = text_at(source.session.last_prompt, "agent") or "build"
     if role == "user":
@@ -104,7 +104,7 @@ class _Writer:
         ):
             database.insert(connection, "todo", todo | {"session_id": self.session})
 
-    def add(self, messages: Iterable[Message]) -> None:
+    def add(self, messages: Iterable[SessionMessage]) -> None:
         for message in messages:
             own = self._new_ids[message.id] = self._next_id("msg")
             # The time gives the order, so it must never go back.

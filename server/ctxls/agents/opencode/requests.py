@@ -9,7 +9,7 @@ from ctxls.core.errors import CtxlsError
 
 if TYPE_CHECKING:
     from ctxls.conversation.state import Conversation
-    from ctxls.dialects.endpoints.body import Item
+    from ctxls.dialects.endpoints.body import RawMessage
     from ctxls.dialects.endpoints.endpoint import Prompt
 
 _IS_SUMMARISER = b"You are a context summarization"
@@ -28,7 +28,9 @@ def evident_purpose(prompt: "Prompt") -> Purpose | None:
     return Purpose.COMPACTION if not prompt.tools and _IS_SUMMARISER in prompt.opening else None
 
 
-def edit_quotation(history: "Sequence[Item]", state: "Conversation") -> "Sequence[Item]":
+def edit_quotation(
+    history: "Sequence[RawMessage]", state: "Conversation"
+) -> "Sequence[RawMessage]":
     from ctxls.agents.opencode.quotation import requote
     from ctxls.dialects.endpoints.body import decoded
 
@@ -43,7 +45,7 @@ def edit_quotation(history: "Sequence[Item]", state: "Conversation") -> "Sequenc
     return history if quoted is None else quoted
 
 
-def quoted_start(history: "Sequence[Item]", state: "Conversation") -> int:
+def quoted_start(history: "Sequence[RawMessage]", state: "Conversation") -> int:
     from ctxls.agents.opencode.quotation import quoted_length
     from ctxls.dialects.endpoints.body import decoded
 

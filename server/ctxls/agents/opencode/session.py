@@ -11,7 +11,7 @@ from ctxls.agents.saved import TranscriptError
 
 
 @dataclass(eq=False)
-class Message:
+class SessionMessage:
     id: str
     created: int
     info: Row
@@ -32,12 +32,12 @@ class Message:
 
 
 @dataclass
-class Session:
+class StoredSession:
     file: Path
     row: Row
-    summarised: list[Message]
+    summarised: list[SessionMessage]
     """Those that the last compaction replaced. Their parts are not loaded."""
-    messages: list[Message]
+    messages: list[SessionMessage]
     """In the order of sending: a compaction comes before the messages that it kept."""
     mark: Row
 
@@ -51,16 +51,16 @@ class Session:
     @property
     def last_prompt(self) -> Row:
         prompts = (message for message in self.messages if message.role == "user")
-        return max(prompts, key=lambda each: each.created, default=Message("", 0, {})).info
+        return max(prompts, key=lambda each: each.created, default=SessionMessage("", 0, {})).info
 
 
 def load_session(
     connection: sqlite3.Connection, file: Path, session: str, mark: Row | None
-) -> Session:
+) -> StoredSession:
     row = session_row(connection, session)
     query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY 2, 1"
     messages = [
-        Message(str(each["id"]), count_at(each, "time_created"), decoded(each["data"]))
+        SessionMessage(str(each["id"]), count_at(each, "time_created"), decoded(each["data"]))
         for each in map(dict, connection.execute(query, [session]))
     ]
     if mark is None:
@@ -73,7 +73,7 @@ def load_session(
         if message.id == mark["messageID"]:
             messages = messages[: index + bool(mark["partID"])]
     summarised, sent = _split_at_compaction(connection, messages, mark["partID"])
-    return Session(file, row, summarised, sent, mark)
+    return StoredSession(file, row, summarised, sent, mark)
 
 
 def session_row(connection: sqlite3.Connection, session: str) -> Row:
@@ -82,7 +82,9 @@ def session_row(connection: sqlite3.Connection, session: str) -> Row:
     return rows[0]
 
 
-def parts_of(connection: sqlite3.Connection, message: Message, reverted: str = "") -> list[Row]:
+def parts_of(
+    connection: sqlite3.Connection, message: SessionMessage, reverted: str = ""
+) -> list[Row]:
     parts = []
     query = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id"
     for part, data in connection.execute(query, [message.id]):
@@ -98,8 +100,8 @@ def decoded(data: object) -> Row:
 
 
 def _split_at_compaction(
-    connection: sqlite3.Connection, messages: list[Message], reverted: str
-) -> tuple[list[Message], list[Message]]:
+    connection: sqlite3.Connection, messages: list[SessionMessage], reverted: str
+) -> tuple[list[SessionMessage], list[SessionMessage]]:
     """Goes backwards, so that no part of a summarised message is read."""
     summaries: dict[str, int] = {}
     compaction, first_kept, start = None, None, 0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import member_at, object_at, objects_at, text_at
 from ctxls.agents.opencode.model import Model
-from ctxls.agents.opencode.session import Message
+from ctxls.agents.opencode.session import SessionMessage
 
 STAND_INS = {
     "compaction": "What did we do so far?",
@@ -25,11 +25,11 @@ _MISTRAL = re.compile("mistral|devstral|codestral|pixtral|mixtral", re.IGNORECAS
 class Step:
     """A prompt or one reply. An older version put all the replies of a turn into one message."""
 
-    message: Message
-    pieces: list["Piece"] = field(default_factory=list)
+    message: SessionMessage
+    pieces: list["StepPiece"] = field(default_factory=list)
 
 
-class Piece(NamedTuple):
+class StepPiece(NamedTuple):
     step: Step
     parts: tuple[Row, ...]
     """The stored parts behind it."""
@@ -37,13 +37,13 @@ class Piece(NamedTuple):
     """In the shape of a stored part of type `text`, `reasoning`, `file` or `tool`."""
 
 
-class Outcome(NamedTuple):
+class ToolOutcome(NamedTuple):
     text: str
     is_error: bool = False
     attachments: tuple[Row, ...] = ()
 
 
-def steps_of(message: Message, model: Model) -> Iterator[Step]:
+def steps_of(message: SessionMessage, model: Model) -> Iterator[Step]:
     if has_failed(message):
         return
     starts = [at for at, part in enumerate(message.parts) if part.get("type") == "step-start"][1:]
@@ -56,30 +56,30 @@ def steps_of(message: Message, model: Model) -> Iterator[Step]:
                 sent = _of_prompt(part, model)
             elif message.role == "assistant":
                 sent = _of_reply(part, message, model, is_signed=is_signed)
-            step.pieces += [Piece(step, (part,), sent)] if sent else []
+            step.pieces += [StepPiece(step, (part,), sent)] if sent else []
         yield step
 
 
-def has_failed(message: Message) -> bool:
+def has_failed(message: SessionMessage) -> bool:
     """A reply that the person interrupted is sent, if it had got beyond thinking."""
     has_begun = any(part.get("type") not in ("step-start", "reasoning") for part in message.parts)
     is_kept = has_begun and member_at(message.info, "error", "name") == "MessageAbortedError"
     return bool(message.info.get("error")) and not is_kept
 
 
-def outcome_of(tool: Row) -> Outcome:
+def outcome_of(tool: Row) -> ToolOutcome:
     state = object_at(tool, "state")
     if state.get("status") == "error":
         partial = member_at(state, "metadata", "output")
         if member_at(state, "metadata", "interrupted") is True and isinstance(partial, str):
-            return Outcome(_whole(partial))
-        return Outcome(_whole(text_at(state, "error")), is_error=True)
+            return ToolOutcome(_whole(partial))
+        return ToolOutcome(_whole(text_at(state, "error")), is_error=True)
     if state.get("status") != "completed":
-        return Outcome("[Tool execution was interrupted]", is_error=True)
+        return ToolOutcome("[Tool execution was interrupted]", is_error=True)
     if member_at(state, "time", "compacted"):
-        return Outcome("[Old tool result content cleared]")
+        return ToolOutcome("[Old tool result content cleared]")
     attachments = (each for each in objects_at(state, "attachments") if "," in text_at(each, "url"))
-    return Outcome(_whole(text_at(state, "output")), attachments=tuple(attachments))
+    return ToolOutcome(_whole(text_at(state, "output")), attachments=tuple(attachments))
 
 
 def arguments_of(tool: Row) -> str:
@@ -87,11 +87,11 @@ def arguments_of(tool: Row) -> str:
     return json.dumps({} if given is None else given, ensure_ascii=False, separators=(",", ":"))
 
 
-def media_of(step: Step, model: Model) -> list[Piece]:
+def media_of(step: Step, model: Model) -> list[StepPiece]:
     """For a format whose results hold only text, the files follow in a message from the user."""
     files = [each for piece in step.pieces for each in outcome_of(piece.sent).attachments]
-    pieces = [Piece(step, (each,), _file(each, model)) for each in files]
-    return [Piece(step, (), _text(_MEDIA_HEADING)), *pieces] if pieces else []
+    pieces = [StepPiece(step, (each,), _file(each, model)) for each in files]
+    return [StepPiece(step, (), _text(_MEDIA_HEADING)), *pieces] if pieces else []
 
 
 def _of_prompt(part: Row, model: Model) -> Row | None:
@@ -103,7 +103,7 @@ def _of_prompt(part: Row, model: Model) -> Row | None:
     return _text(STAND_INS[kind]) if kind in STAND_INS else None
 
 
-def _of_reply(part: Row, message: Message, model: Model, *, is_signed: bool) -> Row | None:
+def _of_reply(part: Row, message: SessionMessage, model: Model, *, is_signed: bool) -> Row | None:
     """What another model wrote loses its signatures, and its thinking becomes text."""
     kind, text, is_own = part.get("type"), text_at(part, "text"), model.wrote(message.info)
     own = {"metadata": object_at(part, "metadata") if is_own else {}}

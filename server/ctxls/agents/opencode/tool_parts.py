@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ctxls.agents import jsonl
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import count_at, member_at, object_at, text_at
-from ctxls.agents.opencode.steps import Piece, outcome_of
+from ctxls.agents.opencode.steps import StepPiece, outcome_of
 from ctxls.agents.saved import WriteBackRefusedError
 from ctxls.core.call_ids import number_in
 from ctxls.core.parts import Call, Image, Opaque, Part, Result, Text
@@ -16,7 +16,7 @@ _COPIES_OF_INPUT = ("description", "diff", "filediff", "files", "todos")
 _COPIES_OF_OUTPUT = ("preview", "display", "diagnostics", "outputPath", "interrupted")
 
 
-def tool_part(call: Call, piece: Piece | None, result: Sequence[Part] | None) -> Row:
+def tool_part(call: Call, piece: StepPiece | None, result: Sequence[Part] | None) -> Row:
     """`result` is None if it was not changed."""
     old = piece.parts[0] if piece else {}
     arguments = jsonl.decode(call.arguments.encode("utf-8", "backslashreplace"))
@@ -38,7 +38,7 @@ def tool_part(call: Call, piece: Piece | None, result: Sequence[Part] | None) ->
     return old | names | {"state": {"input": {}} | state}
 
 
-def _stored_id(call: Call, piece: Piece | None) -> str:
+def _stored_id(call: Call, piece: StepPiece | None) -> str:
     """Gemini's format does not send it, but another model's would, and needs it unique."""
     is_numbered = number_in(call.id) is not None
     if piece and (is_numbered or piece.sent["callID"] == call.id):

@@ -6,45 +6,46 @@ from typing import NamedTuple
 
 from ctxls.agents.members import count_at, object_at, text_at
 from ctxls.agents.opencode.model import Model, model_of
-from ctxls.agents.opencode.session import Message, Session
-from ctxls.agents.opencode.steps import Piece, Step, steps_of
+from ctxls.agents.opencode.session import SessionMessage, StoredSession
+from ctxls.agents.opencode.steps import Step, StepPiece, steps_of
 from ctxls.agents.opencode.wire import Sent, history_of
-from ctxls.agents.other_rows import Place
+from ctxls.agents.other_rows import RowPlace
 from ctxls.agents.saved import SavedConversation, StoredMessage, StoredRefusal, Transcript, Usage
 
 
-class Source(NamedTuple):
-    session: Session
+class PartSource(NamedTuple):
+    session: StoredSession
     model: Model
-    others: list[Message]
+    others: list[SessionMessage]
     """The messages of which nothing is sent, but for failed replies."""
 
 
-class Entry(NamedTuple):
-    pieces: Sequence[Piece]
-    place: Place[Message]
-    source: Source
+class SessionEntry(NamedTuple):
+    pieces: Sequence[StepPiece]
+    place: RowPlace[SessionMessage]
+    source: PartSource
 
 
 def transcript_of(
-    saved: SavedConversation, session: Session, environment: Mapping[str, str]
+    saved: SavedConversation, session: StoredSession, environment: Mapping[str, str]
 ) -> Transcript:
     chosen = session.chosen_model
     own = (each for each in session.messages if each.info.get("modelID") == chosen.get("modelID"))
     parts = (part for message in own for part in message.parts)
     model = model_of(chosen, parts, environment, Path(saved.project) if saved.project else None)
     steps = [step for message in session.messages for step in steps_of(message, model)]
-    history, source = history_of(steps, model), Source(session, model, [])
+    history, source = history_of(steps, model), PartSource(session, model, [])
     # A step keeps only the pieces that this format sends.
     sent = {id(part) for each in history for piece in each.pieces for part in piece.parts}
-    places: dict[Step, Place[Message]] = {}
+    places: dict[Step, RowPlace[SessionMessage]] = {}
     for step in steps:
         step.pieces = [piece for piece in step.pieces if id(piece.parts[0]) in sent]
-        places[step] = Place(source.others, len(source.others))
+        places[step] = RowPlace(source.others, len(source.others))
         if not step.pieces and step.message.parts:
             source.others.append(step.message)
     messages = [
-        StoredMessage(each.wire, Entry(each.pieces, places[each.step], source)) for each in history
+        StoredMessage(each.wire, SessionEntry(each.pieces, places[each.step], source))
+        for each in history
     ]
     usages, refusal = _usages(history) or [None], _refusal(session.messages)
     return Transcript(
@@ -76,7 +77,7 @@ def _usages(history: Sequence[Sent]) -> list[Usage | None]:
     return usages
 
 
-def _refusal(messages: Sequence[Message]) -> StoredRefusal | None:
+def _refusal(messages: Sequence[SessionMessage]) -> StoredRefusal | None:
     replies = [each for each in messages if each.role == "assistant"]
     for reply in sorted(replies, key=lambda each: each.created, reverse=True):
         name, data = text_at(reply.info, "error", "name"), object_at(reply.info, "error", "data")

@@ -11,14 +11,14 @@ from typing import NamedTuple
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import member_at, object_at, text_at
 from ctxls.agents.opencode.model import ANTHROPIC, CHAT, GEMINI, RESPONSES, Model
-from ctxls.agents.opencode.steps import Piece, Step, arguments_of, media_of, outcome_of
+from ctxls.agents.opencode.steps import Step, StepPiece, arguments_of, media_of, outcome_of
 from ctxls.core.parts import WireMessage
 
 
 class Sent(NamedTuple):
     wire: WireMessage
     step: Step
-    pieces: Sequence[Piece] = ()
+    pieces: Sequence[StepPiece] = ()
 
 
 def history_of(steps: Sequence[Step], model: Model) -> list[Sent]:
@@ -29,7 +29,7 @@ def history_of(steps: Sequence[Step], model: Model) -> list[Sent]:
     return list(_joined_by_role(history)) if model.dialect == ANTHROPIC else history
 
 
-def _of_type(step: Step, kind: str) -> list[Piece]:
+def _of_type(step: Step, kind: str) -> list[StepPiece]:
     return [piece for piece in step.pieces if piece.sent["type"] == kind]
 
 
@@ -54,7 +54,7 @@ def _chat(step: Step, model: Model) -> Iterator[Sent]:
         if text := "".join(piece.sent["text"] for piece in joined):
             wire[member] = text
             parts = tuple(part for piece in joined for part in piece.parts)
-            pieces.append(Piece(step, parts, {"type": kind, "text": text}))
+            pieces.append(StepPiece(step, parts, {"type": kind, "text": text}))
     for _, _, tool in tools:
         function = {"name": text_at(tool, "tool"), "arguments": arguments_of(tool)}
         call = {"id": tool["callID"], "type": "function", "function": function}
@@ -67,7 +67,7 @@ def _chat(step: Step, model: Model) -> Iterator[Sent]:
         yield _chat_prompt(step, media)
 
 
-def _chat_prompt(step: Step, pieces: list[Piece]) -> Sent:
+def _chat_prompt(step: Step, pieces: list[StepPiece]) -> Sent:
     blocks = [_chat_block(piece.sent) for piece in pieces]
     content = blocks[0]["text"] if len(blocks) == 1 and "text" in blocks[0] else blocks
     return Sent({"role": "user", "content": content}, step, pieces)
@@ -169,7 +169,7 @@ def _gemini(step: Step, model: Model) -> Iterator[Sent]:
         yield _gemini_message("user", step, media)
 
 
-def _gemini_message(role: str, step: Step, pieces: list[Piece]) -> Sent:
+def _gemini_message(role: str, step: Step, pieces: list[StepPiece]) -> Sent:
     return Sent({"role": role, "parts": [_gemini_part(each.sent) for each in pieces]}, step, pieces)
 
 

@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 from ctxls.agents import jsonl
 from ctxls.agents.jsonl import Row
 from ctxls.agents.members import member_at, object_at, text_at
-from ctxls.agents.other_rows import Place
+from ctxls.agents.other_rows import RowPlace
 from ctxls.agents.saved import (
     Progress,
     SavedConversation,
@@ -20,7 +20,7 @@ from ctxls.agents.saved import (
     Usage,
     stamp_of,
 )
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import WireMessage
 from ctxls.dialects import pi_log_tree, pi_messages
 from ctxls.dialects.pi_log_rows import message_of_row
@@ -35,9 +35,9 @@ _HAVE_CONTENT = ("user", "assistant", "toolResult", "custom")
 _STATUS = re.compile(r"(?:[^\n{]{0,60}?\b)?([45]\d\d)\b\)?:? *(.*)", re.DOTALL)
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     row: Row
-    place: Place[Row]
+    place: RowPlace[Row]
     log: "Log"
 
 
@@ -100,7 +100,7 @@ def _messages(
         if row.get("type") not in _NOT_CARRIED:
             log.others.append(row)
         elif not (is_kept and text_at(row, "message", "role") == "system"):
-            entry = Entry(row, Place(log.others, len(log.others)), log)
+            entry = LogEntry(row, RowPlace(log.others, len(log.others)), log)
             messages += (StoredMessage(wire, entry) for wire in _wires(row, edits.get(node.id)))
         older = len(messages) if is_kept else older
     return messages, older
@@ -127,7 +127,7 @@ def _wires(row: Row, edit: Row | None) -> list[WireMessage]:
 def _is_readable(message: WireMessage) -> bool:
     try:
         DIALECTS["pi"].decode(message)
-    except (InvalidMessageError, RecursionError):
+    except (MalformedMessageError, RecursionError):
         return False
     return True
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 from ctxls.core import exact_json
-from ctxls.dialects.endpoints.body import Body, Item
+from ctxls.dialects.endpoints.body import Body, RawMessage
 from ctxls.dialects.endpoints.endpoint import (
     Endpoint,
     Json,
@@ -51,7 +51,9 @@ class AnthropicEndpoint(Endpoint):
         ]
         return Prompt(body.elements("messages"), body.text("model"), instructions or None, tools)
 
-    def write(self, body: Body, history: Sequence[Item], added_instructions: str) -> list[bytes]:
+    def write(
+        self, body: Body, history: Sequence[RawMessage], added_instructions: str
+    ) -> list[bytes]:
         if added_instructions:
             added = {"type": "text", "text": added_instructions}
             body = body.with_member("system", [*_system_blocks(body), added])

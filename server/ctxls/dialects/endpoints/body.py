@@ -16,7 +16,7 @@ from ctxls.core.parts import WireMessage
 from ctxls.core.redaction import Redactions
 from ctxls.dialects.wire_shape import WIRE_SHAPE
 
-Item = bytes | WireMessage
+RawMessage = bytes | WireMessage
 """One message of a history, as JSON or decoded."""
 
 _ELEMENTS_PER_PIECE = 256
@@ -36,7 +36,7 @@ def to_json(value: object) -> bytes:
     return exact_json.ascii_text(value).encode()
 
 
-def decoded(item: Item) -> Any:
+def decoded(item: RawMessage) -> Any:
     return _load(item) if isinstance(item, bytes) else item
 
 
@@ -56,7 +56,7 @@ class Body:
     envelope: Envelope | None = None
 
     @classmethod
-    def parse_after(cls, data: bytes, name: str, earlier: Sequence[Item]) -> Self:
+    def parse_after(cls, data: bytes, name: str, earlier: Sequence[RawMessage]) -> Self:
         """As `parse`, but skips what the array `name` has in common with an `earlier` history."""
         known, start, end = _repeated_run(data, earlier)
         if not known:
@@ -150,7 +150,7 @@ class Body:
         members = (to_json(name) + b":" + bytes(value) for name, value in self._members.items())
         return b"{" + b",".join(members) + b"}"
 
-    def pieces(self, name: str, elements: Iterable[Item]) -> list[bytes]:
+    def pieces(self, name: str, elements: Iterable[RawMessage]) -> list[bytes]:
         """The body with these elements in the array `name`. Joined, the pieces are its JSON."""
         return self._pieces_with(name, _array(elements))
 
@@ -164,7 +164,7 @@ class Body:
         return outer.body._pieces_with(outer.name, pieces) if outer else pieces
 
 
-def _repeated_run(data: bytes, earlier: Sequence[Item]) -> tuple[list[bytes], int, int]:
+def _repeated_run(data: bytes, earlier: Sequence[RawMessage]) -> tuple[list[bytes], int, int]:
     """The first of the `earlier` items, as far as they stand in a row in `data`, and their span."""
     if not earlier or not isinstance(earlier[0], bytes) or (start := data.find(earlier[0])) < 0:
         return [], 0, 0
@@ -183,7 +183,7 @@ def _repeated_run(data: bytes, earlier: Sequence[Item]) -> tuple[list[bytes], in
     return run, start, end
 
 
-def _array(elements: Iterable[Item]) -> list[bytes]:
+def _array(elements: Iterable[RawMessage]) -> list[bytes]:
     encoded = [each if type(each) is bytes else to_json(each) for each in elements]
     pieces: list[bytes] = []
     for start in range(0, len(encoded), _ELEMENTS_PER_PIECE):

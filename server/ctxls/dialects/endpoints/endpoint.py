@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from ctxls.core.parts import WireMessage
-from ctxls.dialects.endpoints.body import Body, Item, to_json
+from ctxls.dialects.endpoints.body import Body, RawMessage, to_json
 
 Json = dict[str, Any]
 Operation = Literal["generate", "compact", "count"]
@@ -16,7 +16,7 @@ Operation = Literal["generate", "compact", "count"]
 class Prompt:
     """What a request gives the model."""
 
-    history: Sequence[Item]
+    history: Sequence[RawMessage]
     model: str | None = None
     instructions: str | None = None
     """Only what the provider counts, and binds thinking to. So too for `tools`."""
@@ -36,7 +36,7 @@ class Prompt:
         return list(map(_as_json, self.history[-count:]))
 
 
-def _as_json(message: Item) -> bytes:
+def _as_json(message: RawMessage) -> bytes:
     return message if isinstance(message, bytes) else to_json(message)
 
 
@@ -75,7 +75,9 @@ class Endpoint(ABC):
         """Raises `UnreadableBodyError`."""
 
     @abstractmethod
-    def write(self, body: Body, history: Sequence[Item], added_instructions: str) -> list[bytes]:
+    def write(
+        self, body: Body, history: Sequence[RawMessage], added_instructions: str
+    ) -> list[bytes]:
         """The pieces of the body, with another history and any instructions after its own."""
 
     @abstractmethod
@@ -89,7 +91,7 @@ class Endpoint(ABC):
         """For an API that names the model in the URL."""
         return None
 
-    def messages_added_to(self, history: Sequence[Item]) -> int:
+    def messages_added_to(self, history: Sequence[RawMessage]) -> int:
         """How many messages `write` puts before this history to hold added instructions."""
         return 0
 

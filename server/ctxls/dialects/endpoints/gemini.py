@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from ctxls.dialects.endpoints.body import Body, Item
+from ctxls.dialects.endpoints.body import Body, RawMessage
 from ctxls.dialects.endpoints.endpoint import (
     Endpoint,
     Json,
@@ -47,7 +47,9 @@ class GeminiEndpoint(Endpoint):
         found = _MODEL_IN_PATH.search(path)
         return found and found[1]
 
-    def write(self, body: Body, history: Sequence[Item], added_instructions: str) -> list[bytes]:
+    def write(
+        self, body: Body, history: Sequence[RawMessage], added_instructions: str
+    ) -> list[bytes]:
         if added_instructions:
             name, parts = _instructions(body)
             body = body.with_member(name, {"parts": [*parts, {"text": added_instructions}]})

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from ctxls.dialects.endpoints.body import Body, Item, decoded
+from ctxls.dialects.endpoints.body import Body, RawMessage, decoded
 from ctxls.dialects.endpoints.endpoint import (
     Endpoint,
     Json,
@@ -32,12 +32,14 @@ class ChatEndpoint(Endpoint):
             tools=objects_in(body.get("tools") or body.get("functions")),
         )
 
-    def write(self, body: Body, history: Sequence[Item], added_instructions: str) -> list[bytes]:
+    def write(
+        self, body: Body, history: Sequence[RawMessage], added_instructions: str
+    ) -> list[bytes]:
         if added_instructions:
             history = _with_instructions(history, added_instructions)
         return body.pieces(self.history_member, history)
 
-    def messages_added_to(self, history: Sequence[Item]) -> int:
+    def messages_added_to(self, history: Sequence[RawMessage]) -> int:
         return len(_with_instructions(history[:1], "")) - len(history[:1])
 
     def read_reply(self, reply: Json) -> Reply:
@@ -48,7 +50,7 @@ class ChatEndpoint(Endpoint):
         return _Assembler()
 
 
-def _with_instructions(history: Sequence[Item], text: str) -> list[Item]:
+def _with_instructions(history: Sequence[RawMessage], text: str) -> list[RawMessage]:
     """Many models' templates allow one system message only, so it extends the first."""
     first = decoded(history[0]) if history else {}
     match first:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from ctxls.dialects.endpoints.body import Body, Item, to_json
+from ctxls.dialects.endpoints.body import Body, RawMessage, to_json
 from ctxls.dialects.endpoints.endpoint import (
     Endpoint,
     Json,
@@ -38,7 +38,9 @@ class ResponsesEndpoint(Endpoint):
             continues=body.text("previous_response_id") or _name_of(body.get("conversation")),
         )
 
-    def write(self, body: Body, history: Sequence[Item], added_instructions: str) -> list[bytes]:
+    def write(
+        self, body: Body, history: Sequence[RawMessage], added_instructions: str
+    ) -> list[bytes]:
         if added_instructions:
             instructions = paragraphs(body.text("instructions"), added_instructions)
             body = body.with_member("instructions", instructions)

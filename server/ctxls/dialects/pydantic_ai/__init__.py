@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import is_dataclass
 from typing import Any
 
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import Part, Role, Segment, WireMessage
 from ctxls.dialects.dialect import Dialect
 from ctxls.dialects.fields import as_object
@@ -23,9 +23,9 @@ class PydanticAI(Dialect):
     def decode(self, message: WireMessage) -> list[Segment]:
         kind, parts = as_object(message, "it").get("kind"), message.get("parts")
         if kind not in ("request", "response"):
-            raise InvalidMessageError("its `kind` is neither request nor response")
+            raise MalformedMessageError("its `kind` is neither request nor response")
         if not isinstance(parts, list):
-            raise InvalidMessageError("`parts` is not a list")
+            raise MalformedMessageError("`parts` is not a list")
         blocks = [as_object(part, "a part") for part in parts]
         if kind == "response":
             return [Segment("assistant", responses.read(blocks, message), source=message)]

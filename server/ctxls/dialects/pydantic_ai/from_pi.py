@@ -24,7 +24,7 @@ from pydantic_ai.messages import (
 from ctxls.core.encoding import well_formed
 from ctxls.dialects.pi_messages import Message, blocks_of, image_bytes
 from ctxls.dialects.pydantic_ai import to_pi
-from ctxls.dialects.pydantic_ai.carrying import (
+from ctxls.dialects.pydantic_ai.conventions import (
     CARRIED,
     FROM_SESSION,
     REQUEST_PART,

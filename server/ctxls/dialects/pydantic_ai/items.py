@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.parts import Image, Opaque, Part, Text
 from ctxls.dialects.fields import (
     Block,
@@ -37,7 +37,7 @@ class Origin:
 def kind_of(block: Block) -> str:
     if kind := string_field(block, "part_kind"):
         return kind
-    raise InvalidMessageError("a part has no `part_kind`")
+    raise MalformedMessageError("a part has no `part_kind`")
 
 
 def block_of(part: Part, *kinds: str) -> Block:

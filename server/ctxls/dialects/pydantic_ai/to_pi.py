@@ -24,7 +24,7 @@ from pydantic_ai.messages import (
 )
 
 from ctxls.dialects.pi_messages import Message, text_block
-from ctxls.dialects.pydantic_ai.carrying import (
+from ctxls.dialects.pydantic_ai.conventions import (
     CARRIED,
     FIELDS,
     REQUEST_PART,

@@ -4,9 +4,9 @@ from ctxls.core.document import AnyDocument
 from ctxls.core.format import FormatName
 from ctxls.dialects.pi_messages import Message
 from ctxls.engine import activity
-from ctxls.engine.appending import AppendingPolicy
+from ctxls.engine.appending_policy import AppendingPolicy
+from ctxls.engine.audit_log import from_json, listed, record, to_json
 from ctxls.engine.policy import Tools
-from ctxls.engine.recording import from_json, listed, record, to_json
 from ctxls.engine.results import Request
 from ctxls.formats.table import FORMATS
 from ctxls.hosts.session_files import SessionFiles

@@ -9,14 +9,14 @@ from ctxls.core.outline import ImageReference
 from ctxls.core.spans import Edit
 from ctxls.dialects import pi_messages
 from ctxls.dialects.pi_messages import Message
-from ctxls.engine import activity, budgeting, exchanges, judging, prompts
-from ctxls.engine.appending import AppendingPolicy
+from ctxls.engine import activity, budgets, exchanges, prompts, verdicts
+from ctxls.engine.appending_policy import AppendingPolicy
+from ctxls.engine.audit_log import from_json, record, to_json
 from ctxls.engine.errors import InvalidContextError, InvalidMessageError, UnsupportedOperationError
-from ctxls.engine.recording import from_json, record, to_json
 from ctxls.formats.text import TEXT
 from ctxls.formats.text.document import TextDocument
-from ctxls.formats.text.reading import read_turns
-from ctxls.formats.text.rendering import with_messages
+from ctxls.formats.text.reader import read_turns
+from ctxls.formats.text.renderer import with_messages
 from ctxls.hosts.images import SessionImages
 from ctxls.store.records import Revision, RevisionKind
 from ctxls.store.transaction import Transaction
@@ -126,14 +126,14 @@ class TextPolicy(AppendingPolicy[TextDocument]):
         with self.ledger.writing() as transaction:
             revision = self.latest(transaction)
             candidate = self.candidate(transaction, revision)
-            judging.record_verdict(transaction, revision, candidate)
+            verdicts.record_verdict(transaction, revision, candidate)
             live = None if candidate.problem else candidate.document
             if live is not None:
                 is_edit = candidate.verdict is Verdict.ACCEPTED
                 live = self._accept(transaction, revision, live, is_edit=is_edit)
         self.publisher.finish()
         if candidate.problem:
-            judging.prune_rejected(self.ledger)
+            verdicts.prune_rejected(self.ledger)
         return live, candidate.problem
 
     def _accept(
@@ -191,7 +191,7 @@ class TextPolicy(AppendingPolicy[TextDocument]):
             return str(too_large)
         if unshown := sum(len(pi_messages.openai_calls(message)) for message in new):
             transaction.state.unshown_calls = transaction.state.unshown_calls + unshown
-        budgeting.calibrate(transaction, revision.size, waiting, self.size_of)
+        budgets.calibrate(transaction, revision.size, waiting, self.size_of)
         return None
 
 

@@ -5,8 +5,8 @@ from typing import Any
 from pydantic_ai.capabilities import CapabilityOrdering, WrapperCapability
 
 from ctxls.engine.errors import UnsupportedOperationError
-from ctxls.engine.pydantic_ai.appending import AppendingCapability
-from ctxls.engine.pydantic_ai.syncing import SyncingCapability
+from ctxls.engine.pydantic_ai.appending_capability import AppendingCapability
+from ctxls.engine.pydantic_ai.sync_capability import SyncingCapability
 from ctxls.engine.session import Session
 
 

@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from pydantic_ai.messages import ModelMessage, ModelResponse
 
 from ctxls.dialects.pydantic_ai import to_pi
-from ctxls.dialects.pydantic_ai.carrying import FROM_SESSION
+from ctxls.dialects.pydantic_ai.conventions import FROM_SESSION
 from ctxls.dialects.pydantic_ai.to_pi import ConversationPart
 from ctxls.engine.session import Session
 

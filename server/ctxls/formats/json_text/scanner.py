@@ -13,11 +13,11 @@ from ctxls.core.inert import excerpt
 from ctxls.core.limits import MAX_JSON_DEPTH
 from ctxls.core.spans import Span
 from ctxls.formats.json_text import intruders
-from ctxls.formats.json_text.decoding import GAP, STRING, decode_at, skip_gap, value_at
+from ctxls.formats.json_text.decoder import GAP, STRING, decode_at, skip_gap, value_at
 from ctxls.formats.json_text.flaws import Flaw, FlawKind, certain, guess
 from ctxls.formats.json_text.source import removal
 from ctxls.formats.json_text.strings import StringReader
-from ctxls.formats.json_text.writing import quote
+from ctxls.formats.json_text.writer import quote
 
 _KEY = re.compile(rf"({STRING}){GAP}:")
 _KEY_WITHOUT_COLON = re.compile(rf'({STRING})(?=[ \t]*+["\[{{\d][^:\r\n]*+(?:[\r\n]|\Z))')

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from ctxls.core.alignment import differing_middle
 from ctxls.core.spans import Edit, Span
-from ctxls.formats.json_text.decoding import skip_gap, value_at
-from ctxls.formats.json_text.writing import Layout, margin_at, quote
+from ctxls.formats.json_text.decoder import skip_gap, value_at
+from ctxls.formats.json_text.writer import Layout, margin_at, quote
 
 Path = tuple[str | int, ...]
 

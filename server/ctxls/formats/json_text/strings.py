@@ -9,9 +9,9 @@ import re
 from ctxls.core.findings import Fix
 from ctxls.core.lines import LINE_END
 from ctxls.core.spans import Edit, Span
-from ctxls.formats.json_text.decoding import GAP, STRING
+from ctxls.formats.json_text.decoder import GAP, STRING
 from ctxls.formats.json_text.flaws import Flaw, guess
-from ctxls.formats.json_text.writing import quote
+from ctxls.formats.json_text.writer import quote
 
 _NEXT_KEY = rf'{GAP}"\w++"{GAP}:'
 _AFTER_OBJECT = (

@@ -4,29 +4,29 @@ from dataclasses import replace
 from typing import cast
 
 from ctxls.core.format import Format
-from ctxls.formats.native import checking, completion, editing, merging, navigation, reading
+from ctxls.formats.native import checker, completion, merger, navigation, piece_edits, reader
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.text import TEXT
 
 NATIVE = replace(
     cast(Format[NativeDocument], TEXT),
-    rules=checking.RULES,
+    rules=checker.RULES,
     parse=NativeDocument.parse,
     parse_block=NativeDocument.turn_type,
-    check=checking.check,
-    read=reading.read,
-    origins=reading.origins,
+    check=checker.check,
+    read=reader.read,
+    origins=reader.origins,
     complete=completion.complete,
     highlight=navigation.highlight,
-    merge=merging.merge,
-    read_part=editing.read_part,
-    replace_part=editing.replace_part,
-    insert=editing.insert,
-    exchange=editing.exchange,
-    sizes=reading.sizes,
-    parts=reading.parts,
-    is_read_only=reading.is_read_only,
-    cost=reading.cost,
+    merge=merger.merge,
+    read_part=piece_edits.read_part,
+    replace_part=piece_edits.replace_part,
+    insert=piece_edits.insert,
+    exchange=piece_edits.exchange,
+    sizes=reader.sizes,
+    parts=reader.parts,
+    is_read_only=reader.is_read_only,
+    cost=reader.cost,
     explain=navigation.explain,
     counterparts=navigation.counterparts,
     provider_findings=lambda document, facts: (),

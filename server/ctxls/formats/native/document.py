@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ctxls.conversation.matching import LabelledTurn
 from ctxls.conversation.pieces import (
     THINKING,
     Piece,
@@ -14,6 +13,7 @@ from ctxls.conversation.pieces import (
     blank_lines_before,
     read_name,
 )
+from ctxls.conversation.turn_matcher import LabelledTurn
 from ctxls.core.calls import read_call
 from ctxls.core.inert import excerpt
 from ctxls.core.lines import with_lf

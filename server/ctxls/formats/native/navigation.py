@@ -14,7 +14,7 @@ from ctxls.core.spans import Span
 from ctxls.formats.native import syntax
 from ctxls.formats.native.document import NativeDocument, PlacedPiece
 from ctxls.formats.native.review import review_of
-from ctxls.formats.text import highlighting
+from ctxls.formats.text import highlights
 
 Located = tuple[int, PlacedPiece]
 """A piece, with the index of its block."""
@@ -119,7 +119,7 @@ def _describe(part: Part | None, size: str) -> list[str]:
 
 def highlight(document: NativeDocument, index: int) -> list[Highlight]:
     turn = document.blocks[index]
-    found = set(highlighting.highlight(document, index))
+    found = set(highlights.highlight(document, index))
     found.update(Highlight(each.marker, "macro") for each in turn.placed if each.marker)
     for line in turn.marker_like_lines:
         if syntax.unescape(turn.source(line)) != turn.source(line):

@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from ctxls.conversation.items import Item
 from ctxls.conversation.late_results import with_results_at_their_calls
-from ctxls.conversation.matching import looks_renumbered, match_turns
 from ctxls.conversation.measures import part_size
-from ctxls.conversation.mending import MendedItems, exchange_start, exchanges, lost_links, mend
-from ctxls.conversation.sending import is_bound, with_valid_thinking
+from ctxls.conversation.outbound_request import is_bound, with_valid_thinking
+from ctxls.conversation.remedies import MendedItems, exchange_start, exchanges, lost_links, mend
 from ctxls.conversation.state import Conversation
+from ctxls.conversation.turn_matcher import looks_renumbered, match_turns
 from ctxls.core.alignment import Change, changes, common_prefix
 from ctxls.core.columns import Columns
 from ctxls.core.document import AnyDocument

@@ -7,13 +7,13 @@ from ctxls.formats.structured.checks.provider import provider_findings
 from ctxls.formats.structured.checks.report import check
 from ctxls.formats.structured.completion import complete
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.highlighting import highlight
-from ctxls.formats.structured.merging import merge
+from ctxls.formats.structured.highlights import highlight
+from ctxls.formats.structured.merger import merge
 from ctxls.formats.structured.parts import parts
-from ctxls.formats.structured.reading import origins, read, sizes
-from ctxls.formats.structured.redacting import redact
+from ctxls.formats.structured.reader import origins, read, sizes
+from ctxls.formats.structured.redactor import redact
 from ctxls.formats.structured.rules import RULES, Reason
-from ctxls.formats.structured.tracking import UnitTracker
+from ctxls.formats.structured.unit_tracker import UnitTracker
 
 __all__ = ["STRUCTURED", "StructuredDocument"]
 

@@ -13,7 +13,7 @@ from ctxls.core.encoding import first_undecodable
 from ctxls.core.outline import Entry
 from ctxls.core.spans import Span, apply_edits
 from ctxls.core.tokens import size_of
-from ctxls.formats.json_text.decoding import (
+from ctxls.formats.json_text.decoder import (
     GAP,
     decode_at,
     decode_rest,
@@ -22,7 +22,7 @@ from ctxls.formats.json_text.decoding import (
 )
 from ctxls.formats.json_text.scanner import scan_elements
 from ctxls.formats.json_text.source import Source
-from ctxls.formats.json_text.writing import HOST_LAYOUT
+from ctxls.formats.json_text.writer import HOST_LAYOUT
 from ctxls.formats.structured import outline, units
 from ctxls.formats.structured.faults import JsonFault, explain_refusal, first_few
 from ctxls.formats.structured.unit_comparison import compare_unit

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from ctxls.core.facts import Facts
 from ctxls.core.format import Completion
 from ctxls.core.spans import Edit
-from ctxls.formats.json_text.decoding import GAP, WHITESPACE, decode_rest
-from ctxls.formats.json_text.writing import quote
+from ctxls.formats.json_text.decoder import GAP, WHITESPACE, decode_rest
+from ctxls.formats.json_text.writer import quote
 from ctxls.formats.structured import edits, units
 from ctxls.formats.structured.baseline import of_generation
 from ctxls.formats.structured.blocks import UnitBlock, skip_separator

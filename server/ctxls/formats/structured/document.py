@@ -9,7 +9,7 @@ from typing import Self
 from ctxls.core.columns import Columns
 from ctxls.core.document import Document
 from ctxls.core.spans import Edit
-from ctxls.formats.structured import splitting
+from ctxls.formats.structured import splitter
 from ctxls.formats.structured.blocks import FrameBlock, UnitBlock
 from ctxls.formats.structured.frame import Frame
 
@@ -38,8 +38,8 @@ class StructuredDocument(Document[FrameBlock | UnitBlock]):
 
     def with_text(self, text: str) -> Self:
         """Takes the head apart, or a new `revision` would hide all that an append has kept."""
-        head = text[: splitting.head_end(text)]
-        if head != self.head.text and self.frame.opens_units and splitting.opens_units(head):
+        head = text[: splitter.head_end(text)]
+        if head != self.head.text and self.frame.opens_units and splitter.opens_units(head):
             return type(self)(FrameBlock(head), self.units, self.tail, self).with_text(text)
         return super().with_text(text)
 
@@ -93,7 +93,7 @@ class StructuredDocument(Document[FrameBlock | UnitBlock]):
         index += step
         while 0 < index < len(self.blocks):
             block = self.blocks[index]
-            if isinstance(block, UnitBlock) and splitting.starts_piece(block):
+            if isinstance(block, UnitBlock) and splitter.starts_piece(block):
                 return index
             index += step
         return max(0, min(index, len(self.blocks)))
@@ -102,7 +102,7 @@ class StructuredDocument(Document[FrameBlock | UnitBlock]):
         if end == len(self.blocks):
             return None
         head, text, known = self._region(edit, first, end)
-        units = splitting.split_middle(text, known)
+        units = splitter.split_middle(text, known)
         if units is None:
             return None
         before, after = self.units[: max(first - 1, 0)], self.units[end - 1 :]
@@ -110,15 +110,15 @@ class StructuredDocument(Document[FrameBlock | UnitBlock]):
 
     def _split_to_end(self, edit: Edit, first: int) -> Self:
         head, text, known = self._region(edit, first, len(self.blocks))
-        units, tail = splitting.split_end(text, known)
+        units, tail = splitter.split_end(text, known)
         return type(self)(head, (*self.units[: max(first - 1, 0)], *units), FrameBlock(tail), self)
 
-    def _region(self, edit: Edit, first: int, end: int) -> tuple[FrameBlock, str, splitting.Known]:
+    def _region(self, edit: Edit, first: int, end: int) -> tuple[FrameBlock, str, splitter.Known]:
         """The head, the edited text of the other blocks in `first:end`, and their old units."""
         before = self.slice(self.starts[first], edit.start)
         text = before + edit.text + self.slice(edit.end, self.starts[end])
         known = {unit.text: unit for unit in self.units[max(first - 1, 0) : end - 1]}
         if first:
             return self.head, text, known
-        cut = splitting.head_end(text)
+        cut = splitter.head_end(text)
         return FrameBlock(text[:cut]), text[cut:], known

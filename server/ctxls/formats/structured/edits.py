@@ -7,7 +7,7 @@ from itertools import count
 from ctxls.core.format import PlainMessage
 from ctxls.core.outline import Part
 from ctxls.core.spans import Edit, apply_edits
-from ctxls.formats.json_text.decoding import value_at
+from ctxls.formats.json_text.decoder import value_at
 from ctxls.formats.json_text.source import rewrite_string
 from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.document import StructuredDocument

@@ -14,7 +14,7 @@ from ctxls.core.limits import MAX_SHOWN_FINDINGS
 from ctxls.core.spans import Edit, Span
 from ctxls.formats import shared_rules
 from ctxls.formats.json_text.flaws import Flaw, FlawKind
-from ctxls.formats.json_text.writing import ONE_LINE
+from ctxls.formats.json_text.writer import ONE_LINE
 from ctxls.formats.structured import rules
 from ctxls.formats.structured.rules import Reason
 

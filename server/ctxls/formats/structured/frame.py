@@ -10,13 +10,13 @@ from ctxls.core.findings import Fix
 from ctxls.core.lines import BOM
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.json_text import intruders
-from ctxls.formats.json_text.decoding import decode_rest, skip_gap
+from ctxls.formats.json_text.decoder import decode_rest, skip_gap
 from ctxls.formats.json_text.flaws import Flaw, guess
 from ctxls.formats.json_text.scanner import scan_document
 from ctxls.formats.json_text.source import Source
-from ctxls.formats.json_text.writing import Layout
+from ctxls.formats.json_text.writer import Layout
 from ctxls.formats.structured.faults import JsonFault, explain_refusal, from_flaw
-from ctxls.formats.structured.splitting import opens_units
+from ctxls.formats.structured.splitter import opens_units
 from ctxls.formats.structured.units import string_at
 
 FORMAT = "clearhead/v1"

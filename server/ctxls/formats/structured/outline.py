@@ -7,7 +7,7 @@ from ctxls.core.inert import excerpt
 from ctxls.core.outline import Entry, Part, PartKind, summary_of_calls
 from ctxls.core.reminders import own_words
 from ctxls.core.spans import Span
-from ctxls.formats.json_text.decoding import GAP, STRING, canonical, value_at
+from ctxls.formats.json_text.decoder import GAP, STRING, canonical, value_at
 from ctxls.formats.json_text.source import Source
 from ctxls.formats.structured.units import NOTE_ROLE, Message, Slot, string_at
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ctxls.core.facts import Facts
 from ctxls.core.outline import Part, PartEditing, PartKind
 from ctxls.core.tokens import USUAL_IMAGE_SIZE
-from ctxls.formats.json_text.decoding import canonical
+from ctxls.formats.json_text.decoder import canonical
 from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.units import objects_at, string_at

@@ -8,7 +8,7 @@ from ctxls.core.errors import CtxlsError
 from ctxls.core.facts import Facts
 from ctxls.core.inert import excerpt
 from ctxls.core.spans import Edit
-from ctxls.formats.json_text.writing import ONE_LINE
+from ctxls.formats.json_text.writer import ONE_LINE
 from ctxls.formats.structured import edits
 from ctxls.formats.structured.checks.report import check
 from ctxls.formats.structured.document import StructuredDocument

@@ -4,7 +4,7 @@ from itertools import count, islice
 from typing import NamedTuple
 
 from ctxls.core.format import PlainMessage
-from ctxls.formats.json_text.writing import HOST_LAYOUT
+from ctxls.formats.json_text.writer import HOST_LAYOUT
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.frame import DOCUMENT_KEYS, FORMAT, OLDER_FORMAT
 

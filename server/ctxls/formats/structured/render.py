@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from ctxls.core.format import PlainMessage
-from ctxls.formats.json_text.writing import HOST_LAYOUT
+from ctxls.formats.json_text.writer import HOST_LAYOUT
 from ctxls.formats.structured.frame import FORMAT
 from ctxls.formats.structured.units import BLOCK_ROLES, NAMED_SLOTS, block_keys, descriptor_keys
 

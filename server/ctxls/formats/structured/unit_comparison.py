@@ -7,7 +7,7 @@ from typing import Any
 from ctxls.core.findings import Fixes
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.spans import Span
-from ctxls.formats.json_text.decoding import canonical
+from ctxls.formats.json_text.decoder import canonical
 from ctxls.formats.json_text.source import Path, Source
 from ctxls.formats.structured import units
 from ctxls.formats.structured.faults import JsonFault, first_few, one_edit, shown

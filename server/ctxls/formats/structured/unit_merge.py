@@ -1,11 +1,11 @@
 """Applies to the units of theirs what mine changed in those of base. All three must be readable.
 
-Mine has the generation of base, so IDs pair those two. `pairing` says how base and theirs pair.
+Mine has the generation of base, so IDs pair those two. `unit_pairs` says how base and theirs pair.
 """
 
 from collections import ChainMap
 
-from ctxls.core.arranging import Arrangement, find_moves
+from ctxls.core.arrangement import Arrangement, find_moves
 from ctxls.core.facts import Facts
 from ctxls.core.format import Merge, Side
 from ctxls.core.inert import excerpt
@@ -15,8 +15,8 @@ from ctxls.core.spans import apply_edits
 from ctxls.formats.structured import edits
 from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.pairing import pair_units
-from ctxls.formats.structured.restoring import as_note, saying, words_of
+from ctxls.formats.structured.old_units import as_note, saying, words_of
+from ctxls.formats.structured.unit_pairs import pair_units
 from ctxls.formats.structured.units import NOTE_ID, NOTE_SHAPE
 
 _CHANGED_BY_BOTH = "was changed on both sides"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ctxls.core.format import PlainMessage
 from ctxls.core.tokens import size_of
-from ctxls.formats.json_text.decoding import canonical
+from ctxls.formats.json_text.decoder import canonical
 from ctxls.formats.json_text.source import Path
 
 NOTE_KEYS = ("kind", "id", "text")

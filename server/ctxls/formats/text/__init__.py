@@ -2,12 +2,12 @@
 
 from ctxls.core.facts import Facts
 from ctxls.core.format import Format, PlainMessage
-from ctxls.formats.text import checking, completion, editing, highlighting, images, merging
+from ctxls.formats.text import checker, completion, highlights, images, merger, turn_edits
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.parts import parts
-from ctxls.formats.text.reading import origins, read_turns
-from ctxls.formats.text.redacting import redact
-from ctxls.formats.text.tracking import TurnTracker
+from ctxls.formats.text.reader import origins, read_turns
+from ctxls.formats.text.redactor import redact
+from ctxls.formats.text.turn_tracker import TurnTracker
 
 
 def _read(document: TextDocument, facts: Facts) -> list[PlainMessage]:
@@ -18,22 +18,22 @@ TEXT = Format[TextDocument](
     name="text",
     language_id="clm-context",
     noun="turn",
-    rules=checking.RULES,
+    rules=checker.RULES,
     parse=TextDocument.parse,
     parse_block=TextDocument.turn_type,
-    check=checking.check,
+    check=checker.check,
     read=_read,
     origins=origins,
     complete=completion.complete,
-    highlight=highlighting.highlight,
-    merge=merging.merge,
+    highlight=highlights.highlight,
+    merge=merger.merge,
     tracker=TurnTracker(),
-    read_part=editing.read_part,
-    replace_part=editing.replace_part,
-    delete=editing.delete,
-    move=editing.move,
-    insert=editing.insert,
-    exchange=editing.exchange,
+    read_part=turn_edits.read_part,
+    replace_part=turn_edits.replace_part,
+    delete=turn_edits.delete,
+    move=turn_edits.move,
+    insert=turn_edits.insert,
+    exchange=turn_edits.exchange,
     redact=redact,
     sizes=images.sizes,
     provider_findings=images.provider_findings,

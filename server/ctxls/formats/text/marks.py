@@ -19,7 +19,7 @@ class MarkKind(Enum):
     """Ordinary text that holds a marker somewhere."""
 
 
-class Mark(NamedTuple):
+class MarkerLine(NamedTuple):
     kind: MarkKind
     span: Span
     line: str
@@ -53,11 +53,11 @@ _CLUES = [
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 
 
-def find_marks(text: str, start: int = 0) -> tuple[Mark, ...]:
+def find_marks(text: str, start: int = 0) -> tuple[MarkerLine, ...]:
     marks = []
     for span in sorted({span for clue in _CLUES for span in lines_with(clue, text, start)}):
         line = text[span.start : span.end]
-        marks.append(Mark(_kind_of(line), span, line))
+        marks.append(MarkerLine(_kind_of(line), span, line))
     return tuple(marks)
 
 

@@ -13,7 +13,7 @@ from ctxls.core.reminders import own_words
 from ctxls.core.spans import Span
 from ctxls.core.tokens import size_of
 from ctxls.formats.text import syntax
-from ctxls.formats.text.marks import Mark, MarkKind, find_marks
+from ctxls.formats.text.marks import MarkerLine, MarkKind, find_marks
 
 CALL_LINE = re.compile(r'(?<![^\r\n])([\w.-]{1,64}) (\{["}][^\r\n]*)')
 _LONGEST_COUNTED_NUMBER = 15
@@ -89,7 +89,7 @@ class Turn(Block):
         return first_undecodable(self.text)
 
     @cached_property
-    def marks(self) -> tuple[Mark, ...]:
+    def marks(self) -> tuple[MarkerLine, ...]:
         return find_marks(self.text, self.body_start)
 
     @cached_property

@@ -5,12 +5,12 @@ from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
-from ctxls.core.arranging import Arrangement, find_moves
+from ctxls.core.arrangement import Arrangement, find_moves
 from ctxls.core.format import Side
 from ctxls.core.line_merge import merge_lines
 from ctxls.core.moved_files import is_pointer_line
 from ctxls.core.succession import Succession
-from ctxls.formats.text.assembling import padded, renumbered
+from ctxls.formats.text.assembly import padded, renumbered
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.lineage import joined_runs
 from ctxls.formats.text.turn import Turn

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ctxls.engine import Session
-from ctxls.store.replacing import write_private
+from ctxls.store.atomic_file import write_private
 from ctxls.workspace.demo.conversation import exchanges
 
 WINDOW = 64_000

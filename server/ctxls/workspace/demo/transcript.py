@@ -6,7 +6,7 @@ from pathlib import Path
 from ctxls.agents import jsonl
 from ctxls.agents.table import AGENTS
 from ctxls.core.parts import WireMessage
-from ctxls.store.replacing import write_private
+from ctxls.store.atomic_file import write_private
 from ctxls.workspace.demo.conversation import suite_output
 
 _REFUSAL = "prompt is too long: 204871 tokens > 200000 maximum"

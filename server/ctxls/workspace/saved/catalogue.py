@@ -12,7 +12,7 @@ from ctxls.store.redactions import RedactionsFile
 from ctxls.workspace.saved import stores
 
 if TYPE_CHECKING:
-    from ctxls.registry.entry import Entry
+    from ctxls.registry.entry import IndexEntry
 
 
 class ListedSaved(NamedTuple):
@@ -63,7 +63,7 @@ def title_of(saved: SavedConversation, rules: Redactions | None = None) -> str:
     return excerpt(rules.text(saved.title) if rules.literals else saved.title, 80)
 
 
-def registered() -> "list[Entry]":
+def registered() -> "list[IndexEntry]":
     """Those that have a live file, the latest used first."""
     if not conversations_folder().is_dir():
         return []
@@ -75,7 +75,7 @@ def registered() -> "list[Entry]":
     return [entry for entry in entries if entry.folder in present]
 
 
-def by_agent_id(entries: "Iterable[Entry]") -> "dict[tuple[str | None, str], Entry]":
+def by_agent_id(entries: "Iterable[IndexEntry]") -> "dict[tuple[str | None, str], IndexEntry]":
     """Where a conversation was met in two dialects, the first given stands for it."""
     ordered = reversed(list(entries))
     return {(each.owner.agent, name): each for each in ordered for name in each.owner.agent_ids}

@@ -11,30 +11,30 @@ from typing import NamedTuple
 from ctxls.agents.limits import LimitClues, limit_of, unlaunched
 from ctxls.agents.saved import Progress, Store, StoredRefusal, Transcript, TranscriptError
 from ctxls.agents.table import AGENTS
+from ctxls.conversation.arrival import read_messages
 from ctxls.conversation.contents import spoken
-from ctxls.conversation.receiving import read_messages
 from ctxls.conversation.state import Conversation
-from ctxls.core.errors import InvalidMessageError
+from ctxls.core.errors import MalformedMessageError
 from ctxls.core.limits import MAX_FILE_BYTES
 from ctxls.core.parts import Segment, Text, WireMessage
 from ctxls.dialects.endpoints.complaints import complaint_in
 from ctxls.dialects.table import DIALECTS
 from ctxls.engine.saved import SavedSession
 from ctxls.engine.served import Setup
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.registry.index import Index
 from ctxls.registry.sessions import note_written, open_session
 from ctxls.store.lock import locked
-from ctxls.workspace.saved.links import Link, links_of, stamp_now, with_last
+from ctxls.workspace.saved.links import TranscriptLink, links_of, stamp_now, with_last
 
 
 class Reading(NamedTuple):
     transcript: Transcript
     segments: list[Segment]
-    link: Link
+    link: TranscriptLink
 
 
-def read(store: Store, link: Link, progress: Progress | None = None) -> Reading:
+def read(store: Store, link: TranscriptLink, progress: Progress | None = None) -> Reading:
     # Taken first, so that a row which comes during the read is seen next time.
     stamp = stamp_now(store, link.saved)
     transcript = store.read(link.saved, progress=progress)
@@ -43,7 +43,7 @@ def read(store: Store, link: Link, progress: Progress | None = None) -> Reading:
         raise TranscriptError(f"The conversation in {path} has no message yet.")
     try:
         segments = segments_of(transcript.dialect, [each.wire for each in transcript.messages])
-    except InvalidMessageError as error:
+    except MalformedMessageError as error:
         raise TranscriptError(f"{path} holds a message that cannot be read: {error}.") from None
     parts = (part for segment in segments for part in segment.parts)
     if sum(len(part.text) for part in parts if isinstance(part, Text)) > MAX_FILE_BYTES:
@@ -52,7 +52,9 @@ def read(store: Store, link: Link, progress: Progress | None = None) -> Reading:
             f"{MAX_FILE_BYTES >> 20} MiB for a live file."
         )
     return Reading(
-        transcript, segments, Link(transcript.saved, stamp, _outline(segments, transcript))
+        transcript,
+        segments,
+        TranscriptLink(transcript.saved, stamp, _outline(segments, transcript)),
     )
 
 
@@ -69,10 +71,12 @@ def _outline(segments: Sequence[Segment], transcript: Transcript) -> str:
 
 
 class Follower:
-    def __init__(self, index: Index, entry: Entry, store: Store, progress: Progress | None) -> None:
+    def __init__(
+        self, index: Index, entry: IndexEntry, store: Store, progress: Progress | None
+    ) -> None:
         self.index, self.entry, self.store, self._progress = index, entry, store, progress
         self.agent = entry.owner.agent or ""
-        self.links: list[Link] = []
+        self.links: list[TranscriptLink] = []
 
     @cached_property
     def session(self) -> SavedSession:
@@ -145,7 +149,7 @@ class Follower:
         self.note(reading.link, is_refused=transcript.refusal is not None)
         return conversation
 
-    def note(self, link: Link, *, is_refused: bool = False) -> None:
+    def note(self, link: TranscriptLink, *, is_refused: bool = False) -> None:
         self.links = with_last(self.links, link)
         self.session.set_transcripts([each.as_json() for each in self.links], is_refused)
 

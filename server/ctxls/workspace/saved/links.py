@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, Self
 from ctxls.agents.saved import SavedConversation, Store
 from ctxls.core.errors import CtxlsError
 from ctxls.hosts.session_files import SessionFiles
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.store.ledger import Ledger
 
 
-class Link(NamedTuple):
+class TranscriptLink(NamedTuple):
     saved: SavedConversation
     stamp: str = ""
     digest: str = ""
@@ -47,26 +47,26 @@ def stamp_now(store: Store, saved: SavedConversation) -> str:
     return ""
 
 
-def stored_links(entry: Entry) -> list[Link]:
+def stored_links(entry: IndexEntry) -> list[TranscriptLink]:
     """The one that the agent went on from last comes last. A fork's ledger has its source's."""
     ledger = Ledger(SessionFiles.of_session(entry.stored.directory).ledger)
     if not ledger.exists():
         return []
     with ledger.reading() as transaction:
-        links = map(Link.from_json, transaction.state.transcripts)
+        links = map(TranscriptLink.from_json, transaction.state.transcripts)
     return [link for link in links if link.saved.agent_id in entry.owner.agent_ids]
 
 
-def links_of(entry: Entry, store: Store) -> list[Link]:
+def links_of(entry: IndexEntry, store: Store) -> list[TranscriptLink]:
     """A conversation that was only met live has none stored, and a transcript may have moved."""
     links = stored_links(entry)
     if links and stamp_now(store, links[-1].saved):
         return links
     for agent_id in [links[-1].saved.agent_id] if links else entry.owner.agent_ids[-1:]:
         if found := [each for each in store.find(agent_id) if each.agent_id == agent_id]:
-            return with_last(links, Link(max(found, key=lambda each: each.modified)))
+            return with_last(links, TranscriptLink(max(found, key=lambda each: each.modified)))
     return []
 
 
-def with_last(links: list[Link], last: Link) -> list[Link]:
+def with_last(links: list[TranscriptLink], last: TranscriptLink) -> list[TranscriptLink]:
     return [*(each for each in links if not each.leads_to(last.saved)), last]

@@ -7,7 +7,7 @@ from ctxls.agents.saved import Progress, SavedConversation, TranscriptError
 from ctxls.core.errors import CtxlsError
 from ctxls.registry.index import Index
 from ctxls.store.conversations import conversation_at
-from ctxls.workspace.saved.links import Link, links_of, stored_links
+from ctxls.workspace.saved.links import TranscriptLink, links_of, stored_links
 from ctxls.workspace.saved.stores import store_of
 
 
@@ -33,7 +33,7 @@ def _read_into_live_file(saved: SavedConversation, progress: Progress | None) ->
     assert store
     with Index() as index:
         known = index.named(saved.agent, saved.agent_id)
-        reading = read(store, Link(saved), progress)
+        reading = read(store, TranscriptLink(saved), progress)
         dialect = reading.transcript.dialect
         entry = open_named(index, saved.agent, saved.agent_id, dialect, saved.project, saved.parent)
         follower = Follower(index, entry, store, progress)

@@ -10,10 +10,10 @@ from ctxls.agents.saved import Progress, SavedConversation
 from ctxls.core.errors import CtxlsError
 from ctxls.core.inert import excerpt
 from ctxls.hosts.table import canonical, find_live_files
-from ctxls.registry.entry import Entry
+from ctxls.registry.entry import IndexEntry
 from ctxls.store.conversations import short_id
-from ctxls.store.pausing import FlowFile
-from ctxls.workspace.listing import live_files_of_project
+from ctxls.store.flow_file import FlowFile
+from ctxls.workspace.live_contexts import live_files_of_project
 from ctxls.workspace.live_file import LiveFile
 from ctxls.workspace.names import id_of_path
 from ctxls.workspace.saved import stores
@@ -22,15 +22,15 @@ from ctxls.workspace.saved.catalogue import by_agent_id, registered, title_of
 _MOST_NAMED = 10
 
 
-class Candidate(NamedTuple):
+class Referent(NamedTuple):
     """It has a live file, a transcript, or both."""
 
     live_file: Path | None
     saved: SavedConversation | None
-    entry: Entry | None = None
+    entry: IndexEntry | None = None
 
     @classmethod
-    def of(cls, entry: Entry | None, saved: SavedConversation | None = None) -> Self:
+    def of(cls, entry: IndexEntry | None, saved: SavedConversation | None = None) -> Self:
         return cls(entry.stored.live_file if entry else None, saved, entry)
 
     @property
@@ -63,7 +63,7 @@ class Candidate(NamedTuple):
         return open_saved(self.saved, progress)
 
 
-def running(candidates: Iterable[Candidate]) -> list[Candidate]:
+def running(candidates: Iterable[Referent]) -> list[Referent]:
     """Those that a gateway serves, or that their agent has open."""
     store_of = cache(stores.store_of)
 
@@ -81,7 +81,7 @@ def running(candidates: Iterable[Candidate]) -> list[Candidate]:
     ]
 
 
-def by_id(text: str) -> Candidate | None:
+def by_id(text: str) -> Referent | None:
     """A short ID, or else an agent's own ID or its start."""
     entries = registered()
     for spelling in dict.fromkeys([text, text.lower()]):
@@ -93,39 +93,39 @@ def by_id(text: str) -> Candidate | None:
     return next(iter(_by_short_id(text.lower(), entries, None)), None)
 
 
-def _by_short_id(text: str, entries: Sequence[Entry], project: Path | None) -> list[Candidate]:
+def _by_short_id(text: str, entries: Sequence[IndexEntry], project: Path | None) -> list[Referent]:
     if len(text) != len(short_id(None, "")):
         return []
     if entry := next((each for each in entries if each.id == text), None):
-        return [Candidate.of(entry)]
+        return [Referent.of(entry)]
     if path := next((p for p in map(canonical, find_live_files()) if id_of_path(p) == text), None):
-        return [Candidate(path, None)]
+        return [Referent(path, None)]
     saved = stores.saved_of_project(project) if project else stores.all_saved()
     known = by_agent_id(entries)
     own = (each for each in saved if short_id(each.agent, each.agent_id) == text)
-    return [Candidate.of(known.get((each.agent, each.agent_id)), each) for each in own]
+    return [Referent.of(known.get((each.agent, each.agent_id)), each) for each in own]
 
 
-def _by_agent_id(start: str, entries: Sequence[Entry]) -> list[Candidate]:
+def _by_agent_id(start: str, entries: Sequence[IndexEntry]) -> list[Referent]:
     known = by_agent_id(entries)
-    found = {name: Candidate.of(e) for name, e in known.items() if name[1].startswith(start)}
+    found = {name: Referent.of(e) for name, e in known.items() if name[1].startswith(start)}
     for saved in stores.saved_starting_with(start):
         name = (saved.agent, saved.agent_id)
-        found[name] = Candidate.of(known.get(name), saved)
+        found[name] = Referent.of(known.get(name), saved)
     whole = [each for name, each in found.items() if name[1] == start]
     # A sub-agent's ID may start with its parent's.
     best = whole or [each for each in found.values() if not each.is_subagent] or found.values()
     return list({each.reference: each for each in best}.values())
 
 
-def by_path(path: Path) -> Candidate | None:
+def by_path(path: Path) -> Referent | None:
     """None if the file is no transcript."""
     if (saved := stores.recognise(path)) is None:
         return None
-    return Candidate.of(by_agent_id(registered()).get((saved.agent, saved.agent_id)), saved)
+    return Referent.of(by_agent_id(registered()).get((saved.agent, saved.agent_id)), saved)
 
 
-def of_project(directory: Path) -> list[Candidate]:
+def of_project(directory: Path) -> list[Referent]:
     """Newest first, with sub-agents last. Opening a conversation does not make it newer."""
     (project, live_files), saved = (
         live_files_of_project(directory),
@@ -135,12 +135,12 @@ def of_project(directory: Path) -> list[Candidate]:
         live_files, saved = (live_files, []) if project.is_relative_to(outer) else ({}, saved)
     entries = registered()
     known, by_file = by_agent_id(entries), {each.stored.live_file: each for each in entries}
-    found: dict[object, tuple[float, Candidate]] = {
-        path: (time, Candidate(path, None, by_file.get(path))) for path, time in live_files.items()
+    found: dict[object, tuple[float, Referent]] = {
+        path: (time, Referent(path, None, by_file.get(path))) for path, time in live_files.items()
     }
     for each in reversed(saved):
         entry = known.get((each.agent, each.agent_id))
-        candidate = Candidate.of(entry, each)
+        candidate = Referent.of(entry, each)
         is_active = entry and (entry.may_have_edits or entry.gateway)
         edited = live_files.get(entry.stored.live_file, 0) if entry and is_active else 0
         found[candidate.live_file or each] = max(each.modified, edited), candidate
@@ -148,7 +148,7 @@ def of_project(directory: Path) -> list[Candidate]:
     return [candidate for _, candidate in ordered]
 
 
-def listed(candidates: Iterable[Candidate]) -> str:
+def listed(candidates: Iterable[Referent]) -> str:
     shown = list(candidates)
     lines = [f"  {each.reference}  {each.label}" for each in shown[:_MOST_NAMED]]
     more = [f"  and {len(shown) - _MOST_NAMED:,} more"] if shown[_MOST_NAMED:] else []

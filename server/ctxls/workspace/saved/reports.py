@@ -24,7 +24,7 @@ _CHUNK_BYTES = 4 << 20
 _LONGEST_SECRET = 16 << 10
 
 
-class Outcome(StrEnum):
+class WriteBackOutcome(StrEnum):
     WRITTEN = "written"
     UNDONE = "undone"
     PLANNED = "planned"
@@ -33,7 +33,7 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class WriteBackReport:
-    outcome: Outcome
+    outcome: WriteBackOutcome
     saved: SavedConversation
     resume: list[str]
     changes: list[str]
@@ -43,16 +43,16 @@ class WriteBackReport:
 
     @property
     def is_written(self) -> bool:
-        return self.outcome in (Outcome.WRITTEN, Outcome.UNDONE)
+        return self.outcome in (WriteBackOutcome.WRITTEN, WriteBackOutcome.UNDONE)
 
     @property
     def lines(self) -> list[str]:
         title, transcript = AGENTS[self.saved.agent].title, self.saved.transcript
-        if self.outcome is Outcome.PLANNED:
+        if self.outcome is WriteBackOutcome.PLANNED:
             return [*self.changes, "This was a dry run, so nothing was written."]
         done = {
-            Outcome.WRITTEN: [f"Written back to {title}, in {transcript}"],
-            Outcome.UNDONE: [f"The write-back is undone in {transcript}"],
+            WriteBackOutcome.WRITTEN: [f"Written back to {title}, in {transcript}"],
+            WriteBackOutcome.UNDONE: [f"The write-back is undone in {transcript}"],
         }
         project = self.saved.project
         is_elsewhere = project and Path(project) != Path.cwd() and Path(project).is_dir()
@@ -73,9 +73,9 @@ class WriteBackReport:
         }
 
 
-def report(follower: Follower, outcome: Outcome, changes: list[str]) -> WriteBackReport:
+def report(follower: Follower, outcome: WriteBackOutcome, changes: list[str]) -> WriteBackReport:
     store, saved = follower.store, follower.links[-1].saved
-    presence = store.presence(saved) if outcome is not Outcome.UNCHANGED else None
+    presence = store.presence(saved) if outcome is not WriteBackOutcome.UNCHANGED else None
     advice = presence.advice if presence else None
     return WriteBackReport(outcome, saved, store.resume_command(saved), changes, advice)
 

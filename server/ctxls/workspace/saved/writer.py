@@ -14,13 +14,13 @@ from ctxls.core.parts import Segment, Text
 from ctxls.engine.errors import InvalidContextError
 from ctxls.registry.index import Index
 from ctxls.registry.sessions import add_name
-from ctxls.store import disk, replacing
+from ctxls.store import atomic_file, disk
 from ctxls.store.conversations import conversation_at
 from ctxls.workspace.live_file import LiveFile
-from ctxls.workspace.saved import drafting, reports
+from ctxls.workspace.saved import new_messages, reports
 from ctxls.workspace.saved.follower import Follower, Reading, read, segments_of
-from ctxls.workspace.saved.links import Link
-from ctxls.workspace.saved.reports import Outcome, WriteBackReport
+from ctxls.workspace.saved.links import TranscriptLink
+from ctxls.workspace.saved.reports import WriteBackOutcome, WriteBackReport
 from ctxls.workspace.saved.stores import store_of
 
 
@@ -45,24 +45,26 @@ def write_back(
             )
         conversation = follower.take(reading)
         if not conversation.is_edited:
-            return reports.report(follower, Outcome.UNCHANGED, reports.of_nothing(conversation))
-        messages = drafting.edited_messages(conversation, reading.transcript)
+            return reports.report(
+                follower, WriteBackOutcome.UNCHANGED, reports.of_nothing(conversation)
+            )
+        messages = new_messages.edited_messages(conversation, reading.transcript)
         written = _segments(follower, messages)
         changes = reports.of_edits(conversation, written, session.budget())
         if dry_run:
-            return reports.report(follower, Outcome.PLANNED, changes)
+            return reports.report(follower, WriteBackOutcome.PLANNED, changes)
         count = len(spoken(written))
         origin = {
             "agent_id": reading.link.saved.agent_id,
             "mark": reading.transcript.mark,
             "count": count,
-            "unedited": drafting.unedited_count(conversation),
-            "fingerprint": drafting.fingerprint(written, count, conversation.key),
+            "unedited": new_messages.unedited_count(conversation),
+            "fingerprint": new_messages.fingerprint(written, count, conversation.key),
         }
         number = session.intend(conversation, written, origin)
         _write(follower, reading, messages, lambda: session.confirm(number))
         remains = reports.of_remains(follower, conversation)
-        return reports.report(follower, Outcome.WRITTEN, [*changes, *remains])
+        return reports.report(follower, WriteBackOutcome.WRITTEN, [*changes, *remains])
 
 
 def undo(
@@ -75,21 +77,21 @@ def undo(
         if last is None or last.origin["agent_id"] not in follower.entry.owner.agent_ids:
             raise WriteBackRefusedError("The saved conversation holds no write-back to undo.")
         count = last.origin["count"]
-        now = drafting.fingerprint(reading.segments, count, conversation.key)
+        now = new_messages.fingerprint(reading.segments, count, conversation.key)
         if now != last.origin["fingerprint"]:
             raise WriteBackRefusedError(
                 "The agent has compacted or rewound the conversation since the write-back, so its "
                 "turns no longer continue the original. `ctxls bring-back` recovers single turns."
             )
         original = follower.store.read(reading.link.saved, last.origin["mark"], progress)
-        messages = drafting.restored_messages(
+        messages = new_messages.restored_messages(
             conversation, original, reading.transcript, count, last.origin["unedited"]
         )
         changes = reports.of_undoing(conversation, len(messages) - len(original.messages))
         if dry_run:
-            return reports.report(follower, Outcome.PLANNED, changes)
+            return reports.report(follower, WriteBackOutcome.PLANNED, changes)
         _write(follower, reading, messages, lambda: session.withdraw(last.number))
-        return reports.report(follower, Outcome.UNDONE, changes)
+        return reports.report(follower, WriteBackOutcome.UNDONE, changes)
 
 
 @contextmanager
@@ -107,7 +109,7 @@ def _following(live_file: Path, dry_run: bool, progress: Progress | None) -> Ite
             if not dry_run:
                 _refuse_if_busy(follower)
                 for link in follower.links:
-                    replacing.clear_leftovers(link.saved.transcript)
+                    atomic_file.clear_leftovers(link.saved.transcript)
             try:
                 yield follower
             except InvalidContextError as error:
@@ -138,7 +140,7 @@ def _write(
 
     def verify(result: Transcript) -> None:
         got = _compared(segments_of(result.dialect, [each.wire for each in result.messages]))
-        if place := drafting.first_difference(meant, got):
+        if place := new_messages.first_difference(meant, got):
             text = f" “{excerpt(place.part.text)}”" if isinstance(place.part, Text) else ""
             raise WriteBackRefusedError(
                 f"{AGENTS[result.saved.agent].title} would not read the conversation as it was "
@@ -158,9 +160,9 @@ def _write(
         if saved.agent_id not in entry.owner.agent_ids:
             add_name(follower.index, entry, saved.agent_id)
             follower.entry = follower.index.get(entry.folder) or entry
-        result = read(store, Link(saved))
+        result = read(store, TranscriptLink(saved))
         follower.note(reading.link._replace(is_replaced=True))
-        follower.note(Link(saved))
+        follower.note(TranscriptLink(saved))
         verify(result.transcript)
         on_stored()
         follower.take(result)

@@ -8,27 +8,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctxls.conversation.arrival import ReceivedHistory, read_messages, receive
 from ctxls.conversation.edits import edits_for_excerpt
-from ctxls.conversation.following import followed_edits
+from ctxls.conversation.followed_edits import followed_edits
 from ctxls.conversation.history import ReceivedMessage
 from ctxls.conversation.items import START, Item
 from ctxls.conversation.late_results import with_late_results_placed
-from ctxls.conversation.receiving import ReceivedHistory, read_messages, receive
-from ctxls.conversation.sending import Binding
+from ctxls.conversation.outbound_request import Binding
 from ctxls.conversation.state import Conversation
 from ctxls.conversation.write_backs import WriteBack
 from ctxls.core import errors
 from ctxls.core.findings import Verdict
 from ctxls.dialects.providers.kinds import FaultKind
 from ctxls.dialects.providers.rules import FAULT_RULES, MESSAGES
-from ctxls.engine import judging
+from ctxls.engine import verdicts
 from ctxls.engine.errors import InvalidMessageError
-from ctxls.engine.policies.native import storing
+from ctxls.engine.policies.native import table_writes
 from ctxls.engine.policies.native.handover import handover
-from ctxls.engine.publishing import Publisher
+from ctxls.engine.publisher import Publisher
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.facts import NativeFacts
-from ctxls.formats.native.rendering import render_view
+from ctxls.formats.native.renderer import render_view
 from ctxls.formats.native.review import review_of
 from ctxls.hosts.conversation_cache import ConversationCache, with_head
 from ctxls.hosts.images import SessionImages
@@ -61,7 +61,7 @@ class Boundary:
         self._publisher, self._cache, self._revision = publisher, cache, revision
         self._facts, self.head, self.accepted = facts, cache.head, facts.state.conversation
         # Whether the request ends with a reply shows only once the new history is there.
-        self.candidate = judging.judge(
+        self.candidate = verdicts.judge(
             publisher, facts.state.document, lambda: facts, FaultKind.ASSISTANT_LAST.value
         )
         live = None if self.candidate.problem else self.candidate.document
@@ -105,7 +105,7 @@ class Boundary:
     ) -> list[ReceivedMessage]:
         try:
             return [*after, *read_messages(self.edited, given)]
-        except errors.InvalidMessageError as error:
+        except errors.MalformedMessageError as error:
             raise InvalidMessageError(f"{error} Nothing was stored.") from None
 
     def arrival_of(self, messages: list[ReceivedMessage]) -> ReceivedHistory:
@@ -132,7 +132,7 @@ class Boundary:
         edited, self._write_backs = handover(self.transaction, self.edited, arrival.history)
         edits = followed_edits(edited, arrival, is_side_request=is_side_request)
         self.edited.links.add(arrival.links)
-        bindings = storing.new_bindings(self.tables, self.edited, arrival)
+        bindings = table_writes.new_bindings(self.tables, self.edited, arrival)
         self._cache.bindings.update(bindings)
         self._bindings = bindings
         self.head = replace(head, next_id=arrival.next_id, length=len(messages))
@@ -147,7 +147,7 @@ class Boundary:
             kind, live = FaultKind.ASSISTANT_LAST, self._live
             last = live.blocks[-1].head.shifted(live.starts[-2])
             error = FAULT_RULES[kind].at(last, f"{MESSAGES[kind]}. Add a note after it.")
-            self.candidate = judging.rejection(self._publisher.path, live, error)
+            self.candidate = verdicts.rejection(self._publisher.path, live, error)
         else:
             self.conversation = self.conversation.with_closing_note()
 
@@ -161,12 +161,12 @@ class Boundary:
         """An edit that was never accepted stays in the history, as a draft."""
         live = self.candidate.document
         if live and self.candidate.verdict is not Verdict.UNCHANGED:
-            judging.keep_dropped_edit(self.transaction, self._revision, live)
+            verdicts.keep_dropped_edit(self.transaction, self._revision, live)
         state = self._facts.state
         assert state is not None
         self._live, self._shown = state.document, state.items
         self.edited = self.conversation = self.accepted.changed(edits={})
-        self.candidate = judging.Candidate(live, Verdict.UNCHANGED)
+        self.candidate = verdicts.Candidate(live, Verdict.UNCHANGED)
         self.transaction.state.reason, self._edit_kind = None, RevisionKind.RESET
         self.transaction.state.fit_record, self._newly_put_back = list(FitRecord()), []
 
@@ -180,7 +180,7 @@ class Boundary:
         )
 
     def record_verdict(self) -> None:
-        judging.record_verdict(self.transaction, self._revision, self.candidate)
+        verdicts.record_verdict(self.transaction, self._revision, self.candidate)
 
     def store(self) -> int:
         """Returns the latest revision. Call `Publisher.finish` once the transaction commits."""
@@ -200,10 +200,10 @@ class Boundary:
             record = FitRecord(*self.transaction.state.fit_record)
             record = record._replace(put_back=sorted(self.put_back), outcome="")
             self.transaction.state.fit_record = list(record)
-        storing.store_history(self.transaction, self._arrival, head.serial)
+        table_writes.store_history(self.transaction, self._arrival, head.serial)
         items = conversation.history.items
         unseen = [items[at] for at in self._arrival.unseen]
-        names = set(storing.part_names(items if is_stale else unseen))
+        names = set(table_writes.part_names(items if is_stale else unseen))
         self.tables.add_parts(names)
         self.tables.add_bindings(self._bindings)
         if self._write_backs is not None:

@@ -12,16 +12,16 @@ from ctxls.conversation.state import Conversation
 from ctxls.core import errors
 from ctxls.core.inert import visible
 from ctxls.dialects.table import DIALECTS
-from ctxls.engine import budgeting, judging
+from ctxls.engine import budgets, verdicts
+from ctxls.engine.audit_log import listed
 from ctxls.engine.errors import InvalidContextError, InvalidMessageError, UnsupportedOperationError
-from ctxls.engine.judging import Candidate
 from ctxls.engine.policies.native.boundary import Boundary
 from ctxls.engine.policies.native.room import Room
 from ctxls.engine.policies.native.setup import Setup
 from ctxls.engine.policies.native.unplaced import unplaced_problem
 from ctxls.engine.policy import Forecast, Policy, Tools
-from ctxls.engine.recording import listed
 from ctxls.engine.results import Request
+from ctxls.engine.verdicts import Candidate
 from ctxls.formats.native import NATIVE
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.facts import NativeFacts, Refusal
@@ -149,8 +149,8 @@ class NativePolicy(Policy[NativeDocument]):
         if boundary.conversation is not boundary.edited:
             self._cache.forget()
         with self.ledger.writing() as transaction:
-            judging.record_verdict(transaction, self.latest(transaction), boundary.candidate)
-        judging.prune_rejected(self.ledger)
+            verdicts.record_verdict(transaction, self.latest(transaction), boundary.candidate)
+        verdicts.prune_rejected(self.ledger)
         return InvalidContextError(boundary.candidate.problem)
 
     def _stop_if_unplaced(self, request: Conversation) -> None:
@@ -176,7 +176,7 @@ class NativePolicy(Policy[NativeDocument]):
             if answers is not None and answers != history.digests:
                 return None
             if input_tokens:
-                budgeting.learn(boundary.transaction, boundary.head.request_size, input_tokens)
+                budgets.learn(boundary.transaction, boundary.head.request_size, input_tokens)
             head = replace(boundary.head, refusal=None)
             if boundary.candidate.problem:
                 self.change_head(boundary.transaction, head)
@@ -292,7 +292,7 @@ class NativePolicy(Policy[NativeDocument]):
                 dialect = DIALECTS[transaction.state.dialect or ""]
         try:
             return dialect.to_wire(messages)
-        except errors.InvalidMessageError as error:
+        except errors.MalformedMessageError as error:
             raise InvalidMessageError(str(error)) from None
 
 

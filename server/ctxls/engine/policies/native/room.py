@@ -1,9 +1,9 @@
 """Makes room in a request before it is sent: by a fitting, or by asking the model to."""
 
-from ctxls.analysis.fitting import Fitting, plan_fitting, size_to_fit, tokens_of
+from ctxls.analysis.fit_plan import Fitting, plan_fitting, size_to_fit, tokens_of
 from ctxls.core.errors import CtxlsError
 from ctxls.engine.policies.native.boundary import Boundary
-from ctxls.engine.policies.native.reminding import is_nearly_full, with_reminder
+from ctxls.engine.policies.native.budget_reminder import is_nearly_full, with_reminder
 from ctxls.engine.policies.native.setup import Setup
 from ctxls.store import moved_outputs
 from ctxls.store.fit_record import OFF, FitRecord

@@ -9,7 +9,7 @@ from typing import Any
 from ctxls.conversation.measures import digest_of
 from ctxls.core.secrets import find_secrets
 from ctxls.core.tokens import Budget, Limit
-from ctxls.engine import budgeting
+from ctxls.engine import budgets
 from ctxls.hosts.session_files import session_budget
 from ctxls.store.conversation_tables import Head
 from ctxls.store.transaction import Transaction
@@ -60,7 +60,7 @@ class Setup:
             transaction.set(fixed_size=self.fixed_size, is_all_counted=True)
         if limit := self._new_limit(transaction):
             state.window_source = [self.model, *limit]
-            budgeting.set_limit(transaction, limit)
+            budgets.set_limit(transaction, limit)
         if state.remark:
             state.remark = None
 

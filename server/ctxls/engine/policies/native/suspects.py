@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ctxls.conversation.items import Item
-from ctxls.conversation.mending import SentItem
+from ctxls.conversation.remedies import SentItem
 from ctxls.conversation.state import Conversation
 from ctxls.core.parts import Call, Opaque, Part, Result, Text, Thinking
 from ctxls.core.reminders import is_quoted_result

@@ -7,18 +7,18 @@ from typing import Any
 from ctxls.core.findings import Verdict
 from ctxls.core.tokens import USUAL_IMAGE_SIZE
 from ctxls.dialects.pi_messages import Message
-from ctxls.engine import activity, budgeting, judging, prompts
-from ctxls.engine.appending import AppendingPolicy
+from ctxls.engine import activity, budgets, prompts, verdicts
+from ctxls.engine.appending_policy import AppendingPolicy
+from ctxls.engine.audit_log import from_json, record, to_json
 from ctxls.engine.errors import InvalidContextError
-from ctxls.engine.judging import Candidate
-from ctxls.engine.policies.structured import receipts, rendering, units
+from ctxls.engine.policies.structured import receipts, renderer, units
 from ctxls.engine.policies.structured.units import Unit
-from ctxls.engine.recording import from_json, record, to_json
 from ctxls.engine.results import Proposed
+from ctxls.engine.verdicts import Candidate
 from ctxls.formats.structured import STRUCTURED
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.publication import header_of
-from ctxls.hosts.dropping import BRANCH, COMPACTION, record_drop, record_new_baseline
+from ctxls.hosts.edit_drops import BRANCH, COMPACTION, record_drop, record_new_baseline
 from ctxls.hosts.engine import STAGED_PROPOSAL, proposal_digest
 from ctxls.hosts.generations import publication_details
 from ctxls.hosts.images import SessionImages, excess_size, images_by_message
@@ -40,7 +40,7 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
         return [proposals.tool()]
 
     def size_of(self, message: Message) -> int:
-        return rendering.message_size(message) + excess_size(message)
+        return renderer.message_size(message) + excess_size(message)
 
     def store(self, new: list[Message]) -> str | None:
         self.publisher.finish()
@@ -87,7 +87,7 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
         self.publisher.finish()
         if problem is None:
             return None
-        judging.prune_rejected(self.ledger)
+        verdicts.prune_rejected(self.ledger)
         if stops:
             raise InvalidContextError(problem)
         return f"The live file was refused, so this request holds no edit at all: {problem}"
@@ -100,7 +100,7 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
                 return None
             candidate = self.candidate(transaction, revision)
             if candidate.problem is None:
-                judging.record_verdict(transaction, revision, candidate)
+                verdicts.record_verdict(transaction, revision, candidate)
                 self._go_on(transaction, revision, candidate, _unstage(transaction))
         self.publisher.finish()
         return candidate.problem
@@ -124,7 +124,7 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
                 blocks = transaction.store(pending) if pending else None
                 record_new_baseline(transaction, cause, revision.blocks, blocks)
             elif revision and pending:
-                judging.keep_dropped_edit(transaction, revision, pending)
+                verdicts.keep_dropped_edit(transaction, revision, pending)
             self._calibrate(transaction, revision)
             if baseline is None:
                 texts = activity.normal_input(transaction)
@@ -145,7 +145,7 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
             self._publish(transaction, RevisionKind.APPEND, _normal_units(transaction), None)
             return None
         candidate = self.candidate(transaction, revision)
-        judging.record_verdict(transaction, revision, candidate)
+        verdicts.record_verdict(transaction, revision, candidate)
         was_staged = _unstage(transaction)
         if candidate.problem is None:
             self._go_on(transaction, revision, candidate, was_staged)
@@ -186,7 +186,7 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
     ) -> list[activity.AuditEntry]:
         """Learns from the activity since `revision`, and returns it."""
         waiting = activity.activity_since(transaction, revision)
-        budgeting.calibrate(transaction, revision.size if revision else 0, waiting, self.size_of)
+        budgets.calibrate(transaction, revision.size if revision else 0, waiting, self.size_of)
         return waiting
 
     def _publish(
@@ -202,9 +202,9 @@ class StructuredPolicy(AppendingPolicy[StructuredDocument]):
         new = [tuple(islice(rest, len(unit))) for unit in new]
         # Within a generation units are only appended, so a late result starts a new one too.
         if previous and new[: len(previous[1])] == previous[1]:
-            text = rendering.next_revision(previous[0], new)
+            text = renderer.next_revision(previous[0], new)
         else:
-            text = rendering.new_generation(new)
+            text = renderer.new_generation(new)
         document, latest = self.publisher.parse(text), transaction.latest()
         header = header_of(document)
         assert header is not None

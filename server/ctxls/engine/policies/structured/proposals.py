@@ -5,7 +5,7 @@ from typing import Any
 
 from ctxls.engine import activity, prompts
 from ctxls.engine.policies.structured.receipts import is_substantive
-from ctxls.engine.publishing import Publisher
+from ctxls.engine.publisher import Publisher
 from ctxls.engine.results import Proposed
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.proposal import Proposal, ProposalRejectedError, apply_proposal

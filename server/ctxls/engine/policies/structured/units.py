@@ -8,10 +8,10 @@ from ctxls.core.facts import Facts
 from ctxls.dialects import pi_messages
 from ctxls.dialects.pi_messages import Message
 from ctxls.engine import exchanges
-from ctxls.engine.recording import to_json
+from ctxls.engine.audit_log import to_json
 from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.document import StructuredDocument
-from ctxls.formats.structured.reading import unseen_units
+from ctxls.formats.structured.reader import unseen_units
 
 Unit = tuple[str, ...]
 """One message, or a reply with the results of its calls. An interrupted reply may lack some."""

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from ctxls.conversation.mending import Consequence, Remedy
 from ctxls.conversation.pieces import Piece, PieceKind, spell_name
+from ctxls.conversation.remedies import Consequence, Remedy
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.inert import excerpt
 from ctxls.core.parts import Call, Result
 from ctxls.core.spans import Edit, Span
-from ctxls.formats.native import editing, syntax
+from ctxls.formats.native import piece_edits, syntax
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.review import Review
 from ctxls.formats.text.rules.conversation import ORPHAN_TOOL_RESULT
@@ -198,7 +198,7 @@ def _unknown_call(
         for call_id in get_close_matches(written[:200], ids, 1, cutoff=0):
             marker = syntax.marker_line(Piece(PieceKind.RESULT, call_id))
             yield Fix(f"Answer the call {excerpt(call_id)}", (Edit(*line, marker),), len(ids) == 1)
-        yield Fix("Make it a plain observation", (editing.remove_piece(document, index, 0),))
+        yield Fix("Make it a plain observation", (piece_edits.remove_piece(document, index, 0),))
 
     return UNKNOWN_CALL.at(
         line,

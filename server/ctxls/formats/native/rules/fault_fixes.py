@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
-from ctxls.conversation.composing import QUOTATION_LABEL
+from ctxls.conversation.edited_item import QUOTATION_LABEL
+from ctxls.conversation.outbound_request import ItemFault
 from ctxls.conversation.pieces import Piece, PieceKind, Spelling, spell_name
-from ctxls.conversation.sending import ItemFault
 from ctxls.core import pictures
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Fix
@@ -16,13 +16,13 @@ from ctxls.core.spans import Edit
 from ctxls.dialects.providers.kinds import FaultKind
 from ctxls.dialects.providers.mends import with_portable_id, with_portable_name
 from ctxls.dialects.providers.part_faults import broken_characters
-from ctxls.formats.native import editing, syntax
+from ctxls.formats.native import piece_edits, syntax
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.navigation import results_of
 from ctxls.formats.native.review import Review
 from ctxls.formats.native.rules.faults import faulty_images
 from ctxls.formats.provider_rules import GO_ON, IMAGE_REMOVED, INTERRUPTED
-from ctxls.formats.text import editing as text_editing
+from ctxls.formats.text import turn_edits
 
 _PAIR_OR_HALF = re.compile(
     r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u(?P<half>[dD][89a-fA-F][0-9a-fA-F]{2})"
@@ -73,10 +73,10 @@ class FaultFixer:
         document, index, turn = self._document, self._index, self._turn
         others = [each.piece for i, each in enumerate(turn.placed) if i != self._piece]
         if any(piece.kind is not PieceKind.TEXT or piece.text for piece in others):
-            return Fix(f"Drop {what}", (editing.remove_piece(document, index, self._piece),))
+            return Fix(f"Drop {what}", (piece_edits.remove_piece(document, index, self._piece),))
         later = (item.role for item in filter(None, self._review.items[index + 1 :]))
         if turn.spelled_role == "assistant" or any(role != "system" for role in later):
-            return Fix(f"Drop {what}", tuple(text_editing.delete(document, [index])))
+            return Fix(f"Drop {what}", tuple(turn_edits.delete(document, [index])))
         # Without it, the request would end with the assistant's message.
         body = Edit(turn.head.end, turn.length, document.line_end + GO_ON + document.line_end)
         return Fix(f"Replace {what} with “{GO_ON}”", (body.shifted(document.starts[index]),))
@@ -90,7 +90,7 @@ class FaultFixer:
             size = f"{picture.width:,} \N{MULTIPLICATION SIGN} {picture.height:,}"
             title = f"Scale it down to {size}" if is_large else f"Make its type {image.media_type}"
             yield Fix(
-                title, (editing.replace_piece(self._document, self._index, self._piece, new),)
+                title, (piece_edits.replace_piece(self._document, self._index, self._piece, new),)
             )
         yield Fix("Drop the image", (self._drop_image(self._index, self._piece),))
 
@@ -98,9 +98,9 @@ class FaultFixer:
         """The first part of a turn leaves a word behind, so that the turn cannot become empty."""
         before = self._document.blocks[index].placed[:piece]
         if any(each.piece.kind is not PieceKind.RESULT for each in before):
-            return editing.remove_piece(self._document, index, piece)
+            return piece_edits.remove_piece(self._document, index, piece)
         word = Piece(PieceKind.TEXT, text=IMAGE_REMOVED)
-        return editing.replace_piece(self._document, index, piece, word)
+        return piece_edits.replace_piece(self._document, index, piece, word)
 
     def _drop_oldest_images(self) -> Iterator[Fix]:
         review, edits = self._review, []
@@ -114,12 +114,12 @@ class FaultFixer:
 
     def _after_reply(self, index: int) -> int:
         """Where the next result of the reply at this block belongs."""
-        return editing.exchange(self._document, index)[-1] + 1
+        return piece_edits.exchange(self._document, index)[-1] + 1
 
     def _note(self, before: int | None, text: str, *lead: Piece) -> Edit:
         pieces = (*lead, Piece(PieceKind.TEXT, text=text))
         spelling = Spelling("tool" if lead else "user", pieces)
-        return editing.insert_turn(self._document, before, spelling)
+        return piece_edits.insert_turn(self._document, before, spelling)
 
     def _add_result(self) -> Fix:
         result = Piece(PieceKind.RESULT, self._turn.placed[self._piece].piece.id)
@@ -130,7 +130,7 @@ class FaultFixer:
         index = self._review.index_of(fault.late_result) if fault.late_result else None
         if index is not None:
             reply = self._document.voices.rfind("a", 0, index)
-            edits = text_editing.move(self._document, index, self._after_reply(reply))
+            edits = turn_edits.move(self._document, index, self._after_reply(reply))
             yield Fix("Move the result up to its call", tuple(edits))
 
     def _make_observation(self) -> Iterator[Fix]:
@@ -139,9 +139,9 @@ class FaultFixer:
         if turn.header and any(piece.kind is not PieceKind.TEXT or piece.text for piece in content):
             role = Edit(*turn.header.span("role"), "user").shifted(document.starts[index])
             yield Fix(
-                "Make it a plain observation", (role, editing.remove_piece(document, index, 0))
+                "Make it a plain observation", (role, piece_edits.remove_piece(document, index, 0))
             )
-            yield Fix("Delete the result", tuple(text_editing.delete(document, [index])))
+            yield Fix("Delete the result", tuple(turn_edits.delete(document, [index])))
         else:
             yield self.drop("the empty result")
 
@@ -183,7 +183,7 @@ class FaultFixer:
             order = [positions.get(item.id, -1) if item else -1 for item in self._review.items]
             while later[reply - index - 1] == "system" and order[reply - 1] > order[index]:
                 reply -= 1
-            edits = text_editing.move(document, index, reply)
+            edits = turn_edits.move(document, index, reply)
             yield Fix("Move it before the next reply", tuple(edits))
         label = Edit(turn.head.end, turn.head.end, document.line_end + QUOTATION_LABEL)
         if turn.header:

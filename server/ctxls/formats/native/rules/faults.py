@@ -5,8 +5,8 @@ from itertools import chain
 
 from ctxls.conversation.history import ends_with_reply
 from ctxls.conversation.items import Item
-from ctxls.conversation.mending import SentItem
-from ctxls.conversation.sending import ItemFault, faults_of
+from ctxls.conversation.outbound_request import ItemFault, faults_of
+from ctxls.conversation.remedies import SentItem
 from ctxls.core.columns import Columns
 from ctxls.core.parts import Call
 from ctxls.dialects.providers.kinds import FaultKind

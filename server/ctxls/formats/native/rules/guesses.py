@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 
-from ctxls.conversation.composing import QUOTATION_LABEL
+from ctxls.conversation.edited_item import QUOTATION_LABEL
 from ctxls.conversation.items import Item
 from ctxls.conversation.pieces import (
     DIRECTIVES,

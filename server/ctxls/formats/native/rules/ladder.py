@@ -25,7 +25,7 @@ from ctxls.core.parts import Call, Image, Opaque, Part, Result, Text, Thinking
 from ctxls.core.reminders import is_quoted_result
 from ctxls.dialects.extra_fields import extra_fields
 from ctxls.dialects.providers import clues, mends
-from ctxls.formats.native import editing
+from ctxls.formats.native import piece_edits
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.facts import Evidence, Refusal
 from ctxls.formats.native.review import Review
@@ -105,7 +105,7 @@ class Ladder:
     def _fix(self, rung: _Rung, is_automatic: bool) -> Fix:
         turns = {at: item.spelling for at, item in self._guessed.items()} | rung.turns
         edits = (
-            editing.replace_turn(self._document, at, new)
+            piece_edits.replace_turn(self._document, at, new)
             for at, new in sorted(turns.items())
             if new != self._shown[at].spelling
         )
@@ -128,7 +128,7 @@ class Ladder:
         blocks: set[int] = set()
         for suspect in self._suspects:
             if suspect.block not in blocks:
-                blocks.update([suspect.block, *editing.exchange(self._document, suspect.block)])
+                blocks.update([suspect.block, *piece_edits.exchange(self._document, suspect.block)])
         return sorted(blocks.intersection(self._items))
 
     def _mend(self) -> _Rung:
@@ -167,7 +167,7 @@ class Ladder:
                 pieces[block][at], titles[title] = new, None
         for block, call in self._calls_to_rename(renames_all):
             name, new_id = spell_name(call.id), mends.with_portable_id(call, str(block)).id
-            for at in filter(pieces.__contains__, editing.exchange(self._document, block)):
+            for at in filter(pieces.__contains__, piece_edits.exchange(self._document, block)):
                 pieces[at] = [p._replace(id=new_id) if p.id == name else p for p in pieces[at]]
             titles["Rename the call and its result"] = None
         turns = {at: self._items[at].spelling._replace(pieces=tuple(pieces[at])) for at in pieces}

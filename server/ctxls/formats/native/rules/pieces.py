@@ -11,14 +11,14 @@ from ctxls.conversation.pieces import DIRECTIVES, PieceKind, is_unplaced_mark
 from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.inert import excerpt
 from ctxls.core.limits import MAX_JSON_DEPTH
-from ctxls.core.nesting import is_too_deep
+from ctxls.core.nesting_limit import is_too_deep
 from ctxls.core.parts import Call, Result
 from ctxls.core.spans import Edit, Span, apply_edits
-from ctxls.formats.json_text.decoding import decode_at, decode_rest, skip_gap
+from ctxls.formats.json_text.decoder import decode_at, decode_rest, skip_gap
 from ctxls.formats.json_text.scanner import scan_document
-from ctxls.formats.native import editing, syntax
+from ctxls.formats.native import piece_edits, syntax
 from ctxls.formats.native.document import NativeDocument
-from ctxls.formats.native.rendering import render_turn
+from ctxls.formats.native.renderer import render_turn
 from ctxls.formats.native.review import Review
 from ctxls.formats.native.rules.consequences import DROPPED_PART
 from ctxls.formats.text.rules.escapes import escape_fix
@@ -132,7 +132,7 @@ def _misplaced(document: NativeDocument, index: int, number: int, reason: str) -
         f"{reason} Move this line, escape it or remove it.",
         lambda: [
             escape_fix(line.start, safe=False),
-            Fix("Remove the part", (editing.remove_piece(document, index, number),)),
+            Fix("Remove the part", (piece_edits.remove_piece(document, index, number),)),
         ],
     )
 
@@ -145,7 +145,9 @@ def _absent_part(
         turn.placed[number].piece,
         turn.placed[number].head.shifted(document.starts[index]),
     )
-    removal = Fix("Remove the line", (editing.remove_piece(document, index, number),), safe=True)
+    removal = Fix(
+        "Remove the line", (piece_edits.remove_piece(document, index, number),), safe=True
+    )
     if piece.id in review.state.known_parts:
         message = "This part is valid only in its own message, so it will not be sent from here."
         return DROPPED_PART.at(line, message, lambda: [removal])

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ctxls.conversation.sending import ItemFault
+from ctxls.conversation.outbound_request import ItemFault
 from ctxls.core.facts import Facts
 from ctxls.core.findings import Finding, Severity
 from ctxls.core.parts import Image

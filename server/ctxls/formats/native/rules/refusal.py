@@ -7,14 +7,14 @@ from ctxls.core.facts import Facts
 from ctxls.core.findings import Finding, Fix, Severity
 from ctxls.core.inert import counted, excerpt
 from ctxls.core.parts import Image, Text
-from ctxls.formats.native import editing
+from ctxls.formats.native import piece_edits
 from ctxls.formats.native.document import NativeDocument
 from ctxls.formats.native.facts import Evidence, Refusal, repair_digest
 from ctxls.formats.native.review import Review
 from ctxls.formats.native.rules import guesses
 from ctxls.formats.native.rules.ladder import Ladder
 from ctxls.formats.provider_rules import PROVIDER_REFUSED
-from ctxls.formats.text import editing as text_editing
+from ctxls.formats.text import turn_edits
 
 _LONGEST_QUOTATION = 400
 _MOST_NAMED_TURNS = 5
@@ -56,9 +56,9 @@ def refusal_finding(
         else:
             found = Ladder(document, review, facts, refusal).fixes()
         yield from (replace(fix, automatic=fix.automatic and not is_known) for fix in found)
-        exchange = editing.exchange(document, index)
+        exchange = piece_edits.exchange(document, index)
         what = "the tool exchange" if len(exchange) > 1 else document.blocks[index].label
-        yield Fix(f"Delete {what}", tuple(text_editing.delete(document, exchange)), automatic=False)
+        yield Fix(f"Delete {what}", tuple(turn_edits.delete(document, exchange)), automatic=False)
 
     return Finding(PROVIDER_REFUSED.name, Severity.ERROR, place, message, fixes, is_inherited=True)
 
@@ -88,7 +88,9 @@ def _room(
         is_output = item and item.role == "tool" and not guesses.has_users_words(item)
         if item and is_output and item.size >= _SMALLEST_WORTH_DROPPING and excess > 0:
             pieces = [at for at, part in guesses.parts_of(item) if isinstance(part, Text | Image)]
-            edits.append(editing.replace_turn(document, index, guesses.with_dropped(item, pieces)))
+            edits.append(
+                piece_edits.replace_turn(document, index, guesses.with_dropped(item, pieces))
+            )
             excess -= item.size
     if edits:
         yield Fix(f"Drop the oldest {counted(len(edits), 'tool output')}", tuple(edits))

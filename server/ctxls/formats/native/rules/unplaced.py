@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from ctxls.conversation.carrying import forced
 from ctxls.conversation.items import Item
+from ctxls.conversation.piece_patch import forced
 from ctxls.conversation.pieces import UNPLACED, Spelling, is_unplaced_mark
 from ctxls.conversation.state import Conversation
 from ctxls.core.findings import Finding, Fix
 from ctxls.core.lines import LINE_END
 from ctxls.core.spans import Edit
-from ctxls.formats.native import editing
+from ctxls.formats.native import piece_edits
 from ctxls.formats.native.document import NativeDocument
-from ctxls.formats.native.rendering import render_turn
+from ctxls.formats.native.renderer import render_turn
 from ctxls.formats.native.review import Review
 from ctxls.formats.shared_rules import SEND_ORIGINAL, UNPLACED_EDIT
 
@@ -43,7 +43,7 @@ def _finding(
             rest = forced(edit.change, rest) if edit.change and str(source) in sources else rest
         if item.id not in conversation.fixed:
             yield Fix("Apply the edit here", _rewriting(document, index, Spelling(role, rest)))
-        removal = (editing.remove_piece(document, index, number) for number in marks)
+        removal = (piece_edits.remove_piece(document, index, number) for number in marks)
         yield Fix(SEND_ORIGINAL, tuple(removal), automatic=False)
 
     return Finding(

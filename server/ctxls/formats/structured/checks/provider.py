@@ -16,7 +16,7 @@ from ctxls.dialects.providers.anthropic import BEHIND_A_FRAMEWORK
 from ctxls.dialects.providers.kinds import FaultKind
 from ctxls.dialects.providers.request_faults import bad_call_ids
 from ctxls.formats.image_faults import SentImage, image_findings, warning
-from ctxls.formats.json_text.decoding import value_at
+from ctxls.formats.json_text.decoder import value_at
 from ctxls.formats.structured import edits
 from ctxls.formats.structured.baseline import of_generation
 from ctxls.formats.structured.document import StructuredDocument

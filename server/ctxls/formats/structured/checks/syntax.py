@@ -7,7 +7,7 @@ from ctxls.core.findings import Finding, Fix
 from ctxls.core.inert import excerpt
 from ctxls.core.lines import BOM
 from ctxls.core.spans import Edit, Span
-from ctxls.formats.json_text.decoding import decode_rest, is_unfinished, open_brackets
+from ctxls.formats.json_text.decoder import decode_rest, is_unfinished, open_brackets
 from ctxls.formats.json_text.scanner import missing_comma, stray_comma
 from ctxls.formats.shared_rules import invalid_encoding
 from ctxls.formats.structured import edits
@@ -15,7 +15,7 @@ from ctxls.formats.structured.blocks import FrameBlock
 from ctxls.formats.structured.document import StructuredDocument
 from ctxls.formats.structured.faults import JsonFault, from_flaw
 from ctxls.formats.structured.rules import Reason
-from ctxls.formats.structured.splitting import split_valid
+from ctxls.formats.structured.splitter import split_valid
 
 
 def as_the_host_reads_it(document: StructuredDocument) -> StructuredDocument:

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from ctxls.core.findings import Fix
 from ctxls.core.inert import excerpt
 from ctxls.core.spans import Edit
-from ctxls.formats.json_text.writing import quote
+from ctxls.formats.json_text.writer import quote
 from ctxls.formats.structured import edits, rules
 from ctxls.formats.structured.blocks import UnitBlock
 from ctxls.formats.structured.document import StructuredDocument

@@ -6,7 +6,7 @@ from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.format import PlainMessage
 from ctxls.core.inert import counted
 from ctxls.formats.shared_rules import EMPTY_CONTEXT, LOST_INSTRUCTION, NOTE_PLACEHOLDER
-from ctxls.formats.text import editing, syntax
+from ctxls.formats.text import syntax, turn_edits
 from ctxls.formats.text.comparison import Comparison, Passage
 from ctxls.formats.text.document import TextDocument
 from ctxls.formats.text.marks import NEAR_HEADER, MarkKind
@@ -45,7 +45,7 @@ def lost_tool_calls(comparison: Comparison) -> Iterator[Finding]:
 
 def empty_context(document: TextDocument) -> Iterator[Finding]:
     def fixes() -> list[Fix]:
-        note = editing.insert(document, None, PlainMessage("user", (NOTE_PLACEHOLDER,)))
+        note = turn_edits.insert(document, None, PlainMessage("user", (NOTE_PLACEHOLDER,)))
         return [Fix("Add a note", tuple(note), automatic=False)]
 
     if not any(turn.size for turn in document.blocks):
@@ -61,7 +61,7 @@ def empty_turn(comparison: Comparison, index: int) -> Finding:
     return EMPTY_TURN.at(
         comparison.absolute(index, document.blocks[index].head),
         "This turn is empty, so the host will drop it. Remove it, or give it some text.",
-        lambda: [Fix("Remove the empty turn", tuple(editing.delete(document, [index])), True)],
+        lambda: [Fix("Remove the empty turn", tuple(turn_edits.delete(document, [index])), True)],
     )
 
 
@@ -112,7 +112,7 @@ def _orphan(comparison: Comparison, index: int) -> Finding:
 
     def fixes() -> Iterator[Fix]:
         if document.size > document.blocks[index].size:
-            edits = tuple(editing.delete(document, [index]))
+            edits = tuple(turn_edits.delete(document, [index]))
             # The result may be the only evidence of what happened.
             yield Fix("Remove the tool result", edits, automatic=False)
 
@@ -181,7 +181,7 @@ def _lost_instruction(passage: Passage, old_index: int, instruction: Turn) -> Fi
         source = instruction.text[instruction.start :]
         if not instruction.header:
             source = syntax.header_line(document.next_number, "user") + document.line_end + source
-        return [Fix("Restore the instruction", (editing.place(document, before, source),), True)]
+        return [Fix("Restore the instruction", (turn_edits.place(document, before, source),), True)]
 
     nearest = min(before, len(document.blocks) - 1)
     summary = instruction.entry.summary if instruction.entry else ""

@@ -6,7 +6,7 @@ from ctxls.core.findings import Finding, Fix, Rule, Severity
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.text import syntax
 from ctxls.formats.text.comparison import Passage
-from ctxls.formats.text.marks import Mark, MarkKind
+from ctxls.formats.text.marks import MarkerLine, MarkKind
 
 STRAY_ESCAPE = Rule(
     "stray-escape",
@@ -35,7 +35,7 @@ def escape_fix(offset: int, *, safe: bool) -> Fix:
     return Fix("Escape the line, to keep it as text", (Edit(offset, offset, "\\"),), safe)
 
 
-def changed_escape(passage: Passage, index: int, mark: Mark) -> Finding | None:
+def changed_escape(passage: Passage, index: int, mark: MarkerLine) -> Finding | None:
     if mark.kind not in (MarkKind.IMAGE, MarkKind.ESCAPED):
         return None
     line = passage.comparison.absolute(index, mark.span)
@@ -73,7 +73,7 @@ def lost_escape(line: Span) -> Finding:
     )
 
 
-def conflict_marker(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
+def conflict_marker(passage: Passage, index: int, mark: MarkerLine) -> Iterator[Finding]:
     if mark.line.startswith("<"):
         yield CONFLICT_MARKERS.at(
             passage.comparison.absolute(index, mark.span),

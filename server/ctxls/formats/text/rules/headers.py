@@ -9,7 +9,7 @@ from ctxls.core.inert import excerpt
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.text import syntax
 from ctxls.formats.text.comparison import Comparison, Passage
-from ctxls.formats.text.marks import NEAR_HEADER, Mark, as_text
+from ctxls.formats.text.marks import NEAR_HEADER, MarkerLine, as_text
 from ctxls.formats.text.rules.escapes import escape_fix
 
 MALFORMED_HEADER = Rule(
@@ -45,7 +45,7 @@ DUPLICATE_TURN_NUMBER = Rule(
 RULES = (MALFORMED_HEADER, UNKNOWN_ROLE, SYSTEM_ROLE, DUPLICATE_TURN_NUMBER)
 
 
-def malformed_header(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
+def malformed_header(passage: Passage, index: int, mark: MarkerLine) -> Iterator[Finding]:
     line = passage.comparison.absolute(index, mark.span)
 
     def fixes() -> Iterator[Fix]:
@@ -77,7 +77,7 @@ def _header_repair(passage: Passage, line: Span, found: re.Match[str]) -> Fix:
     )
 
 
-def joined_header(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
+def joined_header(passage: Passage, index: int, mark: MarkerLine) -> Iterator[Finding]:
     """A header that hangs at the end of a line, as when turns are pasted there."""
     found = syntax.HEADER.search(mark.line)
     if found and found.start() and not passage.mentioned(found[0]):

@@ -10,9 +10,9 @@ from ctxls.core.outline import ImageReference
 from ctxls.core.spans import Edit, Span
 from ctxls.formats.text import syntax
 from ctxls.formats.text.comparison import Comparison, Passage
-from ctxls.formats.text.editing import without_line
-from ctxls.formats.text.marks import NEAR_IMAGE, Mark, as_text
+from ctxls.formats.text.marks import NEAR_IMAGE, MarkerLine, as_text
 from ctxls.formats.text.rules.escapes import escape_fix
+from ctxls.formats.text.turn_edits import without_line
 
 UNKNOWN_IMAGE = Rule(
     "unknown-image",
@@ -112,7 +112,7 @@ def assistant_images(passage: Passage) -> Iterator[Finding]:
                 )
 
 
-def unverified_image(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
+def unverified_image(passage: Passage, index: int, mark: MarkerLine) -> Iterator[Finding]:
     facts = passage.comparison.facts
     found = syntax.IMAGE.fullmatch(mark.line)
     if found and not facts.images_are_complete and found["id"] not in facts.images:
@@ -123,7 +123,7 @@ def unverified_image(passage: Passage, index: int, mark: Mark) -> Iterator[Findi
         )
 
 
-def malformed_image(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
+def malformed_image(passage: Passage, index: int, mark: MarkerLine) -> Iterator[Finding]:
     comparison = passage.comparison
     line = comparison.absolute(index, mark.span)
     found = NEAR_IMAGE.fullmatch(mark.line)
@@ -179,7 +179,7 @@ def _nearest(written: str, candidates: list[str]) -> tuple[str, bool]:
     return nearest, likeness >= _CLEAR_LIKENESS
 
 
-def detached_images(passage: Passage, index: int, mark: Mark) -> Iterator[Finding]:
+def detached_images(passage: Passage, index: int, mark: MarkerLine) -> Iterator[Finding]:
     """One finding for the line, however many images it holds."""
     comparison = passage.comparison
     line = comparison.absolute(index, mark.span)
