@@ -1,3 +1,3 @@
 """Repair an AI agent's live context safely. The public API is `ctxls.engine`."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
