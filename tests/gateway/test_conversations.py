@@ -163,7 +163,11 @@ def test_an_invalid_file_is_refused_in_the_provider_s_shape(base, provider, dial
     valid = read(path)
     publish(path, valid.replace("Hello.", "[[CTX_IMAGE 1234]]"))
     answer = chat.say("Go on.")
-    assert (answer.status, answer.json["error"]["type"]) == (400, "invalid_request_error")
+    shape = (
+        {"status": "INVALID_ARGUMENT"} if dialect == "gemini" else {"type": "invalid_request_error"}
+    )
+    assert answer.status == 400
+    assert answer.json["error"].items() >= shape.items()
     assert f"{path}, line 2" in answer.error
     assert (len(provider.requests), checked(path)["verdict"]) == (1, "rejected")
     publish(path, valid)
