@@ -18,6 +18,8 @@ def test_an_opened_conversation_is_what_the_agent_sends_next(agent, provider):
     work(agent, provider, input_tokens=12_345)
     with patch.object(provider, "responder", lambda _: Failure(400, "this cannot be")):
         go_on(agent, provider, "Be refused.", status=1)
+    # Claude Code retries in shapes of its own, and the provider refuses one for another reason.
+    provider.requests.clear()
     transcript = assert_equals_next_request(agent, provider)
     assert transcript.usage.input_tokens == 12_345
     # Gemini CLI stores an error only in its screen.

@@ -100,6 +100,8 @@ def assert_equals_next_request(agent, provider):
     transcript = stored(agent)
     opened = blocks([message.wire for message in transcript.messages])
     sent = blocks(history_of_next_request(agent, provider))
+    if agent.name == "claude" and opened[-1][0]["role"] == "user":
+        opened[-1][1]["text"] += "\n"  # It joins an unanswered prompt to the next one.
     assert sent[: len(opened)] == opened
     assert "And now?" in json.dumps(sent[len(opened) :])
     assert all(each[0].get("role") in ("user", "developer") for each in sent[len(opened) :])
