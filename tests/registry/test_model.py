@@ -7,6 +7,7 @@ owner, so each stop is a needless one.
 import os
 import random
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -81,6 +82,21 @@ class Sequence:
                 raise AssertionError("\n".join([*self.log, *faults]))
             await lease.take_reply(Reply([self.world.reply(talk)]))
             await lease.conversation.settled()
+
+
+RARE = {
+    "a fork of a history between two compactions, with the index lost": (1537, None),
+    "a dormant note tells a fork from its source": (1752, "edits differ"),
+    "a fork that repeats its source's prompt": (4571, None),
+    "a rewind to an opening that differs only in numbers": (4773, "unplaced-edit"),
+}
+
+
+@pytest.mark.parametrize(("seed", "stop"), RARE.values(), ids=RARE)
+async def test_a_rare_sequence(tmp_path, monkeypatch, seed, stop):
+    monkeypatch.setenv("CTXLS_STATE_DIR", str(tmp_path))
+    with pytest.raises(CtxlsError, match=stop) if stop else nullcontext():
+        await Sequence(seed, tmp_path).run()
 
 
 @pytest.mark.slow

@@ -144,6 +144,8 @@ def edits_for_excerpt(edits: Edits, whole: History, excerpt: History, links: Lin
     first = next((item.id for item in whole.items if item.role != "system"), None)
 
     def has_neighbour(place: Placement) -> bool:
+        if place.after in excerpt.positions and place.after not in whole.positions:
+            return True
         neighbour = whole.original(links.nearest_present(place.after, whole.positions))
         is_spoken = neighbour is not None and neighbour.role != "system"
         return (neighbour.id if neighbour and is_spoken else first) in excerpt.positions

@@ -74,7 +74,7 @@ class _Alignment:
         if kept is not None and self._has_rival_tail(kept):
             self.ids[kept:] = [None] * (len(self.ids) - kept)
         elif kept is not None:
-            self._keep_pinned_opening()
+            self._keep_pinned_opening(self.ids[kept] or START)
         return self.ids
 
     def _assign(self, index: int, item: int | None) -> None:
@@ -253,12 +253,18 @@ class _Alignment:
                     if not self._may_be_rewritten_twin((index, items[digest]), following):
                         self._assign(index, items[digest])
 
-    def _keep_pinned_opening(self) -> None:
-        """Identifies a first message that a sliding window keeps, though its clock has moved."""
+    def _keep_pinned_opening(self, kept: int) -> None:
+        """Identifies a first message that a sliding window keeps, though its clock has moved.
+
+        `kept` is the first known item after it. One from an earlier history had another opening,
+        unless it followed this one.
+        """
         index, position = self._first_spoken, _next_spoken(self.previous.segments, 0)
         if index == len(self.ids) or position == len(self.previous.ids):
             return
         old, new = self.previous.items[position], self.segments[index]
+        if kept not in self.previous.positions and old.id not in self.links.parents(kept):
+            return
         is_free = self.ids[index] is None and old.id not in self.taken
         is_unknown = self.links.only_item(self.digests[index]) is None
         if is_free and is_unknown and rewrites.differs_only_in_numbers(old.segment, new):

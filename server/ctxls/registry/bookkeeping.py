@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ctxls.dialects.endpoints.endpoint import Prompt
-from ctxls.registry import evidence
+from ctxls.registry import evidence, relay_log
 from ctxls.registry.entry import IndexEntry
 from ctxls.registry.evidence import End, Kind
 from ctxls.registry.index import Index
@@ -45,6 +45,7 @@ def note_reply(
         return
     reply = answered.marks[start:]
     keys = evidence.relayed_keys(reply)
+    relay_log.add(entry.stored, keys)
     if not entry.is_named:
         keys += evidence.content_keys(answered.marks, start)
         keys += [evidence.key_of(Kind.RESPONSE, name)] if name else []
@@ -66,7 +67,10 @@ def resumed_end(marks: Sequence[Mark], entry: IndexEntry) -> End | None:
     if entry.end is None or (resumed := next(left, None)) is None:
         return None
     takes_earlier_reply = resumed.chain is None and resumed.reply != entry.end.reply
-    return resumed if takes_earlier_reply or not goes_on_from(marks, entry.end) else None
+    # A fork that repeats the source's prompt ends in a start of the source's own history.
+    is_further = entry.end.length < resumed.length < len(marks) and evidence.extends(marks, resumed)
+    is_resumed = takes_earlier_reply or is_further or not goes_on_from(marks, entry.end)
+    return resumed if is_resumed else None
 
 
 def _left_behind(old: End, marks: Sequence[Mark]) -> list[End]:

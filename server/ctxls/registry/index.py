@@ -1,6 +1,7 @@
 """One SQLite file that finds a conversation by a key, and lists all without opening a ledger.
 
-It holds nothing that the ledgers lack. So it is not synced, and a damaged one is built again.
+All that it holds is in the conversations' folders. So it is not synced, and a damaged one is built
+again.
 """
 
 import json

@@ -13,7 +13,7 @@ from ctxls.dialects.dialect import Dialect
 from ctxls.dialects.endpoints.body import decoded
 from ctxls.dialects.table import DIALECTS
 from ctxls.hosts.session_files import SessionFiles
-from ctxls.registry import evidence
+from ctxls.registry import evidence, relay_log
 from ctxls.registry.entry import IndexEntry
 from ctxls.registry.marks import MarkedHistory
 from ctxls.store import disk, places
@@ -47,7 +47,7 @@ def recovered(stored: StoredConversation, *, with_past: bool = True) -> Recovere
             found = _read(stored, transaction, owner or _former_owner(stored, transaction), audit)
         if owner is None:
             _migrate(stored, ledger, found.entry.owner)
-        return found
+        return found._replace(keys=found.keys + relay_log.read(stored)) if with_past else found
     return None
 
 

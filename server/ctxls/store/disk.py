@@ -97,6 +97,13 @@ def write_unsynced(path: str, data: bytes) -> None:
         os.close(descriptor)
 
 
+def append_unsynced(path: Path, data: bytes) -> None:
+    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE)) as file:
+        if _is_root():
+            _give_to_owner_of(path.parent, file.fileno())
+        file.write(data)
+
+
 def sync_file(path: Path) -> None:
     # Windows syncs only a file that is open for writing.
     with path.open("r+b") as file:
