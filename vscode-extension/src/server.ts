@@ -23,6 +23,9 @@ const CONNECTION_LOST: number[] = [
   ErrorCodes.MessageWriteError,
 ];
 
+/** Progress shows only after this. VS Code hides a message that follows three others closely. */
+const QUIET_MILLISECONDS = 500;
+
 export class ServerDownError extends Error {
   constructor() {
     super("The ctxls server is not running.");
@@ -73,16 +76,27 @@ export class Server {
 
   /** Shows the progress of the request that `send` makes with the token. */
   async withProgress<Result>(title: string, send: (token: string) => Promise<Result>) {
+    const token = randomUUID();
+    const answer = send(token);
+    const timer = setTimeout(
+      () => void this.showProgress(title, token, answer),
+      QUIET_MILLISECONDS,
+    );
+    return answer.finally(() => clearTimeout(timer));
+  }
+
+  private async showProgress(title: string, token: string, answer: Promise<unknown>) {
     const options = { title: inert(title), location: ProgressLocation.Notification };
-    return window.withProgress(options, async (bar) => {
-      const [client, token] = [await this.startOnce(), randomUUID()];
+    await window.withProgress(options, async (bar) => {
+      const client = await this.client;
       let shown = 0;
       const listener = client?.onProgress(WorkDoneProgress.type, token, (step) => {
         if (step.kind !== "report" || !step.percentage) return;
         bar.report({ increment: step.percentage - shown });
         shown = step.percentage;
       });
-      return send(token).finally(() => void listener?.dispose());
+      await Promise.allSettled([answer]);
+      listener?.dispose();
     });
   }
 

@@ -30,7 +30,7 @@ export function contextRows(
     const { id, project, subagent } = subject;
     const row = { key: id, subject, item: contextItem(subject), children: [] };
     const parent = subagent ? idByPath.get(subject.parent ?? "") : undefined;
-    listed.set(id, { row, project, owner: ownerOf(subject), parent });
+    listed.set(id, { row, project, owner: subject.agent ?? subject.host, parent });
   }
   // One that has just been opened is in both lists, and its row stays where it was.
   for (const each of saved.filter(({ id }) => !listed.has(id))) {
