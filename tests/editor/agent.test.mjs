@@ -46,7 +46,7 @@ scenario("an edit saved in mid-turn is in the agent's next request", async (vsco
   await row.hover();
   await row.getByRole("button", { name: "Remove Conversation…" }).click();
   await vscode.dialog.getByRole("button", { name: "Remove" }).click();
-  await row.waitFor({ state: "detached" });
+  await vscode.sees(row, /saved · claude/); // The agent's own transcript stays.
   await vscode.tab("Look at the").waitFor({ state: "detached" });
 });
 
