@@ -11,6 +11,7 @@ import {
 import { Overrides } from "./protocol";
 import { Server } from "./server";
 import { StatusChange, Statuses } from "./statuses";
+import { presentUri } from "./tabs";
 
 /** Says when a host rejected or overwrote an edit, and offers to save it again. */
 export function registerLostEdits(server: Server, statuses: Statuses, active: ActiveContext) {
@@ -35,7 +36,7 @@ export function registerLostEdits(server: Server, statuses: Statuses, active: Ac
     if ((isLost || status.state === "unknown") && status.canReapply && !previous?.canReapply) {
       const stands = () => statuses.of(uri)?.canReapply ?? false;
       const cause = { stands, onDidChange: statuses.onDidChange };
-      if (await offer(cause, warn, message, "Reapply")) await reapply(uri);
+      if (await offer(cause, warn, message, "Reapply")) await reapply(presentUri(uri));
     } else if (isLost && previous && previous.state !== status.state) {
       const stands = () => statuses.of(uri)?.state === status.state;
       await offer({ stands, onDidChange: statuses.onDidChange }, warn, message);

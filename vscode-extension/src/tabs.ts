@@ -12,6 +12,7 @@ import {
   workspace,
 } from "vscode";
 import { Position } from "./protocol";
+import { liveUriForPath } from "./uris";
 
 export function isSameUri(one: Uri, other: Uri): boolean {
   return one.toString() === other.toString();
@@ -31,6 +32,11 @@ export function textTabsOf(uri: Uri): Tab[] {
   return allTabs().filter(
     ({ input }) => input instanceof TabInputText && isSameUri(input.uri, uri),
   );
+}
+
+/** A message may be about a plain tab that the guard has since replaced with its own. */
+export function presentUri(live: Uri): Uri {
+  return textTabsOf(live).length > 0 ? live : liveUriForPath(live.fsPath);
 }
 
 export async function closeDiffs(original: Uri, modified: Uri): Promise<void> {

@@ -11,7 +11,7 @@ import {
 } from "../notifications";
 import { Server } from "../server";
 import { StatusChange, Statuses } from "../statuses";
-import { isDirty, putCursor, reveal } from "../tabs";
+import { isDirty, presentUri, putCursor, reveal } from "../tabs";
 
 /** Says when the provider refuses a conversation, and leads to the line that it names. */
 export function registerStuck(server: Server, statuses: Statuses, active: ActiveContext) {
@@ -24,19 +24,20 @@ export function registerStuck(server: Server, statuses: Statuses, active: Active
 
   async function announce({ uri, status, previous }: StatusChange): Promise<void> {
     if (!status.refusal || status.refusal === previous?.refusal) return;
-    const ask = () => server.request("ctxls/refusal", { uri: uri.toString() });
-    const remedies = (await ask())?.mostTokens ? ["Fit to Budget…"] : ["Go to Line", "Fix All"];
+    const ask = (live: Uri) => server.request("ctxls/refusal", { uri: live.toString() });
+    const remedies = (await ask(uri))?.mostTokens ? ["Fit to Budget…"] : ["Go to Line", "Fix All"];
     const stands = () => statuses.of(uri)?.refusal === status.refusal;
     if (!stands()) return;
     const cause = { stands, onDidChange: statuses.onDidChange };
     const message = `${status.name ?? "This conversation"} is stuck. The provider says: ${status.refusal}`;
     const choice = await offer(cause, alarm, message, ...remedies);
-    if (choice === "Fit to Budget…") await commands.executeCommand("ctxls.fitToBudget", uri);
-    else if (choice) await goToLine(uri);
+    const live = presentUri(uri);
+    if (choice === "Fit to Budget…") await commands.executeCommand("ctxls.fitToBudget", live);
+    else if (choice) await goToLine(live);
     if (choice !== "Fix All") return;
     // The message did not speak of what the person has written since, which a fix could remove.
-    const isAsRefused = (await ask())?.edited === false && !isDirty(uri);
-    if (isAsRefused) await commands.executeCommand("ctxls.fixAllProblems", uri);
+    const isAsRefused = (await ask(live))?.edited === false && !isDirty(live);
+    if (isAsRefused) await commands.executeCommand("ctxls.fixAllProblems", live);
     else mention(OUT_OF_DATE);
   }
 
