@@ -56,7 +56,7 @@ scenario(
     await vscode.shows(/^\[\[CTX_TURN 3 role=user\]\]$/m);
     await vscode.sees(
       vscode.activeGroup.locator(".codelens-decoration"),
-      /^(≈ \d+ tokens.*\n?){4}$/,
+      /^(.*?% of the request){4}$/s,
     );
     await vscode.ask("@");
     await vscode.sees(vscode.picker, /turn 3 · user/);
