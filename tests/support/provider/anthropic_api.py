@@ -75,6 +75,8 @@ class Messages:
 
 
 def opening_blocks(request, reply):
+    if not reply.compaction and not reply.declined and reply.thinking is None:
+        return  # A benchmark's request is not checked, and may not be readable.
     prefix = anthropic_thinking.check(request)
 
     def thinking(text):
