@@ -80,6 +80,7 @@ class ConversationLease(Lease):
         self._marked: MarkedHistory = conversation.history
         self._agent = agent_for(conversation.entry.owner.agent)
         self._sent: Conversation | None = None
+        self._unnoted_reply: tuple[MarkedHistory, str | None] | None = None
         self._is_uncommitted = False
         self._delayed_commit: asyncio.TimerHandle | None = None
         # An extension puts the prompt among its agent's messages.
@@ -145,10 +146,10 @@ class ConversationLease(Lease):
             return
         entry, messages = self.conversation.entry, reply.messages if reply else []
         answered = self._marked.continued(messages, DIALECTS[entry.dialect])
-        bookkeeping.note_reply(
-            self._index, entry.folder, self._marked, answered, reply.id if reply else None
-        )
-        tokens = reply.input_tokens if reply else None
+        name, tokens = (reply.id, reply.input_tokens) if reply else (None, None)
+        self._unnoted_reply = answered, name
+        # That is once the reply's end has been passed on, and before another request is read.
+        asyncio.get_running_loop().call_soon(self._note_reply)
         await self._record(lambda session: session.take_reply(sent, messages, tokens))
 
     async def take_refusal(self, complaint: Complaint) -> None:
@@ -156,9 +157,16 @@ class ConversationLease(Lease):
             await self._record(lambda session: session.note_refusal(sent, complaint))
 
     def release(self) -> None:
+        self._note_reply()
         self.conversation.leases.remove(self)
         if self._is_uncommitted:
             self._start_storing(ServedSession.commit)
+
+    def _note_reply(self) -> None:
+        reply, self._unnoted_reply = self._unnoted_reply, None
+        if reply:
+            folder = self.conversation.entry.folder
+            bookkeeping.note_reply(self._index, folder, self._marked, *reply)
 
     async def _record(self, job: Callable[[ServedSession], None]) -> None:
         """Starts a write. For a small conversation it waits briefly, to keep the file current."""

@@ -20,6 +20,7 @@ RawMessage = bytes | WireMessage
 """One message of a history, as JSON or decoded."""
 
 _ELEMENTS_PER_PIECE = 256
+_ELEMENTS_PER_COMPARISON = 32
 _COMMA = re.compile(rb"[ \t\r\n]*,[ \t\r\n]*")
 
 _Json = bytes | msgspec.Raw
@@ -170,16 +171,15 @@ def _repeated_run(data: bytes, earlier: Sequence[RawMessage]) -> tuple[list[byte
         return [], 0, 0
     run, end = [earlier[0]], start + len(earlier[0])
     if comma := _COMMA.match(data, end):
-        separator, width = comma[0], len(comma[0])
-        for item in earlier[1:]:
-            if not (
-                isinstance(item, bytes)
-                and data.startswith(separator, end)
-                and data.startswith(item, end + width)
-            ):
-                break
-            run.append(item)
-            end += width + len(item)
+        # Comparing many at once is faster. The first batch that differs is gone through singly.
+        for size in (_ELEMENTS_PER_COMPARISON, 1):
+            while batch := earlier[len(run) : len(run) + size]:
+                texts = [item for item in batch if isinstance(item, bytes)]
+                joined = comma[0].join([b"", *texts])
+                if len(texts) < len(batch) or not data.startswith(joined, end):
+                    break
+                run += texts
+                end += len(joined)
     return run, start, end
 
 
