@@ -41,3 +41,13 @@ def test_what_is_known_is_not_read_again():
     data = b'{"messages":[%b,%b,{"content":"Bye."}]}' % tuple(earlier)
     *known, new = Body.parse_after(data, "messages", earlier).elements("messages")
     assert (list(map(id, known)), new) == (list(map(id, earlier)), b'{"content":"Bye."}')
+
+
+@pytest.mark.parametrize("changed", [1, 32, 33, 70, 99])
+def test_a_long_history_is_known_up_to_its_first_change(changed):
+    earlier = [b'{"content":"%d"}' % number for number in range(100)]
+    history = [*earlier[:changed], b'{"content":"new"}', *earlier[changed + 1 :]]
+    found = Body.parse_after(b'{"messages":[%b]}' % b",".join(history), "messages", earlier)
+    elements = found.elements("messages")
+    assert elements == history
+    assert list(map(id, elements[:changed])) == list(map(id, earlier[:changed]))
