@@ -17,12 +17,20 @@ const TOUR_RETRY_MILLISECONDS = 300;
 /** VS Code loads walkthroughs when it is first asked for one, and meanwhile shows its own. */
 async function openTour({ extension }: ExtensionContext): Promise<void> {
   const { displayName } = extension.packageJSON as { displayName: string };
-  for (let attempt = 0; attempt < TOUR_ATTEMPTS; attempt += 1) {
+  const front = () => window.tabGroups.activeTabGroup.activeTab;
+  let [wasShown, isDone] = [false, false];
+  // Its tab does not always tell which walkthrough it shows, but nobody who has left wants it back.
+  const watcher = window.tabGroups.onDidChangeTabs(() => {
+    const isShown = front() !== undefined && front()?.input === undefined;
+    isDone ||= wasShown && !isShown;
+    wasShown ||= isShown;
+  });
+  for (let attempt = 0; attempt < TOUR_ATTEMPTS && !isDone; attempt += 1) {
     await commands.executeCommand("workbench.action.openWalkthrough", `${extension.id}#repair`);
     await setTimeout(TOUR_RETRY_MILLISECONDS);
-    const front = window.tabGroups.activeTabGroup.activeTab;
-    if (front && (front.input !== undefined || front.label.includes(displayName))) return;
+    isDone ||= front()?.input !== undefined || (front()?.label.includes(displayName) ?? false);
   }
+  watcher.dispose();
 }
 
 /** The two demos, and the sign by which the walkthrough knows that its last step is done. */
