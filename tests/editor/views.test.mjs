@@ -89,6 +89,7 @@ scenario("the walkthrough can be finished in the editor", async (vscode) => {
   await vscode.sees(vscode.status, /^(?!.*busy).*agent ended/);
   await vscode.run("ctxls: Run the Demo Agent");
   await vscode.sees(vscode.terminal, /^(?!.*about \d,\d+ tokens).*about \d\d,\d+ tokens/s);
+  await vscode.tab("every high tide").nth(1).waitFor();
 });
 
 scenario(
