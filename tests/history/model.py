@@ -233,6 +233,9 @@ class Model:
             return
         self.log.append(("losses", losses))
         result, truth, clashes = reapply(self.live), self.file, False
+        if self.is_clearhead and result.status == "conflict" and "nothing shows" in result.message:
+            self.counts["Reapply asked"] += 1
+            result = reapply(self.live, Side.MINE)
         is_doubtful = any(touched(base, mine) & self.doubtful for base, mine, _ in losses)
         if is_doubtful and ("left out" in result.message or result.status == "conflict"):
             raise BeyondTruthError("a compaction kept one of several twins")
