@@ -5,11 +5,9 @@ from typing import Any
 
 from ctxls.core import exact_json
 from ctxls.core.errors import MalformedMessageError
-from ctxls.dialects.wire_shape import WIRE_SHAPE
 
 Block = dict[str, Any]
 
-SHAPE_FIELDS = WIRE_SHAPE
 _write_arguments = exact_json.writer(ensure_ascii=False)
 _write_sorted = exact_json.writer(ensure_ascii=False, sort_keys=True, separators=(",", ":"))
 
