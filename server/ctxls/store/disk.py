@@ -63,6 +63,10 @@ def read(path: Path) -> tuple[bytes, os.stat_result]:
         raise UnreadableFileError(f"Cannot read {path}: {explain(error)}.") from error
 
 
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, PRIVATE_FILE)
+
+
 def write_new(
     path: Path,
     data: bytes | Iterable[bytes],
@@ -73,7 +77,7 @@ def write_new(
 
     It gets the owner and group of the file that it `replaces`.
     """
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE)) as file:
+    with open(path, "xb", opener=_open_private) as file:
         if replaces:
             _keep_owner(file.fileno(), replaces)
         elif _is_root():
@@ -98,7 +102,7 @@ def write_unsynced(path: str, data: bytes) -> None:
 
 
 def append_unsynced(path: Path, data: bytes) -> None:
-    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, PRIVATE_FILE)) as file:
+    with open(path, "ab", opener=_open_private) as file:
         if _is_root():
             _give_to_owner_of(path.parent, file.fileno())
         file.write(data)
