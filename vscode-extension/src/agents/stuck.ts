@@ -15,17 +15,20 @@ import { isDirty, presentUri, putCursor, reveal } from "../tabs";
 
 /** Says when the provider refuses a conversation, and leads to the line that it names. */
 export function registerStuck(server: Server, statuses: Statuses, active: ActiveContext) {
+  const refusalOf = (uri: Uri) => server.request("ctxls/refusal", { uri: uri.toString() });
+
   async function goToLine(uri: Uri): Promise<void> {
     const editor = await reveal(uri);
-    const refusal = await server.request("ctxls/refusal", { uri: uri.toString() });
+    const refusal = await refusalOf(uri);
     if (refusal) putCursor(editor, refusal.range.start);
     else void inform("The provider has not refused this conversation's last request.");
   }
 
   async function announce({ uri, status, previous }: StatusChange): Promise<void> {
     if (!status.refusal || status.refusal === previous?.refusal) return;
-    const ask = (live: Uri) => server.request("ctxls/refusal", { uri: live.toString() });
-    const remedies = (await ask(uri))?.mostTokens ? ["Fit to Budget…"] : ["Go to Line", "Fix All"];
+    const remedies = (await refusalOf(uri))?.mostTokens
+      ? ["Fit to Budget…"]
+      : ["Go to Line", "Fix All"];
     const stands = () => statuses.of(uri)?.refusal === status.refusal;
     if (!stands()) return;
     const cause = { stands, onDidChange: statuses.onDidChange };
@@ -36,7 +39,7 @@ export function registerStuck(server: Server, statuses: Statuses, active: Active
     else if (choice) await goToLine(live);
     if (choice !== "Fix All") return;
     // The message did not speak of what the person has written since, which a fix could remove.
-    const isAsRefused = (await ask(live))?.edited === false && !isDirty(live);
+    const isAsRefused = (await refusalOf(live))?.edited === false && !isDirty(live);
     if (isAsRefused) await commands.executeCommand("ctxls.fixAllProblems", live);
     else mention(OUT_OF_DATE);
   }
